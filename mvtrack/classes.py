@@ -1,0 +1,17 @@
+"""The kinds of target, numbered as in COCO."""
+
+import numpy as np
+
+UNKNOWN = -1
+PERSON = 1
+CLASSES = {"person": PERSON, "bicycle": 2, "car": 3, "motorcycle": 4, "bus": 6, "truck": 8}
+CLASS_NAMES = {label: name for name, label in CLASSES.items()} | {UNKNOWN: "unknown"}
+
+
+def kind(label: np.ndarray) -> np.ndarray:
+    """1 for people, -1 for vehicles and 0 where the class is unknown.
+
+    Links are gated on this alone, because one van is a car in one view and a truck in another.
+    Two targets are incompatible where the product of their kinds is negative.
+    """
+    return np.where(label == UNKNOWN, 0, np.where(label == PERSON, 1, -1))

@@ -1,0 +1,88 @@
+"""Progress, messages and errors, all on standard error."""
+
+import functools
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+
+from mvtrack.errors import InputError
+from mvtrack.progress import Progress, silent
+
+LOG_INTERVAL = 10.0  # seconds between a task's lines when there is no terminal
+
+# Markup is off because messages quote users' file names.
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        console.print(f"warning: {record.getMessage()}", style="yellow")
+
+
+def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns what a user can fix into one line and an exit status: 2 for bad input, 1 for a failure."""
+
+    @functools.wraps(command)
+    def run(*arguments: object, **options: object) -> None:
+        logger, handler = logging.getLogger("mvtrack"), Warnings(logging.WARNING)
+        logger.addHandler(handler)
+        try:
+            command(*arguments, **options)
+        except (InputError, OSError, MemoryError) as error:
+            console.print(f"error: {str(error) or 'out of memory'}", style="red")
+            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        finally:
+            logger.removeHandler(handler)
+
+    return run
+
+
+class Pace:
+    """Each task's rate and time left, counted from its first report so that resumed work does not count."""
+
+    def __init__(self) -> None:
+        self.starts: dict[str, tuple[float, int]] = {}
+
+    def __call__(self, task: str, done: int, total: int) -> str:
+        start, before = self.starts.setdefault(task, (time.monotonic(), done))
+        if done <= before:
+            return f"{done}/{total}"
+        rate = (done - before) / max(time.monotonic() - start, 1e-6)
+        return f"{done}/{total}, {rate:.1f}/s, {timedelta(seconds=round(max(total - done, 0) / rate))} left"
+
+
+def log_lines() -> Progress:
+    pace, due = Pace(), dict[str, float]()
+
+    def report(task: str, done: int, total: int) -> None:
+        text, now = pace(task, done, total), time.monotonic()
+        if now >= due.get(task, 0) or done == total:
+            due[task] = now + LOG_INTERVAL
+            console.print(f"{task}: {text}")
+
+    return report
+
+
+@contextmanager
+def showing_progress(quiet: bool) -> Iterator[Progress]:
+    """Bars on a terminal, plain lines without one, and nothing when quiet."""
+    if quiet or not sys.stderr.isatty():
+        yield silent if quiet else log_lines()
+        return
+    pace, tasks = Pace(), dict[str, bars.TaskID]()
+    name = bars.TextColumn("{task.description}", markup=False)
+    with bars.Progress(name, bars.BarColumn(), "{task.fields[pace]}", console=console) as display:
+
+        def report(task: str, done: int, total: int) -> None:
+            if task not in tasks:
+                tasks[task] = display.add_task(task, pace="")
+            display.update(tasks[task], completed=done, total=total, pace=pace(task, done, total))
+
+        yield report

@@ -1,0 +1,1 @@
+"""Reading and writing: video, MOT files, data set layouts, output folders."""

@@ -1,0 +1,6 @@
+"""The largest input that mvtrack takes. Each limit is well above real use, and is checked before any work."""
+
+MAX_VIEWS = 32
+MAX_FRAME_SIDE = 16_384  # pixels
+MAX_FRAME_NUMBER = 5_000_000  # 46 hours at 30 fps
+MAX_BOXES_PER_FRAME = 2_000

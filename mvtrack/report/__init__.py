@@ -1,0 +1,1 @@
+"""Video, plots and the HTML page."""

@@ -1,0 +1,1 @@
+"""Detection dropout and rendered scenes."""

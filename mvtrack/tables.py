@@ -1,0 +1,94 @@
+"""What the steps hand to each other: observations, evidence, links and the result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mvtrack.boxes import Boxes
+
+if TYPE_CHECKING:
+    from mvtrack.io.video import View
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that is known of one view over F consecutive frames, without its pixels."""
+
+    name: str
+    size: tuple[int, int]  # width and height in pixels
+    first: int  # the number of the first frame
+    times: np.ndarray  # (F,) increasing seconds, on the clock that all views share
+    examined: np.ndarray  # (F,) whether the frame was searched for targets; boxes lie only on these
+    boxes: Boxes  # weak ones too; after tracking, `id` is a tracklet, numbered across all views
+    strong: float  # the score from which a box can start a tracklet
+    # (F, 2, 3) affine maps from the previous frame's pixels to this one's; NaN at a cut; None without pixels
+    camera: np.ndarray | None = None
+    source: View | None = None  # where pixels can be read again
+
+    def time_of(self, frame: np.ndarray) -> np.ndarray:
+        return self.times[frame - self.first]
+
+    def frame_at(self, time: np.ndarray) -> np.ndarray:
+        """The frame nearest to each time."""
+        return self.first + np.searchsorted((self.times[1:] + self.times[:-1]) / 2, time)
+
+    def with_boxes(self, boxes: Boxes) -> Observation:
+        return replace(self, boxes=boxes)
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Evidence that two tracklets are one target. Rows about the same two tracklets add up."""
+
+    a: np.ndarray
+    b: np.ndarray
+    log_odds: np.ndarray
+
+    @classmethod
+    def concatenate(cls, tables: Sequence[Edges]) -> Edges:
+        none = np.zeros(0, int)
+        return cls(
+            np.concatenate([none, *(table.a for table in tables)]),
+            np.concatenate([none, *(table.b for table in tables)]),
+            np.concatenate([np.zeros(0), *(table.log_odds for table in tables)]),
+        )
+
+
+@dataclass(frozen=True)
+class PairLink:
+    """Whether, and how well, two views were found to show the same targets."""
+
+    first: str
+    second: str
+    linked: bool
+    confidence: float  # from 0 to 1
+    model: str  # what explains the pair, such as "upright" or "appearance"
+    offset: float = 0.0  # seconds by which the second view started after the first
+    reason: str = ""  # why the pair did not link, and what to try
+
+
+@dataclass(frozen=True)
+class Association:
+    """An associator's answer. It may split tracklets, add boxes to them, and shift a view's times."""
+
+    views: Sequence[Observation]
+    edges: Edges
+    links: Sequence[PairLink]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run."""
+
+    views: Sequence[Observation]  # `boxes` are tracks: ids are identities from 1, each of one class
+    detections: dict[str, Boxes]  # what the tracks were made from
+    links: Sequence[PairLink]
+    timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
+
+    @property
+    def tracks(self) -> dict[str, Boxes]:
+        return {view.name: view.boxes for view in self.views}
