@@ -1,0 +1,13 @@
+"""Refusing footage that is past the limits."""
+
+from pathlib import Path
+
+from mvtrack.errors import InputError
+from mvtrack.limits import MAX_FRAME_NUMBER, MAX_FRAME_SIDE
+
+
+def check_footage(path: Path, size: tuple[int, int], frames: int) -> None:
+    if max(size) > MAX_FRAME_SIDE:
+        raise InputError(f"{path} is {size[0]}x{size[1]}; the limit is {MAX_FRAME_SIDE} pixels a side")
+    if frames > MAX_FRAME_NUMBER:
+        raise InputError(f"{path} has more than {MAX_FRAME_NUMBER} frames, the limit: cut it into parts")

@@ -1,0 +1,93 @@
+"""A folder of images as the frames of a view."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from mvtrack.errors import InputError
+from mvtrack.io.bounds import check_footage
+from mvtrack.settings import DEFAULT_FPS
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SIDEWAYS = {5, 6, 7, 8}  # the EXIF orientations that swap width and height
+DIGITS = re.compile(r"(\d+)")
+
+
+class ImageFiles:
+    def __init__(self, path: Path) -> None:
+        self.files: Sequence[Path] = frame_files(path) if path.is_dir() else [path]
+        if not self.files:
+            raise InputError(f"{path} holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+        try:
+            self.size = upright_size(self.files[0])
+        except OSError as error:
+            raise InputError(f"{self.files[0]} cannot be read as an image") from error
+        check_footage(path, self.size, len(self.files))
+        self.times = np.arange(len(self.files)) / stated_rate(path)
+
+    def decode(self, indices: Iterable[int]) -> Iterator[tuple[int, Callable | None]]:
+        for index in indices:
+            image = self._load(self.files[index])
+            yield index, None if image is None else partial(resize, image)
+
+    def _load(self, file: Path) -> np.ndarray | None:
+        try:
+            size = upright_size(file)
+        except OSError:
+            return None
+        if size != self.size:
+            sizes = "{}x{}, but {} is {}x{}".format(*size, self.files[0].name, *self.size)
+            raise InputError(f"{file} is {sizes}: a view's images must have one size")
+        return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)  # applies EXIF rotation
+
+
+def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Shrinks without aliasing: by halves, which OpenCV averages quickly, then bilinearly."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, size)
+
+
+def upright_size(file: Path) -> tuple[int, int]:
+    """From the header alone, so that an outsized image is refused before it is decoded."""
+    try:
+        with Image.open(file) as image:
+            # The base class reads what the header held; PNG's own method would decode the pixels.
+            turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in SIDEWAYS
+            return image.size[::-1] if turned and image.format != "TIFF" else image.size  # TIFF's is upright
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{file} is too large: {error}") from None
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """A folder's images in natural order (2 before 10), less strays such as `preview.png` among numbers."""
+    files = [f for f in folder.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and not f.name.startswith(".")]
+    pattern = {file: DIGITS.sub("0", file.stem) for file in files}
+    counts = Counter(pattern.values())
+    if 2 * max(counts.values(), default=0) > len(files) > 1:
+        strays = sorted(file for file in files if counts[pattern[file]] == 1)
+        if strays:
+            names = ", ".join(file.name for file in strays)
+            logging.getLogger(__name__).warning(f"{folder}: left out {names}, named unlike the frames")
+            files = list(set(files) - set(strays))
+    return sorted(files, key=natural_order)
+
+
+def natural_order(file: Path) -> tuple[list[int | str], str]:
+    parts = DIGITS.split(file.stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], file.name
+
+
+def stated_rate(folder: Path) -> float:
+    """The frame rate in MOTChallenge's `seqinfo.ini` beside the folder, or the default."""
+    info = folder.parent / "seqinfo.ini"
+    text = info.read_text(errors="replace") if info.is_file() else ""
+    found = re.search(r"frameRate\s*=\s*([1-9]\d*\.?\d*)", text)
+    return float(found[1]) if found else DEFAULT_FPS
