@@ -1,0 +1,67 @@
+"""`--read-as`: what a user says about MOT files that can be read in more than one way."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mvtrack.errors import InputError
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read one file. `None` leaves it to the file."""
+
+    corners: bool | None = None  # whether columns 5 and 6 are the right and the bottom
+    first_frame: int | None = None
+    scale: tuple[float, float] | None = None  # applied to x and y
+    rules: str | None = None  # which rows of truth count
+
+
+WORDS: dict[str, dict[str, Any]] = {
+    "sizes": {"corners": False},
+    "corners": {"corners": True},
+    "from-0": {"first_frame": 0},
+    "from-1": {"first_frame": 1},
+    "all-rows": {"rules": "all-rows"},
+    "mot17": {"rules": "mot17"},
+    "mot20": {"rules": "mot20"},
+}
+RESIZE = re.compile(r"([1-9]\d{0,5})x([1-9]\d{0,5}):([1-9]\d{0,5})x([1-9]\d{0,5})")
+
+
+def reading_of(path: Path, read_as: Sequence[str]) -> Reading:
+    """What the `[PATH=]WORD,...` entries say about one file. A later entry wins."""
+    reading = Reading()
+    for entry in read_as:
+        scope, _, words = entry.rpartition("=")
+        if scope and not Path(scope).exists():
+            raise InputError(f"--read-as {entry}: there is no file or folder {scope}")
+        for word in words.split(","):
+            meaning = _meaning(entry, word.strip().lower())
+            if not scope or _holds(Path(scope), path):
+                reading = replace(reading, **meaning)
+    return reading
+
+
+def option(path: Path, word: str) -> str:
+    """The option that says `word` of `path`, for messages."""
+    return f"--read-as {shlex.quote(f'{path}={word}')}"
+
+
+def _holds(scope: Path, path: Path) -> bool:
+    return any(scope.samefile(place) for place in (path, *path.absolute().parents))
+
+
+def _meaning(entry: str, word: str) -> dict[str, Any]:
+    if match := RESIZE.fullmatch(word):
+        width, height, new_width, new_height = map(int, match.groups())
+        return {"scale": (new_width / width, new_height / height)}
+    if word not in WORDS:
+        raise InputError(
+            f"--read-as {entry}: '{word}' is not one of {', '.join(WORDS)}, "
+            "or a change of size such as 3640x2048:1920x1080"
+        )
+    return WORDS[word]

@@ -1,0 +1,167 @@
+"""The rows of a MOT file as numbers, however a program or a spreadsheet wrote them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.errors import InputError
+
+BLOCK = 50_000  # lines read at once, so that a file past a limit is refused before it fills the memory
+COLUMNS = {  # in MOT's order, with the names that headers give them
+    "frame": "frame(id|no|num|number|index|idx)?",
+    "id": "(track|tracker|object|obj|target|person|global)?id|identity|track",
+    "left": "(bb|bbox|box)?(left|x|x1|xmin|xtl)",
+    "top": "(bb|bbox|box)?(top|y|y1|ymin|ytl)",
+    "width": "(bb|bbox|box)?(width|w|(?P<corner>right|x2|xmax|xbr))",
+    "height": "(bb|bbox|box)?(height|h|(?P<corner>bottom|y2|ymax|ybr))",
+    "score": "score|conf|confidence|flag|consider",
+    "class": "class|classid|cls|label|category",
+}
+NEEDED, MOST = 6, 10  # columns
+SCORE, CLASS = 6, 7
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some consecutive rows of a file."""
+
+    values: np.ndarray  # (N, 8) in the order of COLUMNS; -1 for a column that the file lacks
+    lines: np.ndarray  # (N,) line numbers
+    corners: bool  # whether a header calls columns 5 and 6 the right and the bottom
+
+
+@dataclass(frozen=True)
+class Table:
+    """How a file lays out its rows, as its first row and the lines above it show."""
+
+    delimiter: str | None  # None for runs of white space
+    width: int
+    columns: list[int]  # where each of COLUMNS stands; -1 where it does not
+    corners: bool
+
+
+def read_rows(path: Path) -> Iterator[Rows]:
+    # Only titles can hold anything but ASCII, and they are skipped.
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        above: list[str] = []
+        for line in file:
+            if _is_row(line):
+                break
+            above.append(line)
+        else:
+            text = [line for line in above if not _is_blank(line)]
+            if text and not _named_columns(_split(text[-1], _delimiter(text[-1]))):
+                raise InputError(
+                    f"{path}, line {above.index(text[0]) + 1}: this is not a MOT file in UTF-8, "
+                    "which has rows such as 1,7,100,200,40,90 (frame, id, left, top, width, height)"
+                )
+            return
+        table, number, lines = _table(path, above, line), len(above) + 1, chain([line], file)
+        while block := list(islice(lines, BLOCK)):
+            yield _parse(path, table, block, number)
+            number += len(block)
+
+
+def _is_blank(line: str) -> bool:
+    return not line.strip(',;" \t\n\x1a') or line.lstrip().startswith("#")
+
+
+def _is_row(line: str) -> bool:
+    """Tells a row, even a damaged one, from a title or a header."""
+    fields = re.findall(r'[^,;"\s]+', line[:1000])
+    numeric = [bool(NUMBER.fullmatch(field)) for field in fields]
+    numbered_header = len(fields) >= NEEDED and fields == [str(k) for k in range(len(fields))]
+    return not (_is_blank(line) or numbered_header) and (numeric[:2] == [True, True] or sum(numeric) > 4)
+
+
+def _delimiter(line: str) -> str | None:
+    if ";" in line:
+        return ";"
+    if re.search(r",\s|\s,", line.strip()) or len(line.split()) < NEEDED:
+        return "," if "," in line else None
+    return "\t" if "\t" in line.strip() and " " not in line and "\t\t" not in line.strip() else None
+
+
+def _split(line: str, delimiter: str | None) -> list[str]:
+    line = line[:10_000].rstrip()
+    cells = (
+        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
+    )
+    fields = [cell.strip().strip('"') for cell in cells]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def _named_columns(header: list[str]) -> dict[str, tuple[int, bool]]:
+    """Where a header puts each column that it names, and whether it names a corner."""
+    found: dict[str, tuple[int, bool]] = {}
+    for index, cell in enumerate(header):
+        for column, pattern in COLUMNS.items():
+            if match := re.fullmatch(pattern, re.sub(r"\(.*\)|[\W_]", "", cell.lower())):
+                found.setdefault(column, (index, bool(match.groupdict().get("corner"))))
+    return found
+
+
+def _table(path: Path, above: list[str], row: str) -> Table:
+    delimiter = _delimiter(row)
+    width = len(_split(row, delimiter))
+    for number, line in reversed(list(enumerate(above, 1))):
+        named = _named_columns(_split(line, delimiter))
+        columns = [named[column][0] if column in named else -1 for column in COLUMNS]
+        corners = any(corner for _, corner in named.values())
+        if len(named) < 3:
+            continue
+        if all(index in (-1, usual) for usual, index in enumerate(columns)):
+            return Table(delimiter, width, list(range(len(COLUMNS))), corners)
+        if lacking := [column for column in list(COLUMNS)[:NEEDED] if column not in named]:
+            raise InputError(
+                f"{path}, line {number}: the columns are not in MOT's order, and none is called '{lacking[0]}'"
+            )
+        return Table(delimiter, max(width, *(index + 1 for index in columns[:NEEDED])), columns, corners)
+    if not NEEDED <= width <= MOST:
+        raise InputError(
+            f"{path}, line {len(above) + 1}: {width} columns, where a MOT row has {NEEDED} to {MOST} "
+            "(frame, id, left, top, width, height, ...)"
+        )
+    return Table(delimiter, width, list(range(len(COLUMNS))), False)
+
+
+def _parse(path: Path, table: Table, block: list[str], first: int) -> Rows:
+    numbers = np.arange(first, first + len(block))
+    values = None
+    if block[0].strip():
+        with suppress(ValueError):  # numpy reads plain rows ten times as fast as the loop below
+            values = np.loadtxt(block, delimiter=table.delimiter, comments=None, ndmin=2)
+    if values is None or values.shape != (len(block), table.width):
+        numbers = numbers[[not _is_blank(line) for line in block]]
+        rows = [_numbers(f"{path}, line {n}", table, block[n - first]) for n in numbers.tolist()]
+        values = np.array(rows).reshape(-1, table.width)
+    padded = np.column_stack([values, np.full(len(values), -1.0)])
+    return Rows(padded[:, np.minimum(table.columns, table.width)], numbers, table.corners)
+
+
+def _numbers(where: str, table: Table, line: str) -> list[float]:
+    fields = _split(line, table.delimiter)
+    # Rows may differ in their unused columns alone: anything else is a cut row or a stray delimiter.
+    unused = min(len(fields), table.width) > SCORE and set(fields[table.width :]) <= {"-1"}
+    if len(fields) != table.width and not unused:
+        raise InputError(f"{where}: {len(fields)} columns, where the first row has {table.width}")
+    values = [-1.0] * table.width
+    for index, field in enumerate(fields[: table.width]):
+        try:
+            values[index] = float(field.replace(",", "."))
+        except ValueError:
+            if index in table.columns[:CLASS]:
+                name = list(COLUMNS)[table.columns.index(index)]
+                raise InputError(f"{where}: the {name} is {field[:40]!r}, which is not a number") from None
+            values[index] = CLASSES.get(field.lower(), UNKNOWN)
+    return values
