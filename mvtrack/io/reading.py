@@ -26,6 +26,7 @@ WORDS: dict[str, dict[str, Any]] = {
     "from-0": {"first_frame": 0},
     "from-1": {"first_frame": 1},
     "all-rows": {"rules": "all-rows"},
+    "mot15": {"rules": "mot15"},
     "mot17": {"rules": "mot17"},
     "mot20": {"rules": "mot20"},
 }
@@ -52,7 +53,7 @@ def option(path: Path, word: str) -> str:
 
 
 def _holds(scope: Path, path: Path) -> bool:
-    return any(scope.samefile(place) for place in (path, *path.absolute().parents))
+    return any(scope.samefile(place) for place in (path, *path.resolve().parents, path.parent))
 
 
 def _meaning(entry: str, word: str) -> dict[str, Any]:

@@ -23,9 +23,11 @@ COLUMNS = {  # in MOT's order, with the names that headers give them
     "height": "(bb|bbox|box)?(height|h|(?P<corner>bottom|y2|ymax|ybr))",
     "score": "score|conf|confidence|flag|consider",
     "class": "class|classid|cls|label|category",
+    "visibility": "vis|visibility",
 }
 NEEDED, MOST = 6, 10  # columns
-SCORE, CLASS = 6, 7
+FRAME, ID, SCORE, CLASS, VISIBILITY = 0, 1, 6, 7, 8
+BOX, NEAR, FAR = slice(2, 6), slice(2, 4), slice(4, 6)
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -33,7 +35,7 @@ NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 class Rows:
     """Some consecutive rows of a file."""
 
-    values: np.ndarray  # (N, 8) in the order of COLUMNS; -1 for a column that the file lacks
+    values: np.ndarray  # (N, 9) in the order of COLUMNS; -1 for a column that the file lacks
     lines: np.ndarray  # (N,) line numbers
     corners: bool  # whether a header calls columns 5 and 6 the right and the bottom
 
@@ -124,7 +126,7 @@ def _table(path: Path, above: list[str], row: str) -> Table:
             return Table(delimiter, width, list(range(len(COLUMNS))), corners)
         if lacking := [column for column in list(COLUMNS)[:NEEDED] if column not in named]:
             raise InputError(
-                f"{path}, line {number}: the columns are not in MOT's order, and none is called '{lacking[0]}'"
+                f"{path}, line {number}: the columns are not in MOT's order and none is called '{lacking[0]}'"
             )
         return Table(delimiter, max(width, *(index + 1 for index in columns[:NEEDED])), columns, corners)
     if not NEEDED <= width <= MOST:

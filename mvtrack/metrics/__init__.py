@@ -25,7 +25,7 @@ class Scores:
 def score_scene(
     truth: Mapping[str, Boxes], result: Mapping[str, Boxes], frames: tuple[int, int] | None = None
 ) -> Scores:
-    """Every score of one scene. `result` has each view of `truth`; `mvtrack.evaluate` checks the input first."""
+    """Every score of one scene. `result` has each view of `truth`; `evaluate` checks the input first."""
     views, close = {}, []
     for name in sorted(truth):
         overlaps = Overlaps.of(within(truth[name], frames), within(result[name], frames))

@@ -1,0 +1,188 @@
+"""A run's output: tracks, detections, identities.csv and run.json."""
+
+import csv
+import json
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mvtrack.boxes import Boxes
+from mvtrack.classes import CLASS_NAMES, UNKNOWN
+from mvtrack.errors import InputError
+from mvtrack.io.folder import Writers, check_writable, locked, own_files, publish, read_record
+from mvtrack.io.mot import read_files, write_mot
+from mvtrack.io.names import IDENTITIES, PRIVATE, RECORD
+from mvtrack.io.sheet import write_csv
+from mvtrack.tables import Observation, PairLink, Result
+
+if TYPE_CHECKING:
+    from mvtrack.io.video import View
+
+IDENTITY_COLUMNS = (
+    "id",
+    "class",
+    "view",
+    "first_frame",
+    "last_frame",
+    "first_seconds",
+    "last_seconds",
+    "boxes",
+)
+INPUTS = Path(PRIVATE, "inputs.json")  # the running command's inputs that lie in its output folder
+CLOCK_TOLERANCE = 0.002  # seconds by which a frame's time may be off in run.json
+
+
+@contextmanager
+def claim(
+    out: Path,
+    view_names: Iterable[str],
+    inputs: Iterable[Path] = (),
+    extras: Sequence[str] = ("report.html",),
+) -> Iterator[Path]:
+    """Reserves `out` for one run, and yields a private folder in it that outlasts the run.
+
+    `inputs` are the files and folders that the run reads. Those in `out` are left as they are, so a run
+    may read the `det/` of its own output folder.
+    """
+    out, views = Path(out), list(view_names)
+    with locked(out):
+        read = {Path(path).resolve() for path in inputs}
+        needed = [*(f"{view}.txt" for view in views), IDENTITIES, *extras]
+        detections = [f"det/{view}.txt" for view in views]
+        present = [name for name in {*own_files(out), *needed, *detections} if (out / name).exists()]
+        kept = [name for name in present if {(out / name).resolve(), (out / name).resolve().parent} & read]
+        if lost := [name for name in needed if name in kept]:
+            raise InputError(f"{out / lost[0]} is an input and would be overwritten: choose another folder")
+        check_writable(out, needed + [name for name in detections if name not in kept])
+        work = out / PRIVATE / "work"
+        work.mkdir(exist_ok=True)
+        try:
+            (out / INPUTS).write_text(json.dumps(kept))
+            yield work
+        finally:
+            (out / INPUTS).unlink(missing_ok=True)
+
+
+def write_result(out: Path, result: Result, settings: Mapping[str, Any], extras: Writers) -> None:
+    """Writes a run into a folder held by `claim`, whole or not at all."""
+    out = Path(out)
+    kept = json.loads((out / INPUTS).read_text()) if (out / INPUTS).exists() else []
+    writers = {f"{name}.txt": partial(write_mot, boxes=boxes) for name, boxes in result.tracks.items()}
+    for name, boxes in result.detections.items():
+        if f"det/{name}.txt" not in kept:
+            writers[f"det/{name}.txt"] = partial(write_mot, boxes=boxes, labels=True)
+    writers[IDENTITIES] = partial(write_csv, header=IDENTITY_COLUMNS, rows=sorted(_sightings(result)))
+    record = {
+        "settings": settings,
+        "timings": result.timings,
+        "views": [_describe(view) for view in result.views],
+        "links": [asdict(link) for link in result.links],
+    }
+    publish(out, {**writers, **extras}, record, kept)
+
+
+def add_files(out: Path, writers: Writers) -> None:
+    """Adds files to a finished output, or replaces them, and leaves the rest as it is."""
+    out = Path(out)
+    _run_record(out)
+    with locked(out):
+        record = _run_record(out)
+        check_writable(out, writers)
+        publish(out, writers, record, keep=record["files"])
+
+
+def read_result(out: Path) -> Result:
+    """A finished run. A view whose video is no longer there has no `source`."""
+    out = Path(out)
+    record = _run_record(out)
+    try:
+        names = [view["name"] for view in record["views"]]
+        tracks, detections = (
+            read_files({n: folder / f"{n}.txt" for n in names}, ["sizes,from-1"])
+            for folder in (out, out / "det")
+        )
+        labels = _labels(out / IDENTITIES)
+        views = [_restore(view, tracks[view["name"]], labels) for view in record["views"]]
+        return Result(views, detections, [PairLink(**link) for link in record["links"]], record["timings"])
+    except (KeyError, TypeError, ValueError, FileNotFoundError) as error:
+        raise InputError(f"{out} is damaged ({error}): run mvtrack again") from None
+
+
+def _run_record(out: Path) -> dict[str, Any]:
+    record = read_record(out)
+    if record is None or "views" not in record:
+        raise InputError(f"{out} is not the output of mvtrack track or associate: it has no such {RECORD}")
+    return record
+
+
+def _sightings(result: Result) -> Iterator[tuple]:
+    """One row of IDENTITY_COLUMNS for each identity and each view that sees it."""
+    for view in result.views:
+        boxes = view.boxes
+        ids, first, counts = np.unique(boxes.id, return_index=True, return_counts=True)
+        last = len(boxes) - 1 - np.unique(boxes.id[::-1], return_index=True)[1]
+        frames = np.column_stack([boxes.frame[first], boxes.frame[last]])
+        columns = (ids, boxes.label[first], frames, view.time_of(frames).round(3) + 0.0, counts)
+        for identity, label, span, seconds, count in zip(*(c.tolist() for c in columns), strict=True):
+            yield identity, CLASS_NAMES.get(label, CLASS_NAMES[UNKNOWN]), view.name, *span, *seconds, count
+
+
+def _labels(path: Path) -> dict[int, int]:
+    numbers = {name: label for label, name in CLASS_NAMES.items()}
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {int(row["id"]): numbers.get(row["class"], UNKNOWN) for row in csv.DictReader(file)}
+
+
+def _describe(view: Observation) -> dict[str, Any]:
+    rows = _knots(view.times)
+    return {
+        "name": view.name,
+        "source": view.source and view.source.path.absolute(),
+        "size": view.size,
+        "strong_score": view.strong,
+        "examined_frames": int(view.examined.sum()),
+        "frames": rows + view.first,
+        "seconds": view.times[rows].round(6),
+    }
+
+
+def _knots(times: np.ndarray) -> np.ndarray:
+    """A few of the frames, between which the times of all lie on straight lines."""
+    knots, spans = {0, len(times) - 1}, [(0, len(times) - 1)]
+    while spans:
+        start, stop = spans.pop()
+        error = np.abs(times[start : stop + 1] - np.linspace(times[start], times[stop], stop - start + 1))
+        if error.max() > CLOCK_TOLERANCE:
+            middle = (start + stop) // 2
+            knots.add(middle)
+            spans += [(start, middle), (middle, stop)]
+    return np.array(sorted(knots))
+
+
+def _restore(view: Mapping[str, Any], boxes: Boxes, labels: Mapping[int, int]) -> Observation:
+    first, last = view["frames"][0], view["frames"][-1]
+    times = np.interp(np.arange(first, last + 1), view["frames"], view["seconds"])
+    boxes = boxes[boxes.rows(first, last)]
+    boxes = replace(boxes, label=np.array([labels.get(k, UNKNOWN) for k in boxes.id.tolist()], np.int64))
+    size, examined = tuple(view["size"]), np.ones(len(times), bool)
+    source = _reopen(view) if view["source"] else None
+    return Observation(view["name"], size, first, times, examined, boxes, view["strong_score"], source=source)
+
+
+def _reopen(view: Mapping[str, Any]) -> "View | None":
+    from mvtrack.io.video import open_view  # keeps the decoders out of runs on boxes alone
+
+    try:
+        source = open_view(Path(view["source"]), view["name"])
+        if list(source.size) != view["size"] or len(source.times) < view["frames"][-1]:
+            raise InputError(f"{source.path} is no longer the video that was tracked")
+    except InputError as error:
+        logging.getLogger(__name__).warning(f"{view['name']} has no pictures: {error}")
+        return None
+    return source
