@@ -45,4 +45,4 @@ def read_cvat(path: Path) -> Iterator[Rows]:
                 return
             table = np.array(rows).reshape(-1, 1 + len(COLUMNS))
             rows.clear()
-            yield Rows(table[:, 1:], table[:, 0].astype(int), corners=True)
+            yield Rows(path, table[:, 1:], table[:, 0].astype(int), corners=True)

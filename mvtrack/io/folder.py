@@ -70,6 +70,13 @@ def own_files(out: Path) -> dict[str, str]:
     return _unchanged(out, (read_record(out) or {}).get("files", {}))
 
 
+def read_among(out: Path, names: Iterable[str], inputs: Iterable[Path]) -> list[str]:
+    """Those of the named files in `out` that are among `inputs`, or lie directly in a folder that is."""
+    read = {Path(path).resolve() for path in inputs}
+    paths = {name: out / name for name in sorted(set(names)) if (out / name).exists()}
+    return [name for name, path in paths.items() if read & {path.resolve(), path.parent.resolve()}]
+
+
 def check_writable(out: Path, names: Iterable[str]) -> None:
     """Refuses a folder that is not ours, or in which the user has a file under one of these names."""
     if read_record(out) is None:

@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
+from mvtrack.io.labels import label_folders
 from mvtrack.io.mot import listed_mot_files, mot_files, read_files
 from mvtrack.io.names import (
     IMAGE_SUFFIXES,
@@ -22,6 +24,8 @@ from mvtrack.io.names import (
 )
 from mvtrack.io.truth import read_truth
 from mvtrack.limits import MAX_VIEWS
+
+File = TypeVar("File")
 
 DEPTH = 4  # folders searched below the one given; DIVOTrack's views lie that deep
 DIVOTRACK_VIEW = re.compile(r"(.+)_View\d+")
@@ -90,7 +94,7 @@ def read_views(folder: Path, names: Iterable[str], read_as: Sequence[str] = ()) 
     return read_files(files_for(list(names), mot_files(Path(folder)), Path(folder)), read_as)
 
 
-def files_for(views: Sequence[str], files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
+def files_for(views: Sequence[str], files: Mapping[str, File], folder: object) -> dict[str, File]:
     """Each view's file among those of one scene."""
     if len(views) == len(files) == 1:
         return {views[0]: next(iter(files.values()))}
@@ -98,15 +102,15 @@ def files_for(views: Sequence[str], files: Mapping[str, Path], folder: Path) -> 
     for view in views:
         # CrossMOT writes View1.txt for Circle_View1.
         short = view.rpartition("_")[2] if DIVOTRACK_VIEW.fullmatch(view) else view
-        if not (path := files.get(view) or files.get(short)):
+        if (name := view if view in files else short) not in files:
             raise InputError(
                 f"view '{view}' is missing from {folder}, which has {', '.join(files)}: "
                 f"add {view}.txt, an empty one if nothing was found in that view"
             )
-        found[view] = path
-    if others := [path.name for path in files.values() if path not in found.values()]:
+        found[view] = name
+    if others := [name for name in files if name not in found.values()]:
         logging.getLogger(__name__).warning(f"{folder}: left out {', '.join(others)}: no view has that name")
-    return found
+    return {view: files[name] for view, name in found.items()}
 
 
 def scene_of(view: str) -> str | None:
@@ -122,7 +126,9 @@ def _footage(folder: Path, depth: int) -> Iterator[Scene]:
     if (folder / "img1").is_dir() or (folder / "gt" / "gt.txt").is_file():
         scene = _name(parent) if NUMBERED_VIEW.fullmatch(name) else scene_of(name) or name
         views = {name: folder / "img1"} if _has_images(folder / "img1") else {}
-        truth = _first_file(name, [folder / "gt" / "gt.txt"])
+        truth = _first_file(
+            name, [folder / "gt" / "gt.txt", *(label_folders(folder / "img1") if views else ())]
+        )
         if views or truth:
             yield Scene(scene, parent, views, truth)
         return
@@ -182,7 +188,7 @@ def _named(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def _first_file(view: str, paths: Iterable[Path]) -> dict[str, Path]:
-    return next(({view: path} for path in paths if path.is_file()), {})
+    return next(({view: path} for path in paths if path.exists()), {})
 
 
 def _differ(paths: Sequence[Path], level: int) -> bool:

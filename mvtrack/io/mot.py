@@ -10,6 +10,7 @@ from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
 from mvtrack.io.cvat import read_cvat
+from mvtrack.io.labels import read_labels
 from mvtrack.io.names import IDENTITIES, READY, files_in
 from mvtrack.io.reading import Reading, option, reading_of
 from mvtrack.io.rows import BLOCK, BOX, CLASS, COLUMNS, FAR, FRAME, ID, NEAR, SCORE, Rows, read_rows
@@ -23,6 +24,8 @@ MAX_COORDINATE = 4 * MAX_FRAME_SIDE  # pixels; a box may reach past its frame
 
 
 def read_mot(path: Path, read_as: Sequence[str] = ()) -> Boxes:
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder, not a MOT file")
     return read_files({"": Path(path)}, read_as)[""]
 
 
@@ -109,8 +112,9 @@ def as_boxes(table: np.ndarray) -> Boxes:
 def _read(path: Path, reading: Reading) -> np.ndarray:
     blocks, corners = [np.zeros((0, len(COLUMNS)))], reading.corners
     crowd = np.zeros(MAX_FRAME_NUMBER + 1, np.int32)
-    for rows in read_cvat(path) if path.suffix.lower() == ".xml" else read_rows(path):
-        _check(path, rows, reading.first_frame or 0, crowd)
+    reader = read_labels if path.is_dir() else read_cvat if path.suffix.lower() == ".xml" else read_rows
+    for rows in reader(path):
+        _check(rows, reading.first_frame or 0, crowd)
         blocks.append(rows.values)
         if rows.corners and corners is None:
             corners = True
@@ -136,13 +140,13 @@ def _read(path: Path, reading: Reading) -> np.ndarray:
     return table[np.argsort(table[:, FRAME], kind="stable")]
 
 
-def _check(path: Path, rows: Rows, first: int, crowd: np.ndarray) -> None:
+def _check(rows: Rows, first: int, crowd: np.ndarray) -> None:
     """Refuses the first impossible row. `crowd` counts each frame's boxes so far."""
 
     def require(good: np.ndarray, name: str, values: np.ndarray, problem: str) -> None:
         if not good.all():
             row = int(good.argmin())
-            raise InputError(f"{path}, line {rows.lines[row]}: {name} {values[row]:.15g} {problem}")
+            raise InputError(f"{rows.path}, line {rows.lines[row]}: {name} {values[row]:.15g} {problem}")
 
     frame, ids, score = rows.values[:, FRAME], rows.values[:, ID], rows.values[:, SCORE]
     reach = np.abs(rows.values[:, BOX]).max(axis=1)

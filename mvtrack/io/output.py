@@ -15,7 +15,7 @@ import numpy as np
 from mvtrack.boxes import Boxes
 from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.folder import Writers, check_writable, locked, own_files, publish, read_record
+from mvtrack.io.folder import Writers, check_writable, locked, own_files, publish, read_among, read_record
 from mvtrack.io.mot import read_files, write_mot
 from mvtrack.io.names import IDENTITIES, PRIVATE, RECORD
 from mvtrack.io.sheet import write_csv
@@ -52,11 +52,9 @@ def claim(
     """
     out, views = Path(out), list(view_names)
     with locked(out):
-        read = {Path(path).resolve() for path in inputs}
         needed = [*(f"{view}.txt" for view in views), IDENTITIES, *extras]
         detections = [f"det/{view}.txt" for view in views]
-        present = [name for name in {*own_files(out), *needed, *detections} if (out / name).exists()]
-        kept = [name for name in present if {(out / name).resolve(), (out / name).resolve().parent} & read]
+        kept = read_among(out, [*own_files(out), *needed, *detections], inputs)
         if lost := [name for name in needed if name in kept]:
             raise InputError(f"{out / lost[0]} is an input and would be overwritten: choose another folder")
         check_writable(out, needed + [name for name in detections if name not in kept])

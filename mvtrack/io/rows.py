@@ -29,12 +29,15 @@ NEEDED, MOST = 6, 10  # columns
 FRAME, ID, SCORE, CLASS, VISIBILITY = 0, 1, 6, 7, 8
 BOX, NEAR, FAR = slice(2, 6), slice(2, 4), slice(4, 6)
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
+COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|#+[,;\t])")  # but not a spreadsheet's error, such as #REF!
 
 
 @dataclass(frozen=True)
 class Rows:
     """Some consecutive rows of a file."""
 
+    path: Path
     values: np.ndarray  # (N, 9) in the order of COLUMNS; -1 for a column that the file lacks
     lines: np.ndarray  # (N,) line numbers
     corners: bool  # whether a header calls columns 5 and 6 the right and the bottom
@@ -68,12 +71,13 @@ def read_rows(path: Path) -> Iterator[Rows]:
             return
         table, number, lines = _table(path, above, line), len(above) + 1, chain([line], file)
         while block := list(islice(lines, BLOCK)):
+            _check_marks(path, table, block, number)
             yield _parse(path, table, block, number)
             number += len(block)
 
 
 def _is_blank(line: str) -> bool:
-    return not line.strip(',;" \t\n\x1a') or line.lstrip().startswith("#")
+    return not line.strip(',;" \t\n\x1a') or bool(COMMENT.match(line))
 
 
 def _is_row(line: str) -> bool:
@@ -85,11 +89,12 @@ def _is_row(line: str) -> bool:
 
 
 def _delimiter(line: str) -> str | None:
-    if ";" in line:
-        return ";"
-    if re.search(r",\s|\s,", line.strip()) or len(line.split()) < NEEDED:
-        return "," if "," in line else None
-    return "\t" if "\t" in line.strip() and " " not in line and "\t\t" not in line.strip() else None
+    """Commas come last, because they may be decimal marks."""
+    for delimiter in ";\t":
+        if line.count(delimiter) >= NEEDED - 1 and f",{delimiter}" not in line:
+            return delimiter
+    spaced = len(line.split()) >= NEEDED and not re.search(r",\s|\s,", line.strip())
+    return None if spaced else next((delimiter for delimiter in ",;" if delimiter in line), None)
 
 
 def _split(line: str, delimiter: str | None) -> list[str]:
@@ -148,17 +153,17 @@ def _parse(path: Path, table: Table, block: list[str], first: int) -> Rows:
         rows = [_numbers(f"{path}, line {n}", table, block[n - first]) for n in numbers.tolist()]
         values = np.array(rows).reshape(-1, table.width)
     padded = np.column_stack([values, np.full(len(values), -1.0)])
-    return Rows(padded[:, np.minimum(table.columns, table.width)], numbers, table.corners)
+    return Rows(path, padded[:, np.minimum(table.columns, table.width)], numbers, table.corners)
 
 
 def _numbers(where: str, table: Table, line: str) -> list[float]:
     fields = _split(line, table.delimiter)
-    # Rows may differ in their unused columns alone: anything else is a cut row or a stray delimiter.
-    unused = min(len(fields), table.width) > SCORE and set(fields[table.width :]) <= {"-1"}
-    if len(fields) != table.width and not unused:
-        raise InputError(f"{where}: {len(fields)} columns, where the first row has {table.width}")
+    if len(fields) != table.width:
+        raise InputError(
+            f"{where}: {line.strip()[:80]!r} does not have the {table.width} columns of the first row"
+        )
     values = [-1.0] * table.width
-    for index, field in enumerate(fields[: table.width]):
+    for index, field in enumerate(fields):
         try:
             values[index] = float(field.replace(",", "."))
         except ValueError:
@@ -167,3 +172,20 @@ def _numbers(where: str, table: Table, line: str) -> list[float]:
                 raise InputError(f"{where}: the {name} is {field[:40]!r}, which is not a number") from None
             values[index] = CLASSES.get(field.lower(), UNKNOWN)
     return values
+
+
+def _check_marks(path: Path, table: Table, block: list[str], first: int) -> None:
+    """Refuses numbers such as 1,250 unless another number shows that the mark is a decimal one."""
+    text = "".join(block)
+    marks = ("," if '"' in text else "") if table.delimiter == "," else ".,"
+    for mark in filter(text.__contains__, marks):
+        rows = (
+            (n, _split(line, table.delimiter)) for n, line in enumerate(block, first) if not _is_blank(line)
+        )
+        cells = ((n, cell) for n, row in rows for cell in row if mark in cell)
+        number, cell = next(cells, (0, ""))
+        if THOUSANDS.fullmatch(cell) and all(THOUSANDS.fullmatch(other) for _, other in cells):
+            raise InputError(
+                f"{path}, line {number}: the '{mark}' in {cell} may mark thousands or decimals: "
+                "save the file with commas between columns and no thousands separators"
+            )

@@ -9,10 +9,13 @@ import numpy as np
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import Boxes, iou
+from mvtrack.errors import InputError
+from mvtrack.limits import MAX_BOXES_PER_FRAME
 
 MATCH_IOU = 0.5
 EPSILON = np.finfo(float).eps  # TrackEval's slack on every threshold
 CHUNK = 100_000  # pairs of boxes compared at once
+MAX_OVERLAPS = 100  # a box, on average; keeps memory in step with the number of boxes
 
 
 @dataclass(frozen=True)
@@ -27,21 +30,23 @@ class Overlaps:
 
     @classmethod
     def of(cls, truth: Boxes, result: Boxes) -> Self:
-        first = result.frame.searchsorted(truth.frame)
-        counts = result.frame.searchsorted(truth.frame, "right") - first
+        first, counts = rivals_of(truth, result)
         cuts = np.flatnonzero(np.diff(counts.cumsum() // CHUNK)) + 1
         left, right = result.xyxy[:, 0].copy(), result.xyxy[:, 2].copy()
-        found = []
+        found, room = [], MAX_BOXES_PER_FRAME**2 + MAX_OVERLAPS * (len(truth) + len(result))
         for rows in np.split(np.arange(len(truth)), cuts):
             count = counts[rows]
-            a = rows.repeat(count)
-            b = np.arange(len(a)) + (first[rows] - count.cumsum() + count).repeat(count)
+            a, b = same_frame(rows, first[rows], count)
             # Most pairs are apart from left to right, which is far cheaper to see than their IoU.
             near = left[b] < truth.xyxy[rows, 2].repeat(count)
             near &= right[b] > truth.xyxy[rows, 0].repeat(count)
             a, b = a[near], b[near]
             overlap = iou(truth.xyxy[a], result.xyxy[b])
             found.append([column[overlap > 0] for column in (a, b, overlap)])
+            if (room := room - len(found[-1][0])) < 0:
+                raise InputError(
+                    f"the boxes lie in heaps: the limit is {MAX_OVERLAPS} overlaps a box on average"
+                )
         return cls(truth, result, *map(np.concatenate, zip(*found, strict=True)))
 
     def __getitem__(self, pairs: np.ndarray) -> Self:
@@ -84,6 +89,17 @@ class Overlaps:
             rows, columns = assign(cost, 0.0)
             matches[true_rows[rows + top]] = result_rows[columns + left]
         return matches
+
+
+def rivals_of(truth: Boxes, result: Boxes) -> tuple[np.ndarray, np.ndarray]:
+    """For each true box, the first reported row of its frame, and how many there are."""
+    first = result.frame.searchsorted(truth.frame)
+    return first, result.frame.searchsorted(truth.frame, "right") - first
+
+
+def same_frame(rows: np.ndarray, first: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each of the true `rows` paired with each of its rivals."""
+    return rows.repeat(count), np.arange(count.sum()) + (first - count.cumsum() + count).repeat(count)
 
 
 def ranks(ids: np.ndarray) -> np.ndarray:

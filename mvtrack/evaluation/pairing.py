@@ -1,0 +1,66 @@
+"""Which result belongs to which scene's truth."""
+
+import logging
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from mvtrack.boxes import Boxes
+from mvtrack.errors import InputError
+from mvtrack.io.layouts import files_for, find_scenes, scene_of
+from mvtrack.io.mot import listed_mot_files, mot_files
+from mvtrack.tables import Result
+
+Views = Mapping[str, Path | Boxes]
+Tracks = str | PathLike[str] | Boxes | Mapping[str, Boxes] | Result
+NAMED = 8  # scenes that a message lists
+
+
+def pair_scenes(truth: Tracks, result: Tracks) -> dict[str, tuple[Views, Views]]:
+    """The truth and the result, under the same view names, of each scene that has both."""
+    scenes = true_scenes(truth)
+    if isinstance(result, str | PathLike):
+        return _pair_files(scenes, Path(result))
+    if len(scenes) > 1:
+        raise InputError(f"{truth} holds {len(scenes)} scenes, and the result is one")
+    return {
+        name: (true, files_for(list(true), _views(result), "the result")) for name, true in scenes.items()
+    }
+
+
+def true_scenes(truth: Tracks) -> dict[str, Views]:
+    if not isinstance(truth, str | PathLike):
+        return {"scene": _views(truth)}
+    if not (scenes := [scene for scene in find_scenes(Path(truth)) if scene.truth_files]):
+        raise InputError(f"{truth} holds no truth: expected one MOT file a view, in the folder or in its gt/")
+    return {scene.name: scene.truth_files for scene in scenes}
+
+
+def _views(tracks: Boxes | Mapping[str, Boxes] | Result) -> Mapping[str, Boxes]:
+    if isinstance(tracks, Result):
+        return tracks.tracks
+    return {"view": tracks} if isinstance(tracks, Boxes) else tracks
+
+
+def _pair_files(scenes: Mapping[str, Views], result: Path) -> dict[str, tuple[Views, Views]]:
+    """A result is in a folder named after its scene, or beside the others where view names allow."""
+    flat = listed_mot_files(result) if result.is_dir() else mot_files(result)
+    pairs: dict[str, tuple[Views, Views]] = {}
+    for name, true in scenes.items():
+        folder, files = result, {view: flat[view] for view in true if view in flat and scene_of(view)}
+        if not files and (inner := listed_mot_files(result / name)) and not flat.keys() >= true.keys():
+            folder, files = result / name, inner
+        elif not files and (len(scenes) == 1 or result.resolve().name == name):
+            files = flat
+        if files:
+            pairs[name] = true, files_for(list(true), files, folder)
+    missing = [name for name in scenes if name not in pairs]
+    names = ", ".join(missing[:NAMED]) + (", ..." if len(missing) > NAMED else "")
+    if not pairs:
+        expected = "<view>.txt" if len(scenes) == 1 else "<scene>/<view>.txt"
+        raise InputError(f"{result} holds no result for {names}: expected {result / expected}")
+    if missing:
+        logging.getLogger(__name__).warning(
+            f"{result} has no result for {names}: the scores cover {len(pairs)} of {len(scenes)} scenes"
+        )
+    return pairs
