@@ -1,0 +1,80 @@
+"""GTA-Net's local match (Eq. 12-14): the key objects of two frames, matched as graphs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mvtrack.associate.graph.encoders import Encoder, Still
+from mvtrack.associate.graph.ground import IMPOSSIBLE, FramePair, Layout, best_matches
+from mvtrack.associate.graph.rrwm import rrwm
+from mvtrack.classes import kind
+from mvtrack.nets.graph import edge_features
+
+KEY_SCORE = 0.5
+MIN_KEYS = 12  # the best so many are key objects whatever their scores
+MAX_KEYS = 40  # the affinity has the fourth power of this in entries: 10 MB
+BATCH = 8  # frame pairs solved at once
+MOST_ALIKE = 4.0  # the most log-odds that appearance gives, for or against
+
+
+def affinity(first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
+    """Eq. 14, as (M, N, M, N), from the edges (M, M, D) and (N, N, D) and the nodes' cosines (M, N)."""
+    rows, columns = nodes.shape
+    cosines = torch.einsum("ipd,jqd->ijpq", first, second).contiguous()
+    # Two matches that share one end cannot both hold, and a match agrees with itself as its nodes do.
+    cosines.diagonal(dim1=0, dim2=2).zero_()
+    cosines.diagonal(dim1=1, dim2=3).zero_()
+    cosines.view(rows * columns, -1).diagonal().copy_(nodes.flatten())
+    return cosines.clamp_min_(0)
+
+
+def key_objects(scores: Tensor, cosines: Tensor) -> Tensor:
+    """The rows of a frame's graph (Eq. 12-13).
+
+    Past the cap, those with a likeness in the other frame go first, so that both graphs keep the same targets.
+    """
+    count = min(max(int((scores > KEY_SCORE).sum()), MIN_KEYS), MAX_KEYS, len(scores))
+    return ((scores > KEY_SCORE) * 2 + scores / 4 + cosines.amax(dim=1)).topk(count).indices
+
+
+@torch.inference_mode()
+def local_match(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[FramePair]:
+    """For pairs of frames, each of which holds a target."""
+    return [pair for k in range(0, len(stills), BATCH) for pair in _solve(encoder, stills[k : k + BATCH])]
+
+
+def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[FramePair]:
+    cosines, keys, affinities = [], [], []
+    for a, b in stills:
+        unlike = torch.from_numpy(np.outer(kind(a.boxes.label), kind(b.boxes.label)) < 0)
+        nodes = (a.nodes @ b.nodes.T).masked_fill(unlike.to(encoder.device), -1)
+        rows, columns = (
+            key_objects(encoder.key_scores(a, b), nodes),
+            key_objects(encoder.key_scores(b, a), nodes.T),
+        )
+        edges = edge_features(a.field, a.xyxy[rows]), edge_features(b.field, b.xyxy[columns])
+        affinities.append(affinity(*edges, nodes[rows][:, columns]))
+        cosines.append(nodes.cpu().numpy())
+        keys.append((rows.cpu().numpy(), columns.cpu().numpy()))
+    real = _stacked([torch.ones_like(matrix[:, :, 0, 0]) for matrix in affinities])
+    walks = rrwm(_stacked(affinities), real).cpu().numpy()
+
+    pairs = []
+    for (a, b), cosine, (own, other), walk in zip(stills, cosines, keys, walks, strict=True):
+        i, j = best_matches(walk[: len(own), : len(other)])
+        kept = cosine[own[i], other[j]] >= encoder.cutoff
+        alike = np.clip(encoder.slope * (cosine - encoder.even), -MOST_ALIKE, MOST_ALIKE)
+        alike = np.where(cosine > -1, alike, IMPOSSIBLE).astype(np.float16)
+        layouts = Layout(a.boxes.xyxy, a.frame_size), Layout(b.boxes.xyxy, b.frame_size)
+        pairs.append(FramePair(*layouts, alike, (own[i[kept]], other[j[kept]])))
+    return pairs
+
+
+def _stacked(tensors: Sequence[Tensor]) -> Tensor:
+    """Padded with zeros to one shape."""
+    batch = tensors[0].new_zeros(len(tensors), *np.max([tensor.shape for tensor in tensors], axis=0))
+    for slot, tensor in zip(batch, tensors, strict=True):
+        slot[tuple(map(slice, tensor.shape))] = tensor
+    return batch

@@ -1,0 +1,119 @@
+"""GTA-Net's global match (Eq. 15-18): a few matches give a map of the ground, and the map matches the rest.
+
+A robust fit finds four to six inliers in pure noise, so a map is believed only as far as it explains the boxes
+better than chance would, after paying for its own freedom.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mvtrack.associate.graph.ground import (
+    Explanation,
+    FramePair,
+    GroundMap,
+    Layout,
+    Matches,
+    explain,
+    project,
+)
+from mvtrack.boxes import areas, centres
+
+MIN_MATCHES = 4
+WIDENING = (3.0, 2.0, 1.0, 1.0)  # the error allowed in each round: a map is rough far from its first matches
+NEAR = 2.5  # box sizes
+PLACE = 0.5  # box sizes
+
+
+@dataclass(frozen=True)
+class Family:
+    """Maps of one kind. Simple ones need fewer right matches, and stay sane when all targets are on one road."""
+
+    estimate: Callable[[np.ndarray, np.ndarray, float], np.ndarray | None]
+    freedom: tuple[
+        float, ...
+    ]  # for each point that fixes the map, the share of the frame where it might land
+
+    def fit(self, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> GroundMap | None:
+        """The robust fit both ways, or None from too few or degenerate matches."""
+        first = np.concatenate([p.first.xyxy[rows] for p, (rows, _) in zip(pairs, matches, strict=True)])
+        second = np.concatenate([p.second.xyxy[rows] for p, (_, rows) in zip(pairs, matches, strict=True)])
+        if len(first) < len(self.freedom):
+            return None
+        forward, backward = self.one_way(first, second), self.one_way(second, first)
+        return None if forward is None or backward is None else GroundMap(forward, backward)
+
+    def one_way(self, source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+        tolerance = np.sqrt(np.median(areas(target)))
+        found = self.estimate(centres(source), centres(target), tolerance)
+        if found is None or not np.isfinite(found).all():
+            return None
+        found = found if len(found) == 3 else np.vstack([found, (0, 0, 1)])
+        return found if np.median(project(found, centres(source))[1]) > 0 else None
+
+    def cost(self, layout: Layout) -> float:
+        """The evidence that the best map of this kind would collect by chance."""
+        places = np.prod(layout.frame_size) / (2 * np.pi * np.median(layout.errors) ** 2)
+        return float(np.log(np.maximum(places * np.array(self.freedom), 1)).sum())
+
+
+def robust_homography(source: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray | None:
+    """MAGSAC, then least squares on all that lands near: targets come in groups, and it may drop a whole one."""
+    rough = cv2.findHomography(source, target, cv2.USAC_MAGSAC, tolerance)[0]
+    if rough is None:
+        return None
+    near = np.linalg.norm(project(rough, source)[0] - target, axis=1) < NEAR * tolerance
+    return cv2.findHomography(source[near], target[near])[0] if near.sum() > MIN_MATCHES else rough
+
+
+SIMILARITY = Family(
+    lambda a, b, limit: cv2.estimateAffinePartial2D(a, b, ransacReprojThreshold=limit)[0], (1, 1)
+)
+AFFINE = Family(lambda a, b, limit: cv2.estimateAffine2D(a, b, ransacReprojThreshold=limit)[0], (1, 1, 0.1))
+HOMOGRAPHY = Family(robust_homography, (1, 1, 0.1, 0.03))
+
+
+@dataclass(frozen=True)
+class Fit:
+    explanations: list[Explanation]
+    evidence: float  # that the map is true rather than luck
+
+
+def global_match(pairs: Sequence[FramePair]) -> Fit | None:
+    """The best single map for all these frame pairs, if any matches enough boxes.
+
+    One frame pair gives the paper's global match. Several find the map that fixed cameras keep.
+    """
+    seeds = [pair.seeds for pair in pairs]
+    best = None
+    for family in (SIMILARITY, AFFINE, HOMOGRAPHY):
+        starts = [seeds] if best is None else [seeds, [found.matches for found in best.explanations]]
+        for start in starts:
+            fit = _grow(family, pairs, start)
+            if fit and (best is None or fit.evidence > best.evidence):
+                best = fit
+    return best
+
+
+def _grow(family: Family, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> Fit | None:
+    """Fits, matches and repeats."""
+    for widening in WIDENING:
+        ground = family.fit(pairs, matches)
+        if ground is None:
+            return None
+        explanations = [explain(ground, pair, widening) for pair in pairs]
+        matches = [found.matches for found in explanations]
+    if sum(len(rows) for rows, _ in matches) < MIN_MATCHES:
+        return None
+    return Fit(explanations, _support(pairs, explanations) - family.cost(pairs[0].second))
+
+
+def _support(pairs: Sequence[FramePair], explanations: Sequence[Explanation]) -> float:
+    """Each place counts once: a parked car that lands on another by luck does so in every frame."""
+    size = PLACE * np.median(np.concatenate([pair.first.sizes for pair in pairs]))
+    places = np.concatenate([pair.first.points for pair in pairs]) // size
+    _, place, visits = np.unique(places @ (1, 1j), return_inverse=True, return_counts=True)
+    support = np.concatenate([found.support for found in explanations])
+    return float((support / np.minimum(visits[place], len(pairs))).sum())
