@@ -7,12 +7,16 @@ from pathlib import Path
 import av
 import numpy as np
 
+# RGB is converted by BT.601. Unless the file says so, players take large frames for BT.709 and shift colours.
+OPTIONS = {"preset": "veryfast", "crf": "23", "colorspace": "smpte170m"}
+
 
 def write_video(path: Path, images: Iterable[np.ndarray], fps: float) -> None:
     """Encodes RGB images of one size as MP4. H.264 needs an even width and height."""
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
+    # An absolute path, so that a name with a colon is not taken for a network protocol.
+    with av.open(str(path.absolute()), "w", format="mp4") as container:
         rate = Fraction(fps).limit_denominator(1001)
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "23"})
+        stream = container.add_stream("libx264", rate, OPTIONS)
         for index, image in enumerate(images):
             if index == 0:
                 stream.height, stream.width = image.shape[:2]

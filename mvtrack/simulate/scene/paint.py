@@ -60,7 +60,7 @@ class Painter:
         image = self._ground(eye, rotation)
         for outline, colour in shapes:
             cv2.fillConvexPoly(image, fixed_point(outline), colour.tolist(), cv2.LINE_AA, SUBPIXEL)
-        return image if self.lens is None else cv2.remap(image, self.lens, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        return image if self.lens is None else cv2.remap(image, self.lens, None, cv2.INTER_LINEAR)
 
     def _ground(self, eye: np.ndarray, rotation: np.ndarray) -> np.ndarray:
         (width, height), focal, maps = self.camera.size, self.camera.focal, self.ground.maps

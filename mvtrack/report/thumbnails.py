@@ -1,0 +1,127 @@
+"""Small pictures of identities, for little decoding.
+
+A frame deep in a video's group of pictures costs all the frames since the last keyframe. So each identity
+takes its clearest box among the frames that are cheap, given the frames already chosen, within a budget.
+"""
+
+import base64
+from collections import defaultdict
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from mvtrack.boxes import Boxes, areas, centres, intersections, sizes
+from mvtrack.io.images import resize
+from mvtrack.io.video import View, fit
+from mvtrack.report.draw import draw_boxes
+from mvtrack.report.style import inferred
+from mvtrack.tables import Observation
+
+BUDGET = 0.1  # the share of a view's frames that may be decoded
+BUDGET_PIXELS = (150e6, 1500e6)  # decoded in a view: what is always cheap enough, and the most
+PICTURE_COST = 4  # frames' worth of decoding to convert one to RGB
+HALF_WORTH = 25  # frames of decoding at which a box is worth half as much
+SHORTLIST = 16  # boxes of which the overlap with others is measured
+HEIGHT, WIDTHS = 72, (36, 96)  # pixels of a thumbnail
+MARGIN = 1.12  # of a thumbnail, in box sizes
+PREVIEW = 480  # pixels along a preview's long side
+
+
+class Decoding:
+    """The frames chosen so far, and what any other would add to their cost, in frames decoded."""
+
+    def __init__(self, source: View, frames: int) -> None:
+        self.entries, self.reached = source.entries, source.entries - 1
+        self.chosen = np.zeros(len(source.times) + 1, bool)
+        self.left = np.clip(BUDGET * frames, *np.divide(BUDGET_PIXELS, np.prod(source.size)))
+        self.left = max(self.left, 1 + PICTURE_COST)
+
+    def _group(self, frame: np.ndarray) -> np.ndarray:
+        return self.entries.searchsorted(frame, "right") - 1
+
+    def cost(self, frame: np.ndarray) -> np.ndarray:
+        return np.maximum(frame - self.reached[self._group(frame)], 0) + PICTURE_COST * ~self.chosen[frame]
+
+    def choose(self, frame: np.ndarray) -> None:
+        self.left -= self.cost(frame)
+        self.chosen[frame] = True
+        np.maximum.at(self.reached, self._group(frame), frame)
+
+
+def pictures(
+    view: Observation, source: View, rows: Mapping[int, np.ndarray], each: int
+) -> tuple[str, dict[int, list[str]]]:
+    """As data URLs: a busy frame with its boxes, and up to `each` thumbnails of every identity.
+
+    `rows` holds the rows of each identity's boxes. If the budget runs out, the last identities go without.
+    """
+    boxes = view.boxes
+    chosen = choose(view, Decoding(source, len(view.times)), rows, each)
+    frames = sorted(chosen) or [int(source.entries[source.entries <= view.first][-1])]
+    busiest = max(frames, key=lambda frame: len(boxes.frame[boxes.rows(frame)]))
+    preview, thumbnails = "", defaultdict(list)
+    for frame, image in source.read(frames):
+        for row in chosen.get(frame, ()):
+            thumbnails[int(boxes.id[row])].append(data_url(crop(image, boxes.xyxy[row])))
+        if frame == busiest:
+            small = resize(image, fit(view.size, PREVIEW))
+            draw_boxes(small, boxes[boxes.rows(frame)], view.size)
+            preview = data_url(small)
+    return preview, thumbnails
+
+
+def choose(
+    view: Observation, decoding: Decoding, rows: Mapping[int, np.ndarray], each: int
+) -> dict[int, list[int]]:
+    """The rows to show, by frame: one of every identity, then one from each other part of its track."""
+    boxes, chosen, later = view.boxes, defaultdict(list), []
+
+    def take(candidates: np.ndarray, most: float) -> int | None:
+        cost = decoding.cost(boxes.frame[candidates])
+        affordable = np.flatnonzero(cost <= min(most, decoding.left))
+        if not len(affordable):
+            return None
+        by_cost = affordable[np.argsort(cost[affordable], kind="stable")]
+        short = by_cost[np.geomspace(1, len(by_cost), SHORTLIST).astype(int) - 1]
+        worth = clarity(boxes, candidates[short], view.size) / (1 + cost[short] / HALF_WORTH)
+        row = int(candidates[short[worth.argmax()]])
+        decoding.choose(boxes.frame[row])
+        chosen[int(boxes.frame[row])].append(row)
+        return row
+
+    for own in rows.values():
+        if (row := take(own, np.inf)) is not None:
+            later += [part for part in np.array_split(own, each) if row not in part]
+    for part in later:
+        take(part, 2 * PICTURE_COST)
+    return chosen
+
+
+def clarity(boxes: Boxes, rows: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """How well each box would show its target: large, detected, clear of the frame's edge and of others."""
+    own = boxes[rows]
+    start, stop = boxes.frame.searchsorted([own.frame, own.frame + 1])
+    others = start[:, None] + np.arange((stop - start).max())
+    real = (others < stop[:, None]) & (others != rows[:, None])
+    shared = intersections(own.xyxy[:, None], boxes.xyxy.take(others, 0, mode="clip")) * real
+    area = np.maximum(areas(own.xyxy), 1)
+    cut = (own.xyxy[:, :2] <= 1).any(1) | (own.xyxy[:, 2:] >= np.subtract(size, 2)).any(1)
+    return area**0.25 * np.exp(-4 * shared.max(1) / area - 1.5 * cut - 3 * inferred(own))
+
+
+def crop(image: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    """The box and a margin, widened or heightened to a thumbnail's shape."""
+    box = np.maximum(sizes(xyxy), 1) * MARGIN
+    shape = np.array([int(np.clip(HEIGHT * box[0] / box[1], *WIDTHS)), HEIGHT])
+    frame = np.array(image.shape[1::-1])
+    extent = np.clip(shape * min((box / shape).max(), (frame / shape).min()), 1, frame).astype(int)
+    left, top = np.clip(centres(xyxy) - extent / 2, 0, frame - extent).astype(int)
+    return resize(image[top : top + extent[1], left : left + extent[0]], tuple(shape.tolist()))
+
+
+def data_url(image: np.ndarray) -> str:
+    jpeg = cv2.imencode(
+        ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    )
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg[1].tobytes()).decode()

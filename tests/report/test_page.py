@@ -1,0 +1,118 @@
+import base64
+import re
+import subprocess
+import sys
+from collections import Counter
+from html.parser import HTMLParser
+
+import cv2
+import numpy as np
+import pytest
+
+from mvtrack.boxes import FILLED_SCORE, Boxes
+from mvtrack.classes import PERSON
+from mvtrack.report import thumbnails
+from mvtrack.report.page import MAX_LANES, write_page
+from mvtrack.tables import PairLink, Result
+
+BOX = [20, 20, 50, 100]
+
+
+@pytest.fixture
+def page(tmp_path):
+    def write(views, links=(), timings=None):
+        write_page(Result(views, {}, links, timings or {}), tmp_path / "report.html")
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    return write
+
+
+def card(html, identity):
+    return re.search(rf'id="id{identity}".*?</article>', html, re.DOTALL)[0]
+
+
+def images(html):
+    encoded = re.findall(r'src="data:image/jpeg;base64,([^"]*)"', html)
+    return [
+        cv2.imdecode(np.frombuffer(base64.b64decode(e), np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+        for e in encoded
+    ]
+
+
+def test_pairs_have_their_link_offset_and_advice(view, page):
+    links = [
+        PairLink("a", "b", True, 0.93, "upright", offset=-1.5),
+        PairLink("b", "c", True, 0.8, "upright"),
+        PairLink("a", "c", False, 0.2, "upright"),
+        PairLink("a", "d", False, 0.0, "upright", reason="Try a larger --max-offset."),
+    ]
+    html = page([view(name) for name in "abcd"], links, {"observe": 12.5})
+    for text in ("a started 1.50 s later", "0.93", "Try a larger --max-offset.", ">a, b, c<", "12.50 s"):
+        assert text in html
+    pills = Counter(re.findall(r'class="pill[^>]*>([^<]*)', html))
+    assert pills == {"linked": 2, "through other views": 1, "not linked": 1}
+    assert "Nothing was tracked" in html
+
+
+def test_timelines_share_one_clock_and_show_gaps_and_filled_boxes(view, page):
+    early = Boxes.of([1, 2, 3, 8], [BOX] * 4, id=5, score=[1, FILLED_SCORE, 1, 1], label=PERSON)
+    html = page([view("a", early), view("b", Boxes.of(1, BOX, id=5, label=PERSON), start=1)])
+    assert re.findall(r' d="([^"]*)"', card(html, 5)) == [
+        *("M0 0h30M70 0h10", "M0 0h10M20 0h10M70 0h10"),
+        *("M100 0h10", "M100 0h10"),
+    ]
+    assert "person" in card(html, 5)
+
+
+def test_names_stay_text_and_nothing_is_fetched(view, page):
+    name = '"><script src=//x>{{1+1}}é\udcff'
+    boxes, tags, texts = Boxes.of(1, BOX, id=1), [], []
+    parser = HTMLParser()
+    parser.handle_starttag, parser.handle_data = (
+        lambda tag, pairs: tags.append((tag, dict(pairs))),
+        texts.append,
+    )
+    link = PairLink(name, "b", False, 0, name, reason=name)
+    parser.feed(page([view(name, boxes), view("b", boxes)], [link], {name: 0}))
+    assert name.replace("\udcff", "?") in texts
+    assert not [tag for tag, attributes in tags if tag in ("script", "link") or "src" in attributes]
+
+
+def test_thumbnails_show_their_own_target(view, page):
+    image = np.zeros((180, 320, 3), np.uint8)
+    image[20:100, 20:50], image[100:, 280:] = (255, 0, 0), (0, 0, 255)
+    boxes = Boxes.of([3, 3, 4], [BOX, [280, 100, 340, 200], [-90, -90, -80, -89.9]], id=[1, 2, 3])
+    html = page([view(boxes=boxes, images=[image] * 10)])
+    middles = [shot[36, shot.shape[1] // 2] for i in (1, 2) for shot in images(card(html, i))]
+    assert np.array(middles) == pytest.approx(np.array([[255, 0, 0], [0, 0, 255]]), abs=12)
+
+
+def test_thumbnails_keep_to_their_share_of_the_decoding(view, page, monkeypatch):
+    monkeypatch.setattr(thumbnails, "BUDGET_PIXELS", (0, np.inf))
+    frames = np.arange(1, 1001)
+    boxes = Boxes.of(frames, [[8, 8, 16, 24]] * 1000, id=1 + frames // 100)
+    filmed = view(boxes=boxes, frames=1000, size=(32, 32), images=np.zeros((1000, 32, 32, 3), np.uint8))
+    footage, asked = filmed.source.footage, []
+    decode = footage.decode
+    monkeypatch.setattr(
+        footage, "decode", lambda indices: (asked.append(i) or (i, p) for i, p in decode(indices))
+    )
+    html = page([filmed])
+    deepest = dict(divmod(index, 250) for index in asked)  # x264 puts a keyframe every 250 frames
+    assert sum(deepest.values()) <= 100
+    assert sum(bool(images(card(html, identity))) for identity in range(1, 11)) >= 4
+
+
+def test_thousands_of_identities_give_a_small_page_of_the_longest(view, page):
+    ids = np.r_[np.arange(1, 9000), np.full(50, 9000)]
+    boxes = Boxes.of(np.arange(len(ids)) * 10 + 1, [BOX] * len(ids), id=ids)
+    html = page([view(name, boxes, frames=108_000, fps=30) for name in "ab"])
+    assert html.count('class="lane"') == MAX_LANES
+    assert "lists all 9,000" in html
+    assert card(html, 9000)
+    assert len(html) < 1e6
+
+
+def test_the_page_needs_no_heavy_library():
+    code = "import sys, mvtrack.report.page; print(*{'torch', 'matplotlib', 'av'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
