@@ -3,8 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -13,11 +12,10 @@ from PIL import ExifTags, Image
 
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_footage
+from mvtrack.io.names import DIGITS, IMAGE_SUFFIXES, files_in
 from mvtrack.settings import DEFAULT_FPS
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 SIDEWAYS = {5, 6, 7, 8}  # the EXIF orientations that swap width and height
-DIGITS = re.compile(r"(\d+)")
 
 
 class ImageFiles:
@@ -31,11 +29,14 @@ class ImageFiles:
             raise InputError(f"{self.files[0]} cannot be read as an image") from error
         check_footage(path, self.size, len(self.files))
         self.times = np.arange(len(self.files)) / stated_rate(path)
+        self.entries = np.arange(len(self.files))
 
-    def decode(self, indices: Iterable[int]) -> Iterator[tuple[int, Callable | None]]:
+    def decode(
+        self, indices: Iterable[int], size: tuple[int, int]
+    ) -> Iterator[tuple[int, np.ndarray | None]]:
         for index in indices:
             image = self._load(self.files[index])
-            yield index, None if image is None else partial(resize, image)
+            yield index, None if image is None else resize(image, size)
 
     def _load(self, file: Path) -> np.ndarray | None:
         try:
@@ -68,7 +69,7 @@ def upright_size(file: Path) -> tuple[int, int]:
 
 def frame_files(folder: Path) -> list[Path]:
     """A folder's images in natural order (2 before 10), less strays such as `preview.png` among numbers."""
-    files = [f for f in folder.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and not f.name.startswith(".")]
+    files = files_in(folder, IMAGE_SUFFIXES)
     pattern = {file: DIGITS.sub("0", file.stem) for file in files}
     counts = Counter(pattern.values())
     if 2 * max(counts.values(), default=0) > len(files) > 1:
@@ -76,13 +77,8 @@ def frame_files(folder: Path) -> list[Path]:
         if strays:
             names = ", ".join(file.name for file in strays)
             logging.getLogger(__name__).warning(f"{folder}: left out {names}, named unlike the frames")
-            files = list(set(files) - set(strays))
-    return sorted(files, key=natural_order)
-
-
-def natural_order(file: Path) -> tuple[list[int | str], str]:
-    parts = DIGITS.split(file.stem.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)], file.name
+        return [file for file in files if counts[pattern[file]] > 1]
+    return files
 
 
 def stated_rate(folder: Path) -> float:

@@ -7,9 +7,8 @@ truncated file, interlaced fields, reordered frames in AVI), the file is decoded
 
 import logging
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -41,7 +40,6 @@ class Movie:
             stamps, keys, whole = index_packets(container)
             kind = container.format.name  # AVI only guesses at the timestamps of reordered frames
             exact = kind.startswith(SEEKABLE) and not (kind == "avi" and stream.has_b_frames)
-            self.keys = keys if exact else keys[:0]
         with self._open() as container:
             head = [(f.pts, f.width, f.height, f.rotation) for f in islice(frames(container), PROBED_FRAMES)]
         if not head:
@@ -57,6 +55,7 @@ class Movie:
             with self._open() as container:
                 stamps = np.sort([NO_STAMP if f.pts is None else f.pts for f in frames(container)])
         self.stamps = stamps
+        self.entries = np.union1d(0, (np.isin(stamps, keys) & exact & self.stamped).nonzero()[0])
         self.times = (stamps - stamps[0]) * tick if increasing(stamps) else np.arange(len(stamps)) / rate
         if not whole:
             logging.getLogger(__name__).warning(f"{path} is truncated: only {len(stamps)} frames decode")
@@ -73,16 +72,20 @@ class Movie:
             raise InputError(f"{self.path} holds no video that can be decoded")
         return container
 
-    def decode(self, indices: Iterable[int]) -> Iterator[tuple[int, Callable | None]]:
-        converters: dict[tuple[int, int], VideoReformatter] = {}  # setting one up costs more than a frame
+    def decode(
+        self, indices: Iterable[int], size: tuple[int, int]
+    ) -> Iterator[tuple[int, np.ndarray | None]]:
+        width, height = size[::-1] if self.turns % 2 else size
+        converter = VideoReformatter()  # setting one up costs more than converting a frame
         with self._open() as container:
+            stream = video_stream(container)
             if self.stamped:  # with threads, a broken packet takes its neighbours along
-                video_stream(container).thread_type = "AUTO"
+                stream.thread_type = "AUTO"
             decoded, at, frame = frames(container), -1, None
             for index in indices:
-                keys = self.keys[: self.keys.searchsorted(self.stamps[index], "right")]
-                if self.stamped and len(keys) and self.stamps.searchsorted(keys[-1]) > at + SEEK_COST:
-                    container.seek(int(keys[-1]), stream=video_stream(container))
+                entry = self.entries[self.entries.searchsorted(index, "right") - 1]
+                if entry > at + SEEK_COST:
+                    container.seek(int(self.stamps[entry]), stream=stream)
                     decoded = frames(container)
                 while at < index:
                     if (frame := next(decoded, None)) is None:
@@ -91,13 +94,11 @@ class Movie:
                         at = int(self.stamps.searchsorted(frame.pts))
                     else:
                         at += 1
-                yield index, partial(self._rgb, converters, frame) if frame and at == index else None
-
-    def _rgb(self, converters: dict, frame: av.VideoFrame, size: tuple[int, int]) -> np.ndarray:
-        width, height = size[::-1] if self.turns % 2 else size
-        converter = converters.setdefault(size, VideoReformatter())
-        image = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-        return np.ascontiguousarray(np.rot90(image, self.turns))
+                if frame is None or at > index:
+                    yield index, None
+                else:
+                    image = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+                    yield index, np.ascontiguousarray(np.rot90(image, self.turns))
 
 
 def video_stream(container: InputContainer) -> av.VideoStream:
@@ -120,7 +121,7 @@ def frames(container: InputContainer) -> Iterator[av.VideoFrame]:
 
 
 def index_packets(container: InputContainer) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The sorted timestamps of all frames and of those to seek to, and whether the file is whole."""
+    """The sorted timestamps of all frames, those to seek to, and whether the file is whole."""
     stream = video_stream(container)
     stamps, keys, end, corrupt = array("q"), array("q"), 0.0, False
     with suppress(av.FFmpegError):
@@ -138,7 +139,7 @@ def index_packets(container: InputContainer) -> tuple[np.ndarray, np.ndarray, bo
     stated = (container.duration or 0) / av.time_base
     if container.format.name == "avi":  # its duration is scaled to what is left of the file
         stated = float(stream.frames * (stream.time_base or 0))
-    return np.sort(stamps), np.sort(keys), not corrupt and not 0 < end < stated - SHORTFALL
+    return np.sort(stamps), np.array(keys), not corrupt and not 0 < end < stated - SHORTFALL
 
 
 def increasing(stamps: np.ndarray) -> bool:

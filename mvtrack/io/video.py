@@ -1,7 +1,7 @@
 """A view's pixels, from a video file or a folder of images, decoded as a stream."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -9,20 +9,20 @@ from typing import Protocol
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.images import IMAGE_SUFFIXES, ImageFiles
+from mvtrack.io.images import ImageFiles
 from mvtrack.io.movie import Movie
+from mvtrack.io.names import IMAGE_SUFFIXES
 
 Size = tuple[int, int]  # width and height in pixels
-Picture = Callable[[Size], np.ndarray]
-"""A decoded frame, which becomes upright RGB at the size asked for. Converting is most of the cost."""
 
 
 class Footage(Protocol):
     files: Sequence[Path]
     size: Size
     times: np.ndarray
+    entries: np.ndarray  # the indices at which decoding can start
 
-    def decode(self, indices: Iterable[int]) -> Iterator[tuple[int, Picture | None]]:
+    def decode(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, np.ndarray | None]]:
         """The frames at increasing indices from 0, or None for one that is damaged."""
 
 
@@ -34,29 +34,26 @@ class View:
     times: np.ndarray  # (F,) increasing seconds from 0
     footage: Footage
 
-    def pictures(self, frames: Iterable[int]) -> Iterator[tuple[int, Picture]]:
-        """The frames with these increasing numbers, from 1. One that is damaged is black."""
-        warned = False
-        for index, picture in self.footage.decode(map(self._index, frames)):
-            if picture is None and not warned:
+    @property
+    def entries(self) -> np.ndarray:
+        """The frames that are quick to read, as they need no earlier ones."""
+        return self.footage.entries + 1
+
+    def read(self, frames: Iterable[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
+        """The frames with these increasing numbers, from 1, as upright RGB. One that is damaged is black."""
+        warned, size = False, size or self.size
+        for index, image in self.footage.decode(map(self._index, frames), size):
+            if image is None and not warned:
                 warned = True
                 logging.getLogger(__name__).warning(
                     f"{self.path}: frame {index + 1} is damaged; frames that do not decode count as empty"
                 )
-            yield index + 1, picture or black
-
-    def read(self, frames: Iterable[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
-        """Like `pictures`, as (height, width, 3) RGB arrays of one size."""
-        return ((frame, picture(size or self.size)) for frame, picture in self.pictures(frames))
+            yield index + 1, np.zeros((size[1], size[0], 3), np.uint8) if image is None else image
 
     def _index(self, frame: int) -> int:
         if not 1 <= frame <= len(self.times):
             raise InputError(f"{self.path} has frames 1 to {len(self.times)}, and no frame {frame}")
         return int(frame) - 1
-
-
-def black(size: Size) -> np.ndarray:
-    return np.zeros((size[1], size[0], 3), np.uint8)
 
 
 def fit(size: Size, long_side: float) -> Size:
