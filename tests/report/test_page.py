@@ -11,6 +11,7 @@ import pytest
 
 from mvtrack.boxes import FILLED_SCORE, Boxes
 from mvtrack.classes import PERSON
+from mvtrack.io.video import View
 from mvtrack.report import thumbnails
 from mvtrack.report.page import MAX_LANES, write_page
 from mvtrack.tables import PairLink, Result
@@ -92,13 +93,10 @@ def test_thumbnails_keep_to_their_share_of_the_decoding(view, page, monkeypatch)
     frames = np.arange(1, 1001)
     boxes = Boxes.of(frames, [[8, 8, 16, 24]] * 1000, id=1 + frames // 100)
     filmed = view(boxes=boxes, frames=1000, size=(32, 32), images=np.zeros((1000, 32, 32, 3), np.uint8))
-    footage, asked = filmed.source.footage, []
-    decode = footage.decode
-    monkeypatch.setattr(
-        footage, "decode", lambda indices: (asked.append(i) or (i, p) for i, p in decode(indices))
-    )
+    asked, read = [], View.read
+    monkeypatch.setattr(View, "read", lambda self, frames: asked.extend(frames) or read(self, frames))
     html = page([filmed])
-    deepest = dict(divmod(index, 250) for index in asked)  # x264 puts a keyframe every 250 frames
+    deepest = dict(divmod(frame - 1, 250) for frame in asked)  # x264 puts a keyframe every 250 frames
     assert sum(deepest.values()) <= 100
     assert sum(bool(images(card(html, identity))) for identity in range(1, 11)) >= 4
 
