@@ -1,0 +1,89 @@
+"""A joint network as a detector: it finds targets and describes them in one pass.
+
+Once a light network is in the ONNX cache, detecting with it does not import torch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mvtrack.boxes import Boxes
+from mvtrack.classes import CLASSES
+from mvtrack.detect.network import Network, open_network
+from mvtrack.fingerprint import fingerprint
+from mvtrack.io.video import Size, fit
+from mvtrack.nets.design import DLA, WEAK_SCORE, padded, stored_design
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from mvtrack.nets.joint import JointNet
+
+RELEASED_STRONG = 0.5  # CrossMOT's
+STRONG = 0.35  # networks trained for minutes are less sure of themselves
+
+
+class JointDetector:
+    weak, small = WEAK_SCORE, 0.0  # no tiles: the network sees targets at the size at which it learnt them
+
+    def __init__(self, weights: Path, image_size: int | None, device: str) -> None:
+        self.weights, self.image_size, self.device = Path(weights), image_size, device
+        ours = stored_design(self.weights)
+        self.design, self.strong = (ours, STRONG) if ours else (self.module.design, RELEASED_STRONG)
+        self.key = fingerprint(self.weights, device)
+        self.labels = np.array([CLASSES[name] for name in self.design.classes])
+
+    @cached_property
+    def module(self) -> JointNet:
+        from mvtrack.nets.weights import load
+
+        return load(self.weights)
+
+    @cached_property
+    def finder(self) -> Network:
+        return self._open(lambda: self.module, self.key)
+
+    @cached_property
+    def trunk(self) -> Network:
+        from mvtrack.nets.weights import load
+
+        return self._open(lambda: load(self.weights).trunk, f"{self.key}-trunk")  # a copy, which may move
+
+    def long_side(self, size: Size) -> int:
+        return self.image_size or max(self.design.fit(size))
+
+    def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
+        found = []
+        for (xyxy, score, kind, look, embedding), scale in self._run(self.finder, images):
+            boxes = Boxes.of(0, xyxy / scale, -1, score, self.labels[kind], look, embedding)
+            found.append(boxes[score > self.weak])
+        return found
+
+    def describe(self, images: Sequence[np.ndarray], boxes: Sequence[Boxes]) -> list[Boxes]:
+        described = []
+        for ((features, *_), scale), given in zip(self._run(self.trunk, images), boxes, strict=True):
+            look, embedding = self.module.describe_boxes(features, given.xyxy * scale)
+            described.append(replace(given, look=look.astype("f2"), embedding=embedding.astype("f2")))
+        return described
+
+    def _open(self, build: Callable[[], nn.Module], key: str) -> Network:
+        if self.design.backbone == DLA:  # torch cannot export its deformable convolutions
+            from mvtrack.detect.cuda import TorchNetwork
+
+            return TorchNetwork(build(), self.device)
+        return open_network(build, key, self.device)
+
+    def _run(
+        self, network: Network, images: Sequence[np.ndarray]
+    ) -> list[tuple[list[np.ndarray], np.ndarray]]:
+        """Each image's outputs, and the factors (4,) by which its boxes were scaled."""
+        own = [(image.shape[1], image.shape[0]) for image in images]
+        sizes = [fit(size, self.long_side(size)) for size in own]
+        outputs = network(images, sizes, [(padded(width), padded(height)) for width, height in sizes])
+        return list(zip(outputs, np.tile(np.divide(sizes, own), 2), strict=True))

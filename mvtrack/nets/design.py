@@ -1,0 +1,71 @@
+"""What a joint network is, apart from its weights. Reading it from a file needs no torch."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from mvtrack.classes import CLASSES
+from mvtrack.errors import InputError
+from mvtrack.limits import MAX_FRAME_SIDE
+
+FORMAT = 1  # of weights files
+LIGHT = "mobilenetv3_large_100"
+DLA = "dla34"
+PAPER_SIZE = (1088, 608)  # pixels
+STRIDE = 4  # pixels in a cell of the heatmap
+COARSEST = 32  # the last level's stride, of which the input's sides are multiples
+WEAK_SCORE = 0.15  # under which a peak is noise
+MAX_EMBEDDING = 4096
+
+
+@dataclass(frozen=True)
+class Design:
+    backbone: str = LIGHT  # a timm architecture
+    classes: tuple[str, ...] = ("person",)
+    size: tuple[int, int] = PAPER_SIZE  # frames are scaled to fit this long and short side
+    embedding: int = 128  # the length of an embedding
+    single_view: bool = True  # FairMOT has one embedding for both uses
+
+    def __post_init__(self) -> None:
+        long, short = self.size
+        known = self.classes and set(self.classes) <= set(CLASSES)
+        if not (known and 0 < short <= long <= MAX_FRAME_SIDE and 0 < self.embedding <= MAX_EMBEDDING):
+            raise ValueError(f"there is no such network as {self}")
+
+    def fit(self, frame: tuple[int, int]) -> tuple[int, int]:
+        """The width and height at which the network sees a frame."""
+        scale = min(self.size[0] / max(frame), self.size[1] / min(frame))
+        return max(round(frame[0] * scale), 1), max(round(frame[1] * scale), 1)
+
+    def metadata(self) -> dict[str, str]:
+        return {"mvtrack": json.dumps({"format": FORMAT, "design": asdict(self)})}
+
+
+def padded(side: float) -> int:
+    return int(-(-side // COARSEST) * COARSEST)
+
+
+def stored_design(path: Path) -> Design | None:
+    """The design in one of our weights files, or None for another kind, such as a released checkpoint."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such weights file")
+    with path.open("rb") as head:
+        if not head.read(9).endswith(b"{"):  # how a safetensors file starts
+            return None
+    try:
+        with safe_open(path, "numpy") as file:
+            stored = json.loads(file.metadata()["mvtrack"])
+        if stored["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer mvtrack (format {stored['format']}): upgrade")
+        return Design(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored["design"].items()})
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a network from `mvtrack train` ({error})") from None
+
+
+def is_ours(path: Path) -> bool:
+    try:
+        return stored_design(path) is not None
+    except InputError:
+        return False

@@ -1,0 +1,1 @@
+"""Training: labelled footage, batches, the losses and the loop."""

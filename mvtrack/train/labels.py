@@ -1,0 +1,109 @@
+"""Finding each view's labels, and refusing those that do not fit it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mvtrack.boxes import NO_ID, Boxes, areas
+from mvtrack.classes import CLASSES, PERSON, UNKNOWN
+from mvtrack.errors import InputError
+from mvtrack.io.layouts import Scene, files_for, find_scenes, read_views
+from mvtrack.io.names import RECORD
+from mvtrack.io.output import read_result
+from mvtrack.io.video import View, open_view
+from mvtrack.train.data import Clip
+
+MIN_VISIBLE = 0.15  # the share of a target that must show for there to be anything to learn
+MAX_OUTSIDE = 0.15  # the share of boxes that may lie mostly outside the frame
+CORNER = 0.55  # of the frame's sides: labels that never go further may be for a smaller frame
+
+
+def read_clips(
+    paths: Sequence[Path], labels: Path | None, frames: tuple[int, int] | None, read_as: Sequence[str]
+) -> list[Clip]:
+    """The views of all scenes at or below `paths`, labelled by their truth or from the folder `labels`."""
+    scenes = [scene for path in paths for scene in find_scenes(path)]
+    clips: list[Clip] = []
+    identities = 0
+    for number, scene in enumerate(scenes):
+        if not scene.views:
+            raise InputError(f"scene {scene.name} in {scene.folder} has no videos or images to train on")
+        views = [open_view(path, name) for name, path in scene.views.items()]
+        if labels is None:
+            tables = truth_of(scene, read_as)
+        else:
+            below = labels / scene.name
+            tables = labels_in(below if len(scenes) > 1 or below.is_dir() else labels, views, read_as)
+        tables = [usable(view, boxes, frames) for view, boxes in zip(views, tables, strict=True)]
+        ids = np.unique(np.concatenate([boxes.id for boxes in tables]))
+        for view, boxes in zip(views, tables, strict=True):
+            if len(boxes):
+                clips.append(Clip(number, view, boxes.with_ids(identities + ids.searchsorted(boxes.id))))
+        identities += len(ids)
+    if scenes and not clips:
+        within = " in frames {}:{}".format(*frames) if frames else ""
+        raise InputError(f"{', '.join(map(str, paths))}: there is no labelled box{within}")
+    return clips
+
+
+def truth_of(scene: Scene, read_as: Sequence[str]) -> list[Boxes]:
+    if not scene.truth_files:
+        raise InputError(
+            f"scene {scene.name} in {scene.folder} has no labels: add gt/<view>.txt, "
+            "or run `mvtrack track` on it and give that output as --labels"
+        )
+    if missing := [view for view in scene.views if len(scene.views) > 1 and not scene.truth_files.get(view)]:
+        raise InputError(f"scene {scene.name} in {scene.folder} has no labels for {missing[0]}")
+    files = files_for(list(scene.views), scene.truth_files, scene.folder)
+    return list(replace(scene, truth_files=files).truth(read_as).values())
+
+
+def labels_in(folder: Path, views: Sequence[View], read_as: Sequence[str]) -> list[Boxes]:
+    """A tracker's boxes count in full, those that it filled in too."""
+    tables = read_views(folder, [view.name for view in views], read_as)
+    if (folder / RECORD).exists():  # our own output also knows each identity's class and each view's size
+        tracked = {view.name: view for view in read_result(folder).views}
+        for view in views:
+            if seen := tracked.get(view.name):
+                if seen.source and seen.size != view.size:
+                    sizes = "{}x{}".format(*seen.size), "{}x{}".format(*view.size)
+                    raise InputError(f"{folder} was tracked at {sizes[0]}, but {view.path} is {sizes[1]}")
+                tables[view.name] = seen.boxes
+    return [replace(boxes, score=np.ones(len(boxes))) for boxes in tables.values()]
+
+
+def usable(view: View, boxes: Boxes, frames: tuple[int, int] | None) -> Boxes:
+    """The boxes to learn from, cut to the frame. One of no known class is a person."""
+    inside = boxes.xyxy.clip(0, np.tile(view.size, 2))
+    shown = areas(inside) / np.maximum(areas(boxes.xyxy), 1e-9)
+    if len(boxes):
+        check(view, boxes, shown, frames)
+    label = np.where(boxes.label == UNKNOWN, PERSON, boxes.label)
+    kept = (np.minimum(shown, boxes.score) >= MIN_VISIBLE) & np.isin(label, list(CLASSES.values()))
+    boxes = replace(boxes, xyxy=inside, label=label)[kept]
+    return boxes[boxes.rows(*frames)] if frames else boxes
+
+
+def check(view: View, boxes: Boxes, shown: np.ndarray, frames: tuple[int, int] | None) -> None:
+    subject, size = f"the labels of {view.path}", "{}x{}".format(*view.size)
+    if (boxes.id == NO_ID).any():
+        raise InputError(f"{subject} have boxes without an ID: `mvtrack associate` gives detections theirs")
+    last = int(boxes.frame[-1])
+    if min(last, frames[1] if frames else last) > len(view.times):
+        raise InputError(
+            f"{subject} reach frame {last}, but it has {len(view.times)} frames: if they are its labels, "
+            f"and it was only cut short, give --frames 1:{len(view.times)}"
+        )
+    if (outside := np.mean(shown < 0.5)) > MAX_OUTSIDE:
+        raise InputError(
+            f"{subject} do not fit its {size} frames: {outside:.0%} of the boxes lie mostly outside. For "
+            f"labels made at another size give --read-as WxH:{size}, and for corners --read-as corners"
+        )
+    if (boxes.xyxy[:, 2:] < CORNER * np.array(view.size)).all():
+        logging.getLogger(__name__).warning(
+            f"{subject} all lie in the top left of its {size} frames: "
+            f"if they were made at a smaller size, give --read-as WxH:{size}"
+        )

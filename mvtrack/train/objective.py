@@ -1,0 +1,110 @@
+"""What training minimizes. A model is one subclass of `Objective`, named in `settings.MODELS`."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mvtrack.assignment import assign
+from mvtrack.boxes import iou
+from mvtrack.detect.joint import STRONG
+from mvtrack.nets.joint import JointNet, in_cells
+from mvtrack.train import losses
+from mvtrack.train.batches import Batch
+from mvtrack.train.data import Footage
+from mvtrack.train.settings import Training
+
+SIZE_WEIGHT = 0.1
+FIRST_WEIGHTS = (-1.85, -1.05, -1.05)  # w1, w2 and w3 of Eq. 19
+# With torch's default, a classifier of unit vectors needs thousands of steps before its logits can differ.
+CLASSIFIER_SPREAD = 0.3
+PAPER_RATE = 4e-4
+LIGHT_RATE = 1.5e-3
+FOUND_IOU = 0.5
+
+
+class Objective(nn.Module):
+    """The network, further `heads` to save with it, and whatever else only training needs."""
+
+    def __init__(self, network: JointNet, footage: Footage, training: Training) -> None:
+        super().__init__()
+        self.network, self.heads = network, nn.ModuleDict()
+        self.learning_rate = LIGHT_RATE if network.light else PAPER_RATE
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The "loss" to minimize, and any of its parts that are worth a curve."""
+        raise NotImplementedError
+
+    def score(self, batch: Batch) -> float:
+        """How well a validation batch is done; higher is better."""
+        raise NotImplementedError
+
+
+class JointObjective(Objective):
+    in_view: Tensor  # (clips, identities) whether a view shows an identity
+    local: Tensor  # (clips, identities) the single-view label of an identity in a view
+
+    def __init__(self, network: JointNet, footage: Footage, training: Training) -> None:
+        super().__init__(network, footage, training)
+        self.modules_on = training
+        identities = np.arange(1 + max(clip.boxes.id.max() for clip in footage.clips))
+        in_view = torch.from_numpy(np.stack([np.isin(identities, clip.boxes.id) for clip in footage.clips]))
+        self.register_buffer("in_view", in_view)
+        self.register_buffer("local", in_view.flatten().cumsum(0).view_as(in_view) - 1)
+        self.single = nn.Linear(network.design.embedding, int(in_view.sum()))
+        self.cross = nn.Linear(network.design.embedding, len(identities))
+        for classifier in (self.single, self.cross):
+            nn.init.normal_(classifier.weight, std=CLASSIFIER_SPREAD)
+        self.w = nn.Parameter(torch.tensor(FIRST_WEIGHTS))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.losses(self.network.pyramid(batch.images)[0], batch)
+
+    def losses(self, features: Tensor, batch: Batch) -> dict[str, Tensor]:
+        centre, size = in_cells(batch.xyxy)
+        cells, logits = centre.long(), self.network.heat(features)
+
+        offset, sides = self.network.extent(features, batch.image, cells)
+        weights = losses.size_weights(size) if self.modules_on.size_weights else torch.ones_like(size.T)
+        parts = {
+            "heatmap": losses.focal_loss(
+                logits, losses.heatmap(logits.shape, batch.image, batch.label, cells, size)
+            ),
+            "offset": losses.weighted_l1(offset, centre - cells, weights[0]),
+            "size": SIZE_WEIGHT * losses.weighted_l1(sides, size.repeat(1, 2) / 2, weights[1]),
+        }
+        detection = parts["heatmap"] + parts["offset"] + parts["size"]  # Eq. 11
+
+        single, cross = self.network.describe(features, batch.image, cells, size)
+        single = single * losses.embedding_scale(self.single.out_features)
+        cross = cross * losses.embedding_scale(self.cross.out_features)
+        if self.modules_on.attention:
+            cross = losses.self_attention(cross, batch.image)
+        rivals = batch.clip[:, None] == self.in_view.nonzero()[:, 0]
+        single = losses.identity_loss(self.single(single), self.local[batch.clip, batch.identity], rivals)
+        cross = losses.identity_loss(self.cross(cross), batch.identity)
+
+        total = losses.coupled_total if self.modules_on.coupling else losses.crossmot_total
+        return {
+            "loss": total(detection, single, cross, self.w),
+            **parts,
+            "single-view": single,
+            "cross-view": cross,
+        }
+
+    def score(self, batch: Batch) -> float:
+        """The mean of detection F1 and the share of targets that are nearest to themselves across views."""
+        features = self.network.pyramid(batch.images)[0]
+        xyxy, scores = (column.cpu().numpy() for column in self.network.detect(features)[:2])
+        image, rank = (scores > STRONG).nonzero()
+        overlap = iou(xyxy[image, rank, None], batch.xyxy.cpu().numpy())
+        overlap *= image[:, None] == batch.image.cpu().numpy()
+        f1 = 2 * len(assign(1 - overlap, 1 - FOUND_IOU)[0]) / max(sum(overlap.shape), 1)
+
+        centre, size = in_cells(batch.xyxy)
+        _, cross = self.network.describe(features, batch.image, centre.long(), size)
+        opposite = batch.image[:, None] == batch.image ^ 1
+        same = opposite & (batch.identity[:, None] == batch.identity)
+        if not same.any():
+            return f1
+        nearest = (cross @ cross.T).masked_fill(~opposite, -2).argmax(dim=1, keepdim=True)
+        return (f1 + float(same.gather(1, nearest).sum() / same.any(dim=1).sum())) / 2

@@ -1,0 +1,44 @@
+"""What a user can choose about training, with each default stated once."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from mvtrack.errors import InputError
+from mvtrack.limits import MAX_FRAME_SIDE
+from mvtrack.nets.design import LIGHT
+
+MODELS = {
+    "crossmot": "mvtrack.train.objective:JointObjective",
+    "graph": "mvtrack.train.graph:GraphObjective",
+}
+
+
+@dataclass(frozen=True)
+class Training:
+    model: str = "crossmot"
+    backbone: str = LIGHT
+    pretrained: bool = True  # whether the backbone starts from timm's ImageNet weights
+    weights: Path | None = None  # a network to start from instead
+    image_size: int | None = None  # the long side, in pixels; None chooses it from the labels
+    frames: tuple[int, int] | None = None
+    read_as: tuple[str, ...] = ()  # how to read ambiguous label files
+    epochs: int = 30
+    steps: int | None = None  # replaces `epochs`
+    minutes: float | None = None  # replaces `epochs`
+    batch: int = 8  # images a step in each process; they come in pairs
+    size_weights: bool = True  # MVTL-UAV's module 1
+    attention: bool = True  # module 2
+    coupling: bool = True  # module 3
+    seed: int = 0
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.model not in MODELS:
+            raise InputError(f"there is no model '{self.model}': choose from {', '.join(MODELS)}")
+        if self.batch < 2 or self.batch % 2:
+            raise InputError(f"--batch {self.batch}: images come in pairs, so give an even number from 2")
+        if self.minutes is not None and not 0 < self.minutes < math.inf:
+            raise InputError(f"--minutes {self.minutes}: give a number above 0")
+        if (self.image_size or 0) > MAX_FRAME_SIDE:
+            raise InputError(f"--image-size {self.image_size}: the limit is {MAX_FRAME_SIDE} pixels")

@@ -1,0 +1,46 @@
+"""Where a training run stands, kept beside its output so that a killed run can go on."""
+
+import io
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from mvtrack.nets.weights import write_whole
+
+FILE = "state.pt"
+
+
+@dataclass
+class State:
+    job: str  # the settings and inputs; a state serves no other job
+    step: int = 0
+    seconds: float = 0.0
+    curves: dict[str, dict[int, float]] = field(default_factory=dict)  # by name, then by step
+    best_step: int = 0
+    best_score: float = float("-inf")
+    best: dict[str, Tensor] = field(default_factory=dict)  # the objective's weights at that step
+    parts: list[dict[str, Any]] = field(default_factory=list)  # of the objective, optimizer and scaler
+
+    @classmethod
+    def resume(cls, folder: Path, job: str) -> Self:
+        if (path := folder / FILE).exists():
+            stored = torch.load(path, map_location="cpu", weights_only=True)
+            if stored["job"] == job:
+                return cls(**stored)
+            logging.getLogger(__name__).warning(f"{path} is from other settings or inputs: starting afresh")
+        return cls(job)
+
+    def record(self, name: str, value: float) -> None:
+        self.curves.setdefault(name, {})[self.step] = value
+
+    def save(self, folder: Path) -> None:
+        torch.save(vars(self), content := io.BytesIO())
+        write_whole(folder / FILE, content.getvalue())
+
+    @staticmethod
+    def forget(folder: Path) -> None:
+        (folder / FILE).unlink(missing_ok=True)
