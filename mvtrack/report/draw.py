@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from mvtrack.boxes import Boxes, centres
 from mvtrack.classes import PERSON
@@ -39,9 +40,10 @@ class Trails:
     def draw(self, image: np.ndarray) -> None:
         order = np.argsort(self.id, kind="stable")
         identities, starts = np.unique(self.id[order], return_index=True)
-        points = (self.point[order] * image.shape[1::-1] / self.view.size).round().astype(np.int32)
+        points = self.point[order] * image.shape[1::-1] / self.view.size
         for identity, trail in zip(identities.tolist(), np.split(points, starts)[1:], strict=True):
-            cv2.polylines(image, [trail], False, colour(identity), 2, cv2.LINE_AA)
+            smooth = uniform_filter1d(trail, len(trail) // 8 * 2 + 1, axis=0, mode="nearest")  # boxes jitter
+            cv2.polylines(image, [smooth.round().astype(np.int32)], False, colour(identity), 2, cv2.LINE_AA)
 
 
 def draw_boxes(image: np.ndarray, boxes: Boxes, size: tuple[int, int]) -> None:

@@ -22,6 +22,7 @@ BUDGET = 0.1  # the share of a view's frames that may be decoded
 BUDGET_PIXELS = (150e6, 1500e6)  # decoded in a view: what is always cheap enough, and the most
 PICTURE_COST = 4  # frames' worth of decoding to convert one to RGB
 HALF_WORTH = 25  # frames of decoding at which a box is worth half as much
+EXTRA_COST = 50  # frames of decoding for a thumbnail after an identity's first, at most
 SHORTLIST = 16  # boxes of which the overlap with others is measured
 HEIGHT, WIDTHS = 72, (36, 96)  # pixels of a thumbnail
 MARGIN = 1.12  # of a thumbnail, in box sizes
@@ -94,7 +95,7 @@ def choose(
         if (row := take(own, np.inf)) is not None:
             later += [part for part in np.array_split(own, each) if row not in part]
     for part in later:
-        take(part, 2 * PICTURE_COST)
+        take(part, EXTRA_COST)
     return chosen
 
 
