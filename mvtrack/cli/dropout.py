@@ -13,6 +13,7 @@ from mvtrack.errors import InputError
 from mvtrack.settings import Linking
 from mvtrack.simulate.settings import Damage
 
+RATES = ",".join(f"{rate:g}" for rate in Damage.rates)
 SHOWN = ("mda", "mdma", "cvidf1", "cvma", "hota")
 
 
@@ -22,9 +23,7 @@ def simulate_dropout(
     truth: Annotated[
         Path | None, Option("--gt", help="The truth, against all of which each run is scored.")
     ] = None,
-    rates: Annotated[str, Option(metavar="R,R,...", help="The shares to drop, from 0 to 1.")] = ",".join(
-        f"{rate:g}" for rate in Damage.rates
-    ),
+    rates: Annotated[str, Option(metavar="R,R,...", help="The shares to drop, from 0 to 1.")] = RATES,
     mode: Annotated[
         str,
         Option(

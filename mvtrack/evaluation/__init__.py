@@ -9,8 +9,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.evaluation.checks import Side, check_scene
-from mvtrack.evaluation.pairing import Tracks, Views, pair_scenes
-from mvtrack.io.layouts import files_for
+from mvtrack.evaluation.pairing import Tracks, Views, pair_scenes, views_for
 from mvtrack.io.mot import read_files
 from mvtrack.io.truth import Truth, read_truth
 from mvtrack.metrics import Scores, combined, score_scene, within
@@ -43,7 +42,7 @@ class Reference:
 
     def scored(self, result: Mapping[str, Boxes]) -> dict[str, Boxes]:
         """The reported boxes that count."""
-        paired = files_for(list(self.truth), result, "the result")
+        paired = views_for(self.truth, result, "the result")
         return {
             view: _without_distractors(within(paired[view], self.frames), truth)
             for view, truth in self.truth.items()

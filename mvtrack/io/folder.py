@@ -29,7 +29,7 @@ Writers = Mapping[str, Callable[[Path], None]]
 def locked(out: Path) -> Iterator[None]:
     """Keeps other runs out, finishes what a killed one left, and leaves nothing behind if nothing is made."""
     private = out / PRIVATE
-    made = [folder for folder in (out, *out.absolute().parents) if not folder.exists()]
+    made = [private] if out.exists() else [private, out]
     try:
         private.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
@@ -44,12 +44,11 @@ def locked(out: Path) -> Iterator[None]:
                 _install(out)
                 yield
             finally:
+                _remove_if_empty(private.glob("*/"))
                 with suppress(OSError):
                     (private / "lock").unlink()
     finally:
-        for folder in (*private.glob("*/"), private, *made[:1]):
-            with suppress(OSError):
-                folder.rmdir()  # only if it is empty
+        _remove_if_empty(made)
 
 
 def read_record(out: Path) -> dict[str, Any] | None:
@@ -140,9 +139,7 @@ def _install(out: Path) -> None:
             for name in _unchanged(out, old["files"]):
                 if name not in new["files"] or (ready / name).exists():
                     (out / name).unlink()
-                    for folder in Path(name).parents[:-1]:
-                        with suppress(OSError):
-                            (out / folder).rmdir()
+                    _remove_if_empty(out / folder for folder in Path(name).parents[:-1])
             shutil.rmtree(previous)
         for name in (*new["files"], RECORD):
             if (ready / name).exists():
@@ -151,6 +148,12 @@ def _install(out: Path) -> None:
                 (out / name).parent.mkdir(parents=True, exist_ok=True)
                 (ready / name).rename(out / name)
     shutil.rmtree(ready, ignore_errors=True)
+
+
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _unchanged(out: Path, files: Mapping[str, str]) -> dict[str, str]:

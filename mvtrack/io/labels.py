@@ -1,5 +1,6 @@
 """DIVOTrack's training labels: one file an image, with rows of class, id, centre and size as fractions."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,7 +22,11 @@ def label_folders(images: Path) -> list[Path]:
 def read_labels(folder: Path) -> Iterator[Rows]:
     from mvtrack.io.images import frame_files, upright_size  # keeps OpenCV out of other runs
 
-    *root, _, split, view, name = folder.absolute().parts
+    *root, kind, split, view, name = folder.absolute().parts
+    if kind != LABEL_FOLDERS[0]:
+        logging.getLogger(__name__).warning(
+            f"{folder}: views may not share these IDs; add {LABEL_FOLDERS[0]}"
+        )
     images = frame_files(Path(*root, "images", split, view, name))
     size = np.array(upright_size(images[0]))
     for frame, image in enumerate(images, 1):

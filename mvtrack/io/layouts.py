@@ -91,13 +91,14 @@ def name_views(paths: Sequence[Path]) -> dict[str, Path]:
 
 def read_views(folder: Path, names: Iterable[str], read_as: Sequence[str] = ()) -> dict[str, Boxes]:
     """The boxes of the named views from a folder of MOT files."""
-    return read_files(files_for(list(names), mot_files(Path(folder)), Path(folder)), read_as)
+    views, files = list(names), mot_files(Path(folder))
+    if len(views) == 1 and (Path(folder).is_file() or list(files) == ["det"]):  # as in MOTChallenge
+        files = dict(zip(views, files.values(), strict=True))
+    return read_files(files_for(views, files, folder), read_as)
 
 
-def files_for(views: Sequence[str], files: Mapping[str, File], folder: object) -> dict[str, File]:
+def files_for(views: Iterable[str], files: Mapping[str, File], folder: object) -> dict[str, File]:
     """Each view's file among those of one scene."""
-    if len(views) == len(files) == 1:
-        return {views[0]: next(iter(files.values()))}
     found = {}
     for view in views:
         # CrossMOT writes View1.txt for Circle_View1.
@@ -138,7 +139,7 @@ def _footage(folder: Path, depth: int) -> Iterator[Scene]:
         return
     inner = [path for path in folders_in(folder) if not (path / RECORD).exists()]
     videos, truth = files_in(folder, VIDEO_SUFFIXES), listed_mot_files(folder / "gt")
-    stills = [path for path in inner if _is_image_view(path)]
+    stills = [path for path in inner if path.name not in ("gt", "det") and _is_image_view(path)]
     if videos or stills or truth:
         yield Scene(name, parent, _named(sorted(videos + stills, key=natural_order)), truth)
         return

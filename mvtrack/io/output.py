@@ -102,7 +102,7 @@ def read_result(out: Path) -> Result:
     try:
         names = [view["name"] for view in record["views"]]
         tracks, detections = (
-            read_files({n: folder / f"{n}.txt" for n in names}, ["sizes,from-1"])
+            read_files({n: folder / f"{n}.txt" for n in names}, [f"{out}=sizes,from-1"])
             for folder in (out, out / "det")
         )
         labels = _labels(out / IDENTITIES)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mvtrack.errors import InputError
+from mvtrack.io.names import IDENTITIES, RECORD
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def reading_of(path: Path, read_as: Sequence[str]) -> Reading:
             raise InputError(f"--read-as {entry}: there is no file or folder {scope}")
         for word in words.split(","):
             meaning = _meaning(entry, word.strip().lower())
-            if not scope or _holds(Path(scope), path):
+            if _holds(Path(scope), path) if scope else not _is_output(path):
                 reading = replace(reading, **meaning)
     return reading
 
@@ -54,6 +55,11 @@ def option(path: Path, word: str) -> str:
 
 def _holds(scope: Path, path: Path) -> bool:
     return any(scope.samefile(place) for place in (path, *path.resolve().parents, path.parent))
+
+
+def _is_output(path: Path) -> bool:
+    """mvtrack's own tracks are never what an entry without a path is about."""
+    return all((path.parent / name).is_file() for name in (RECORD, IDENTITIES))
 
 
 def _meaning(entry: str, word: str) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.errors import InputError
 
 BLOCK = 50_000  # lines read at once, so that a file past a limit is refused before it fills the memory
+TITLE_LINES = 1000  # above the first row, at most
+LONGEST = 10_000  # characters of a line that are looked at
 COLUMNS = {  # in MOT's order, with the names that headers give them
     "frame": "frame(id|no|num|number|index|idx)?",
     "id": "(track|tracker|object|obj|target|person|global)?id|identity|track",
@@ -57,15 +59,14 @@ def read_rows(path: Path) -> Iterator[Rows]:
     # Only titles can hold anything but ASCII, and they are skipped.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         above: list[str] = []
-        for line in file:
-            if _is_row(line):
-                break
+        while (line := file.readline(LONGEST)) and not _is_row(line) and len(above) < TITLE_LINES:
             above.append(line)
-        else:
+        if not _is_row(line):
             text = [line for line in above if not _is_blank(line)]
-            if text and not _named_columns(_split(text[-1], _delimiter(text[-1]))):
+            if line or (text and not _named_columns(_split(text[-1], _delimiter(text[-1])))):
+                number = above.index(text[0]) + 1 if text else 1
                 raise InputError(
-                    f"{path}, line {above.index(text[0]) + 1}: this is not a MOT file in UTF-8, "
+                    f"{path}, line {number}: this is not a MOT file in UTF-8, "
                     "which has rows such as 1,7,100,200,40,90 (frame, id, left, top, width, height)"
                 )
             return
@@ -82,7 +83,7 @@ def _is_blank(line: str) -> bool:
 
 def _is_row(line: str) -> bool:
     """Tells a row, even a damaged one, from a title or a header."""
-    fields = re.findall(r'[^,;"\s]+', line[:1000])
+    fields = re.findall(r'[^,;"\s]+', line)
     numeric = [bool(NUMBER.fullmatch(field)) for field in fields]
     numbered_header = len(fields) >= NEEDED and fields == [str(k) for k in range(len(fields))]
     return not (_is_blank(line) or numbered_header) and (numeric[:2] == [True, True] or sum(numeric) > 4)
@@ -98,7 +99,7 @@ def _delimiter(line: str) -> str | None:
 
 
 def _split(line: str, delimiter: str | None) -> list[str]:
-    line = line[:10_000].rstrip()
+    line = line[:LONGEST].rstrip()
     cells = (
         next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
     )

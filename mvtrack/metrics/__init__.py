@@ -7,11 +7,11 @@ from math import isnan
 import numpy as np
 
 from mvtrack.boxes import Boxes
-from mvtrack.metrics.clear import clear, cvma
-from mvtrack.metrics.hota import hota
-from mvtrack.metrics.identity import identity
+from mvtrack.metrics.clear import clear_scores, cvma
+from mvtrack.metrics.hota import hota_score
+from mvtrack.metrics.identity import identity_scores
 from mvtrack.metrics.matching import Overlaps, ratio
-from mvtrack.metrics.mda import mda
+from mvtrack.metrics.mda import mda_scores
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,15 @@ def score_scene(
     for name in sorted(truth):
         overlaps = Overlaps.of(within(truth[name], frames), within(result[name], frames))
         close.append(overlaps.close())
-        views[name] = {"hota": hota(overlaps), "idf1": identity(close[-1])["idf1"]} | clear(close[-1])
+        views[name] = {
+            "hota": hota_score(overlaps),
+            "idf1": identity_scores(close[-1])["idf1"],
+        } | clear_scores(close[-1])
         if not len(overlaps.truth):
             views[name] |= dict.fromkeys(("hota", "idf1"), float("nan"))
     scene = _interleaved(close)
-    across = {"cvma": cvma(scene)} | {f"cv{name}": value for name, value in identity(scene).items()}
-    return Scores(across | mda(close) | combined(views.values()), views)
+    across = {"cvma": cvma(scene)} | {f"cv{name}": value for name, value in identity_scores(scene).items()}
+    return Scores(across | mda_scores(close) | combined(views.values()), views)
 
 
 def combined(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
@@ -54,7 +57,10 @@ def _interleaved(views: Sequence[Overlaps]) -> Overlaps:
     """The views as one clip, which shows each view's frame in turn before the next frame."""
 
     def merge(tables: Sequence[Boxes], rows: Sequence[np.ndarray]) -> tuple[Boxes, np.ndarray]:
-        steps = [replace(boxes, frame=boxes.frame * len(tables) + k) for k, boxes in enumerate(tables)]
+        # The overlaps are known, so the corners need not be copied.
+        steps = [
+            replace(b, frame=b.frame * len(tables) + k, xyxy=b.xyxy[:, :0]) for k, b in enumerate(tables)
+        ]
         merged = Boxes.concatenate(steps)
         moved = []
         for boxes, row in zip(steps, rows, strict=True):

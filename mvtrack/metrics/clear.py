@@ -8,7 +8,7 @@ from mvtrack.metrics.matching import Overlaps, ratio
 KEEP = 1000.0  # the weight that keeps a pair from the step before, whatever else overlaps
 
 
-def clear(close: Overlaps) -> dict[str, float]:
+def clear_scores(close: Overlaps) -> dict[str, float]:
     """MOTA, switches, precision and recall by TrackEval's rules."""
     truth, result = close.truth, close.result
     # A frame in which either side has no box does not break the run of a pair.

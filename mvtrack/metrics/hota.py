@@ -7,7 +7,7 @@ from mvtrack.metrics.matching import EPSILON, Overlaps, ranks
 THRESHOLDS = np.arange(0.05, 0.99, 0.05)  # of IoU
 
 
-def hota(overlaps: Overlaps) -> float:
+def hota_score(overlaps: Overlaps) -> float:
     truth, result, a, b = overlaps.truth, overlaps.result, overlaps.true_row, overlaps.result_row
     true, reported, which = overlaps.id_pairs()
     lengths = np.bincount(ranks(truth.id))[true] + np.bincount(ranks(result.id))[reported]

@@ -83,12 +83,19 @@ class Overlaps:
         frames = pairwise([*starts.tolist(), len(contested)])
         for (start, stop), left, right in zip(frames, lowest.tolist(), highest.tolist(), strict=True):
             pairs, top = contested[start:stop], row[start]
-            cost = np.ones((row[stop - 1] - top + 1, right - left + 1))
+            gains = np.zeros((row[stop - 1] - top + 1, right - left + 1))
             gain = weight[pairs] + bonus(pairs, matches) if bonus else weight[pairs]
-            cost[row[start:stop] - top, column[start:stop] - left] = -gain
-            rows, columns = assign(cost, 0.0)
+            gains[row[start:stop] - top, column[start:stop] - left] = gain
+            rows, columns = heaviest(gains)
             matches[true_rows[rows + top]] = result_rows[columns + left]
         return matches
+
+
+def heaviest(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matching with the greatest sum. A gain of 0 is no pair, which spares the solver a slow limit."""
+    rows, columns = assign(-gains, np.inf)
+    paired = gains[rows, columns] > 0
+    return rows[paired], columns[paired]
 
 
 def rivals_of(truth: Boxes, result: Boxes) -> tuple[np.ndarray, np.ndarray]:

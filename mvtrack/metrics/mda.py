@@ -9,7 +9,7 @@ from mvtrack.boxes import Boxes
 from mvtrack.metrics.matching import Overlaps, ratio
 
 
-def mda(views: Sequence[Overlaps]) -> dict[str, float]:
+def mda_scores(views: Sequence[Overlaps]) -> dict[str, float]:
     """MDA and MDMA, averaged over each frame and pair of views that share a true or a reported ID."""
     true_ids = np.unique(np.concatenate([view.truth.id for view in views]))
     reported_ids = np.unique(np.concatenate([view.result.id for view in views]))

@@ -1,0 +1,184 @@
+import csv
+import errno
+import json
+import os
+import shutil
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mvtrack.boxes import Boxes
+from mvtrack.errors import InputError
+from mvtrack.io.mot import read_folder
+from mvtrack.io.output import add_files, claim, read_result, write_result
+from mvtrack.tables import Observation, PairLink, Result
+
+
+def result_of(names, left=100, times=(0.5, 0.6, 0.9)):
+    boxes = Boxes.of([11, 13], [[left, 50, left + 20, 90]] * 2, 1, 0.9, 3)
+    views = [Observation(n, (640, 360), 11, np.array(times), np.ones(3, bool), boxes, 0.5) for n in names]
+    link = PairLink(names[0], names[-1], np.True_, np.float32(0.5), "upright")
+    return Result(views, dict.fromkeys(names, boxes.with_ids(-1)), [link], {"track": 1.5})
+
+
+def run(out, names=("a", "b"), left=100, inputs=(), extras=None):
+    with claim(out, names, inputs):
+        write_result(out, result_of(names, left), {"weights": Path("w.pth")}, extras or {})
+
+
+def contents(out):
+    files = (path for path in out.rglob("*") if path.is_file() and ".mvtrack" not in path.parts)
+    return {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def out(tmp_path):
+    run(tmp_path / "out")
+    return tmp_path / "out"
+
+
+def test_a_run_reads_back_and_repeats_itself(out, tmp_path):
+    assert sorted(contents(out)) == ["a.txt", "b.txt", "det/a.txt", "det/b.txt", "identities.csv", "run.json"]
+    assert (out / "identities.csv").read_text().splitlines()[1] == "1,car,a,11,13,0.5,0.9,2"
+    result = read_result(out)
+    view = result.views[1]
+    assert (view.name, view.size, view.first, view.times.tolist()) == ("b", (640, 360), 11, [0.5, 0.6, 0.9])
+    assert view.boxes.label.tolist() == result.detections["b"].label.tolist() == [3, 3]
+    assert result.links == [PairLink("a", "b", True, 0.5, "upright")]
+    run(tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(out)
+
+
+def test_a_folder_of_format_1_opens(tmp_path):
+    view = {"name": "a", "source": "gone.mp4", "size": [64, 48], "strong_score": 0.5, "examined_frames": 3}
+    view |= {"frames": [1, 3], "seconds": [0, 0.2]}
+    record = {"mvtrack": "0.1.0", "format": 1, "timings": {}, "views": [view], "links": [], "files": {}}
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    (tmp_path / "identities.csv").write_text("id,class\n1,bus\n")
+    (tmp_path / "det").mkdir()
+    for name in ("a.txt", "det/a.txt"):
+        (tmp_path / name).write_text("2,1,10,10,5,5,1,-1,-1,-1\n")
+    [view] = read_result(tmp_path).views
+    assert (view.source, view.time_of(view.boxes.frame).tolist(), view.boxes.label[0]) == (None, [0.1], 6)
+    (tmp_path / "run.json").write_text(json.dumps(record | {"format": 2}))
+    for action in (read_result, run):
+        with pytest.raises(InputError, match="newer format"):
+            action(tmp_path)
+
+
+def test_stale_files_go_and_the_users_stay(out):
+    add_files(out, {"tracks.mp4": lambda path: path.write_text("video")})
+    assert len(contents(out)) == 7
+    for name in ("notes.txt", "det/mine.txt", "b.txt"):
+        (out / name).write_text("mine")
+    run(out, ["c"])
+    mine = ["b.txt", "det/mine.txt", "notes.txt"]
+    assert sorted(contents(out)) == sorted([*mine, "c.txt", "det/c.txt", "identities.csv", "run.json"])
+    assert all((out / name).read_text() == "mine" for name in mine)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "c.txt", "det/a.txt", "report.html", "run.json"])
+def test_a_users_file_is_never_overwritten(out, name):
+    (out / name).write_text('{"format": 1}')
+    before = contents(out)
+    with pytest.raises(InputError, match="mvtrack"), claim(out, ["a", "c"]):
+        pytest.fail("the work began")
+    assert contents(out) == before
+
+
+def test_a_file_that_appears_during_the_run_is_kept(out):
+    with pytest.raises(InputError, match=r"c\.txt"), claim(out, ["c"]):
+        (out / "c.txt").write_text("mine")
+        write_result(out, result_of(["c"]), {}, {})
+    assert (out / "c.txt").read_text() == "mine" and (out / "a.txt").exists()
+
+
+def test_a_foreign_folder_or_a_file_is_refused_untouched(tmp_path):
+    (tmp_path / "truth.txt").write_text("mine")
+    for out in (tmp_path, tmp_path / "truth.txt", tmp_path / "truth.txt" / "out"):
+        with pytest.raises(InputError):
+            run(out)
+    assert [path.name for path in tmp_path.iterdir()] == ["truth.txt"]
+
+
+def test_files_that_were_moved_out_and_linked_back_are_left_alone(out, tmp_path):
+    (out / "det").rename(tmp_path / "kept")
+    (out / "det").symlink_to(tmp_path / "kept")
+    with pytest.raises(InputError, match="det"):
+        run(out, ["c"])
+    assert len(contents(tmp_path / "kept")) == 2
+
+
+def test_inputs_in_the_output_folder_are_not_lost(out):
+    before = contents(out / "det")
+    run(out, ["a"], left=300, inputs=[out / "det"])
+    assert contents(out / "det") == before and read_folder(out)["a"].xyxy[0, 0] == 300
+    with pytest.raises(InputError, match="is an input"):
+        run(out, ["a"], inputs=[out])
+    run(out, ["c"])
+    assert list(contents(out / "det")) == ["c.txt"]
+
+
+def test_one_run_at_a_time_and_work_outlasts_a_failure(tmp_path):
+    with pytest.raises(InputError, match="in use"), claim(tmp_path, ["a"]) as work:
+        (work / "detections").write_text("costly")
+        run(tmp_path)
+    with claim(tmp_path, ["a"]) as work:
+        assert (work / "detections").read_text() == "costly"
+
+
+def test_a_full_disk_changes_nothing(out, tmp_path):
+    def full(path):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before = contents(out)
+    for folder in (out, tmp_path / "new"):
+        with pytest.raises(OSError, match="No space left"):
+            run(folder, left=300, extras={"report.html": full})
+    assert contents(out) == before and not (tmp_path / "new").exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_kill_at_any_step_never_leaves_a_mixture_that_passes_for_a_result(out, tmp_path):
+    run(tmp_path / "new", ["b", "c"], left=300)
+    old, new, seen = contents(out), contents(tmp_path / "new"), set()
+    for step in count(1):
+        folder = shutil.copytree(out, tmp_path / str(step))
+        if not (child := os.fork()):
+            die_at(step, lambda folder=folder: run(folder, ["b", "c"], left=300))
+        if not os.waitpid(child, 0)[1]:
+            break
+        if contents(folder) not in (old, new):
+            seen.add("between")
+            assert not (folder / "run.json").exists()
+            with pytest.raises(InputError, match="was stopped"):
+                read_folder(folder)
+        with claim(folder, []):
+            seen.add([old, new].index(contents(folder)))
+    assert seen == {0, "between", 1} and contents(folder) == new
+
+
+def die_at(step, action):
+    """Ends this process, with no clean-up, at the given change to a folder."""
+    steps = count(1)
+
+    def mortal(function):
+        return lambda *args, **kwargs: os._exit(9) if next(steps) == step else function(*args, **kwargs)
+
+    for name in ("rename", "replace", "unlink", "rmdir"):
+        setattr(os, name, mortal(getattr(os, name)))
+    try:
+        action()
+    finally:
+        os._exit(0)
+
+
+def test_names_stay_text_in_the_csv(tmp_path):
+    names = ["=1+1", '@a,"b"', "é"]
+    run(tmp_path, names)
+    with (tmp_path / "identities.csv").open(encoding="utf-8", newline="") as file:
+        assert [row["view"] for row in csv.DictReader(file)] == ["'=1+1", '\'@a,"b"', "é"]
+    assert list(read_result(tmp_path).tracks) == names
