@@ -30,6 +30,7 @@ ASSOCIATORS: dict[str, Associator | str] = {
     "geometry": "mvtrack.associate.geometry:associate",
     "graph": "mvtrack.associate.graph:associate",
     "appearance": "mvtrack.associate.appearance:associate",
+    "crossmot": "mvtrack.associate.appearance:associate_fixed",
 }
 
 

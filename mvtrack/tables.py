@@ -39,6 +39,10 @@ class Observation:
     def with_boxes(self, boxes: Boxes) -> Observation:
         return replace(self, boxes=boxes)
 
+    def shifted(self, seconds: float) -> Observation:
+        """The same view, taken to have started later."""
+        return replace(self, times=self.times + seconds)
+
 
 @dataclass(frozen=True)
 class Edges:
@@ -73,7 +77,7 @@ class PairLink:
 
 @dataclass(frozen=True)
 class Association:
-    """An associator's answer. It may split tracklets, add boxes to them, and shift a view's times."""
+    """An associator's answer. It keeps each view's rows, but may change their tracklets and shift its times."""
 
     views: Sequence[Observation]
     edges: Edges

@@ -1,0 +1,1 @@
+"""From tracklets to identities: evidence, clustering and filling."""

@@ -1,0 +1,202 @@
+"""Follows the map through time with a beam of Kalman filters, each scored by how well it predicts.
+
+A wrong map stops fitting within a second or two as the targets move, and the right one takes the lead.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from mvtrack.associate import maps
+from mvtrack.associate.guesses import Guesser
+from mvtrack.associate.maps import Prior, Projection
+from mvtrack.associate.spots import Pair, Spots
+from mvtrack.boxes import NO_ID
+
+WIDTH = 10
+GUESSES = 16  # tried out at a time
+GUESS_EVERY = 6  # steps
+TRIES = 4000  # segments laid for each round of guesses
+HEALTHY = 1.5  # the log-likelihood for each target and step from which guesses are seldom needed
+ENTRY = 15.0  # what a new guess costs, in log-likelihood
+HOPELESS = 40.0  # behind the leader
+MISS = -1.2  # the log-likelihood that a view does not find a target within its reach
+STAY = 1.5  # what it costs a tracklet to change its partner
+
+Proposals = tuple[np.ndarray, np.ndarray]
+"""Maps (K, 8) and their partners (K, A)."""
+
+
+@dataclass(frozen=True)
+class Beam:
+    """K hypotheses at one step."""
+
+    map: np.ndarray  # (K, 8)
+    covariance: np.ndarray  # (K, 8, 8)
+    rate: np.ndarray
+    score: np.ndarray
+    parent: np.ndarray  # in the step before; -1 for none
+    partner: np.ndarray  # (K, A) for each spot of the first view, a spot of the second, or -1
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
+
+    @classmethod
+    def concatenate(cls, beams: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(beam, f.name) for beam in beams]) for f in fields(cls)))
+
+    def pruned(self, width: int) -> Self:
+        """The best hypotheses that differ in their matches or their rate."""
+        distinct: dict[tuple[float, bytes], int] = {}
+        for k in np.argsort(-self.score, kind="stable"):
+            if self.score[k] > self.score.max() - HOPELESS:
+                distinct.setdefault((self.rate[k], self.partner[k].tobytes()), k)
+        return self[np.array(list(distinct.values())[:width])]
+
+
+@dataclass(frozen=True)
+class Course:
+    """The best hypothesis at each step."""
+
+    maps: np.ndarray  # (T, 8)
+    partner: np.ndarray  # for each of the pair's first spots, a row of its second, or -1
+    score: float
+
+
+class Moment:
+    """Both views at one step."""
+
+    def __init__(self, pair: Pair, step: int) -> None:
+        self.pair, self.rows_a, self.rows_b = pair, pair.a.rows(step), pair.b.rows(step)
+        self.a: Spots = pair.a[self.rows_a]
+        self.b: Spots = pair.b[self.rows_b]
+        self.chance = pair.b.chance[self.rows_b]
+        self.unlike = np.where(self.a.kind[:, None] * self.b.kind < 0, -np.inf, 0)
+
+    def inherit(self, before: Self, partner: np.ndarray) -> np.ndarray:
+        """The matches of the step before whose tracklets are still there."""
+
+        def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
+            rows = np.minimum(among.searchsorted(wanted), len(among) - 1)
+            return np.where(among[rows] == wanted, rows, -1)
+
+        was, now = find(self.a.tracklet, before.a.tracklet), find(before.b.tracklet, self.b.tracklet)
+        return np.where(was >= 0, np.append(now, -1)[partner[:, was]], -1)
+
+    def advance(self, prior: Beam, rounds: int) -> Beam:
+        """Matches and refits, starting from the prior's own matches."""
+        precision = np.linalg.inv(prior.covariance)
+        beam, seen = prior, Projection.of(prior.map[:, None], self.a)
+        for remaining in range(rounds, -1, -1):
+            beam = self._refit(prior, precision, beam, seen)
+            seen = Projection.of(beam.map[:, None], self.a)
+            if remaining:
+                beam = replace(beam, partner=self._match(beam, seen))
+
+        partner, matched = beam.partner, beam.partner >= 0
+        error, noise = self.b.xy[partner] - seen.xy, self.b.noise[partner] + seen.noise
+        ratio = maps.log_ratio(
+            error, noise, self.b.size[partner] - seen.size, self.chance[partner], self.pair.model
+        )
+        fit = np.where(matched, ratio, MISS * self.pair.second.covers(seen.xy)).sum(axis=1)
+        fit -= STAY * ((prior.partner >= 0) & (prior.partner != partner)).sum(axis=1)
+        # The Laplace approximation of the likelihood charges a map for bending to its matches.
+        change = beam.map - prior.map
+        bending = (
+            np.einsum("ki,kij,kj->k", change, precision, change)
+            - np.linalg.slogdet(precision @ beam.covariance)[1]
+        )
+        mirrored = beam.map[:, 0] * beam.map[:, 4] <= beam.map[:, 1] * beam.map[:, 3]
+        return replace(beam, score=prior.score + fit - bending / 2 - HOPELESS * mirrored)
+
+    def _refit(self, prior: Beam, precision: np.ndarray, beam: Beam, seen: Projection) -> Beam:
+        error, noise = self.b.xy[beam.partner] - seen.xy, self.b.noise[beam.partner] + seen.noise
+        weight = (beam.partner >= 0) * maps.robust_weight(error, noise + seen.doubt(beam.covariance[:, None]))
+        rows = maps.whitened(seen.slope, error, noise, weight).reshape(len(weight), -1, 9)
+        normal = rows.swapaxes(1, 2) @ rows
+        covariance = np.linalg.inv(precision + normal[:, :8, :8])
+        pull = normal[:, :8, 8:] + precision @ (prior.map - beam.map)[..., None]
+        return replace(beam, map=beam.map + (covariance @ pull)[..., 0], covariance=covariance)
+
+    def _match(self, beam: Beam, seen: Projection) -> np.ndarray:
+        """Pairs that are each other's best, and better than a miss."""
+        noise = (seen.noise + seen.doubt(beam.covariance[:, None]))[:, :, None] + self.b.noise
+        error, growth = self.b.xy - seen.xy[:, :, None], self.b.size - seen.size[:, :, None]
+        ratio = maps.log_ratio(error, noise, growth, self.chance, self.pair.model) + self.unlike
+        ratio += STAY * (beam.partner[:, :, None] == np.arange(len(self.b)))
+        best = ratio.argmax(axis=2)
+        mutual = np.take_along_axis(ratio.argmax(axis=1), best, axis=1) == np.arange(len(self.a))
+        return np.where(mutual & (ratio.max(axis=2) > MISS), best, -1)
+
+
+def follow(pair: Pair) -> Course:
+    """A sweep forward from guesses, then one backward, which mends the steps before each guess was made."""
+    guess, steps = Guesser(pair.a, pair.b, pair.model), len(pair.times)
+    effort = max(
+        1, 8 * GUESS_EVERY // (steps + GUESS_EVERY)
+    )  # a short clip has few rounds, so they try harder
+
+    def guesses(step: int, lost: bool) -> Proposals | None:
+        if step % (GUESS_EVERY if lost else 3 * GUESS_EVERY):
+            return None
+        found = guess(step, TRIES * effort)
+        return found.maps[: GUESSES * effort], found.partner[: GUESSES * effort]
+
+    forward = _sweep(pair, range(steps), guesses)
+
+    def earlier(step: int, lost: bool) -> Proposals | None:
+        partner = forward.partner[None, pair.a.rows(step)]
+        if (steps - 1 - step) % GUESS_EVERY or partner.max() < 0:
+            return None
+        return forward.maps[None, step], np.maximum(partner - pair.b.rows(step).start, -1)
+
+    return max(forward, _sweep(pair, range(steps - 1, -1, -1), earlier), key=lambda course: course.score)
+
+
+def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | None]) -> Course:
+    prior = Prior.of(pair)
+    history: list[tuple[int, slice, int, np.ndarray, np.ndarray, np.ndarray]] = []
+    beam, before, health = None, None, 0.0
+    for step in steps:
+        moment, rivals = Moment(pair, step), []
+        if beam is not None and before is not None:
+            seconds = abs(pair.times[step] - pair.times[step - steps.step])
+            beam = _drifted(beam, prior, seconds)
+            rivals.append(moment.advance(replace(beam, partner=moment.inherit(before, beam.partner)), 1))
+            gain = (rivals[0].score.max() - beam.score[0]) / min(len(moment.a), len(moment.b))
+            health += (gain - health) / GUESS_EVERY
+        if (new := guesses(step, health < HEALTHY)) and len(new[0]):
+            lead, score = (-1, 0.0) if beam is None else (0, max(beam.score[0], 0.0) - ENTRY)
+            tried = moment.advance(_guessed(*new, prior, lead, score), 3)
+            tried = tried[np.argsort(-tried.score, kind="stable")].pruned(WIDTH // 2)
+            rivals += [tried, replace(tried, rate=np.full(len(tried.rate), maps.FIXED))]
+        if rivals:
+            beam, before = Beam.concatenate(rivals).pruned(WIDTH), moment
+            history.append((step, moment.rows_a, moment.rows_b.start, beam.map, beam.partner, beam.parent))
+
+    course = Course(np.zeros((len(steps), 8)), np.full(len(pair.a), NO_ID), beam.score[0] if beam else 0.0)
+    k = 0
+    for step, rows, first_b, its_maps, partner, parent in reversed(history):
+        course.maps[step], course.partner[rows] = (
+            its_maps[k],
+            np.where(partner[k] >= 0, partner[k] + first_b, -1),
+        )
+        k = parent[k]
+    return course
+
+
+def _drifted(beam: Beam, prior: Prior, seconds: float) -> Beam:
+    """The beam some time later: less sure, and drawn back towards likely maps."""
+    covariance = beam.covariance + prior.wander * (seconds * beam.rate**2)[:, None, None]
+    pull = prior.precision * (min(seconds / maps.MEMORY, 1) * beam.rate**2)[:, None, None]
+    covariance = np.linalg.inv(np.linalg.inv(covariance) + pull)
+    drawn = beam.map - (covariance @ pull @ beam.map[..., None])[..., 0]
+    return replace(beam, map=drawn, covariance=covariance, parent=np.arange(len(drawn)))
+
+
+def _guessed(guesses: np.ndarray, partner: np.ndarray, prior: Prior, parent: int, score: float) -> Beam:
+    rate, scores, parents = (np.full(len(guesses), value) for value in (maps.MOVING, score, parent))
+    covariance = np.broadcast_to(np.linalg.inv(prior.precision), (len(guesses), 8, 8))
+    return Beam(guesses, covariance, rate, scores, parents, partner)

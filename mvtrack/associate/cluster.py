@@ -1,0 +1,90 @@
+"""The one clustering: tracklets become identities by greedy merging on summed evidence."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mvtrack.associate.runs import Runs, tracklet_count
+from mvtrack.classes import kind
+from mvtrack.tables import Edges, Observation
+
+
+@dataclass(slots=True)
+class Group:
+    """Tracklets taken to be one target."""
+
+    members: list[int]
+    kind: int = 0
+    seen: dict[int, tuple[int, int]] = field(default_factory=dict)  # by view: first frame, and a bit a frame
+    evidence: dict[int, float] = field(default_factory=dict)  # by other group
+
+    def excludes(self, other: "Group") -> bool:
+        """Whether one is a person and one a vehicle, or a view shows both at once."""
+        for view in self.seen.keys() & other.seen.keys():
+            _, ours, theirs = _aligned(self.seen[view], other.seen[view])
+            if ours & theirs:
+                return True
+        return self.kind * other.kind < 0
+
+    def absorb(self, other: "Group") -> None:
+        self.members += other.members
+        self.kind = self.kind or other.kind
+        for view, frames in other.seen.items():
+            first, ours, theirs = _aligned(self.seen.get(view, frames), frames)
+            self.seen[view] = first, ours | theirs
+
+
+def cluster(views: Sequence[Observation], edges: Edges) -> np.ndarray:
+    """The identity of each tracklet, which is the number of one of its members.
+
+    The two groups with the most evidence between them merge, for as long as that is above 0.
+    """
+    groups = _tracklets(views)
+    for a, b, log_odds in zip(edges.a.tolist(), edges.b.tolist(), edges.log_odds.tolist(), strict=True):
+        if a != b:
+            groups[a].evidence[b] = groups[b].evidence[a] = groups[a].evidence.get(b, 0) + log_odds
+    queue = [(-e, a, b) for a, group in groups.items() for b, e in group.evidence.items() if e > 0 and a < b]
+    heapq.heapify(queue)
+    while queue:
+        priority, a, b = heapq.heappop(queue)
+        if a not in groups or groups[a].evidence.get(b) != -priority or groups[a].excludes(groups[b]):
+            continue
+        if len(groups[a].evidence) < len(groups[b].evidence):
+            a, b = b, a
+        kept, gone = groups[a], groups.pop(b)
+        kept.absorb(gone)
+        del kept.evidence[b], gone.evidence[a]
+        for c, log_odds in gone.evidence.items():
+            del groups[c].evidence[b]
+            total = kept.evidence[c] = groups[c].evidence[a] = kept.evidence.get(c, 0) + log_odds
+            if total > 0:
+                heapq.heappush(queue, (-total, a, c))
+    identity = np.arange(tracklet_count(views))
+    for number, group in groups.items():
+        identity[group.members] = number
+    return identity
+
+
+def _tracklets(views: Sequence[Observation]) -> dict[int, Group]:
+    groups = {}
+    for index, view in enumerate(views):
+        runs = Runs.of(view.boxes)
+        frames = view.boxes.frame[runs.rows]
+        kinds = np.sign(runs.sum(kind(view.boxes.label[runs.rows])))
+        for tracklet, start, stop, its_kind in zip(
+            runs.ids.tolist(), runs.start, runs.stop, kinds, strict=True
+        ):
+            first = int(frames[start])
+            bits = np.packbits(np.bincount(frames[start:stop] - first), bitorder="little").tobytes()
+            groups[tracklet] = Group(
+                [tracklet], int(its_kind), {index: (first, int.from_bytes(bits, "little"))}
+            )
+    return groups
+
+
+def _aligned(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int, int]:
+    """The earlier first frame of two sets of frames, and both as bits counted from it."""
+    first = min(a[0], b[0])
+    return first, a[1] << (a[0] - first), b[1] << (b[0] - first)

@@ -1,0 +1,78 @@
+"""Evidence within one view: a tracklet that starts where another was heading continues it."""
+
+import numpy as np
+
+from mvtrack.associate.runs import Runs, spread
+from mvtrack.boxes import NO_ID
+from mvtrack.tables import Edges, Observation
+from mvtrack.track import kalman
+
+REACH = 3.0  # seconds: the longest gap that motion speaks for
+JUMP = 0.5  # seconds within which a start far from an end is evidence against
+FIT = 0.4  # seconds at each end from which a velocity is taken
+POSITION_NOISE = 0.12  # sizes; boxes are at their worst where tracklets end
+SHAPE_NOISE = 0.2
+DRIFT = 0.4  # sizes a second
+EVEN = 8.0  # the cost at which a continuation is as likely as a new target
+WEIGHT = 0.5
+AGAINST = -2.0  # log-odds of a jump
+GIVEN = 3.0  # log-odds that another tracker was right to keep its id
+
+
+def continuity(view: Observation) -> Edges:
+    runs = Runs.of(view.boxes)
+    time, measured = view.time_of(view.boxes.frame), _steadied(view)
+    begins, ends = time[runs.first], time[runs.last]
+    by_start = np.argsort(begins, kind="stable")
+    a, later = spread(*np.searchsorted(begins[by_start], [ends, ends + REACH], side="right"))
+    b = by_start[later]
+    end, start, gap = measured[runs.last[a]], measured[runs.first[b]], begins[b] - ends[a]
+
+    leaving, leaving_weight = _velocity(runs, time, measured, runs.last)
+    arriving, arriving_weight = _velocity(runs, time, measured, runs.first)
+    weight = leaving_weight[a] + arriving_weight[b] + (kalman.POSITION_NOISE / kalman.START_SPEED) ** 2
+    velocity = (leaving[a] + arriving[b]) / weight[:, None]
+    squared_size = np.exp((end[:, 2:] + start[:, 2:]).sum(axis=1) / 2)
+    wander = DRIFT**2 * (1 + (velocity**2).sum(axis=1) / squared_size) + kalman.POSITION_NOISE**2 / weight
+    variance = POSITION_NOISE**2 + wander * gap**2
+    miss = ((start[:, :2] - end[:, :2] - velocity * gap[:, None]) ** 2).sum(axis=1) / squared_size
+    distance = miss / variance + ((start[:, 2:] - end[:, 2:]) ** 2).sum(axis=1) / SHAPE_NOISE**2
+    cost = (kalman.TAIL + 4) / 2 * np.log1p(distance / kalman.TAIL) + np.log(variance / POSITION_NOISE**2)
+
+    log_odds = np.maximum(WEIGHT * (EVEN - cost), np.where(gap < JUMP, AGAINST, 0))
+    shot = _shots(view)[view.boxes.frame - view.first]
+    keep = (log_odds != 0) & (shot[runs.last[a]] == shot[runs.first[b]])
+    return Edges(runs.ids[a[keep]], runs.ids[b[keep]], log_odds[keep])
+
+
+def given_tracks(view: Observation, given: np.ndarray) -> Edges:
+    """Evidence from the ids that another tracker gave to the view's boxes."""
+    before, after = (view.boxes.id[rows] for rows in Runs.of(view.boxes.with_ids(given)).neighbours())
+    cut = (before != after) & (before != NO_ID) & (after != NO_ID)
+    return Edges(before[cut], after[cut], np.full(np.count_nonzero(cut), GIVEN))
+
+
+def _shots(view: Observation) -> np.ndarray:
+    """For each frame, the number of cuts in the footage up to it."""
+    return np.zeros(len(view.times)) if view.camera is None else np.isnan(view.camera[:, 0, 0]).cumsum()
+
+
+def _steadied(view: Observation) -> np.ndarray:
+    """The boxes' centres and log sizes, less the distance that the camera has panned."""
+    measured = kalman.measure(view.boxes.xyxy)
+    if view.camera is not None:
+        middle = np.array(view.size) / 2
+        pan = np.nan_to_num(view.camera @ np.append(middle, 1) - middle).cumsum(axis=0)
+        measured[:, :2] -= pan[view.boxes.frame - view.first]
+    return measured
+
+
+def _velocity(
+    runs: Runs, time: np.ndarray, measured: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The two sums of a least-squares velocity near one end of each run, so that two ends can be pooled."""
+    run = runs.run
+    since = time[runs.rows] - time[ends][run]
+    near = np.exp(-((since / FIT) ** 2))
+    since -= (runs.sum(near * since) / runs.sum(near))[run]
+    return runs.sum((near * since)[:, None] * measured[runs.rows, :2]), runs.sum(near * since**2)

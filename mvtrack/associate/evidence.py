@@ -1,0 +1,88 @@
+"""What a fitted map says about each pair of spots, and so about each pair of tracklets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mvtrack.associate import maps
+from mvtrack.associate.fit import Fit
+from mvtrack.associate.maps import Projection
+from mvtrack.associate.runs import join, paired
+from mvtrack.associate.spots import Pair
+from mvtrack.tables import Edges
+
+RIVALS = 6  # the nearest spots that are considered for each
+BOTH_SEEN = 1.2  # the log-odds that a target within both views' reach is found in both
+FOR, AGAINST = 3.0, -3.0  # the most that one look can say
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Candidate matches between a pair's spots."""
+
+    pair: Pair
+    fit: Fit
+    a: np.ndarray
+    b: np.ndarray
+    ratio: np.ndarray  # the log-likelihood ratio against chance
+    log_odds: np.ndarray  # once rivals are allowed for
+    covered: np.ndarray  # for each of the first view's spots, whether it lies within the second's reach
+
+    @classmethod
+    def of(cls, pair: Pair, fit: Fit) -> Self:
+        first, second = pair.a, pair.b
+        seen = Projection.of(fit.maps[first.step], first)
+        distance, near = second.nearest(seen.xy, first.step, RIVALS, 1e3)
+        a, column = np.nonzero(np.isfinite(distance))
+        b = near[a, column]
+        noise = (seen.noise * fit.roughness + seen.doubt(fit.covariance[first.step]))[a] + second.noise[
+            b
+        ] * fit.roughness
+        error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
+        ratio = maps.log_ratio(error, noise, growth, second.chance[b], pair.model)
+        ratio[first.kind[a] * second.kind[b] < 0] = -50
+        return cls(
+            pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)
+        )
+
+    @cached_property
+    def _tracklet_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(
+            paired(self.pair.a.tracklet[self.a], self.pair.b.tracklet[self.b]), return_inverse=True
+        )
+
+    @cached_property
+    def looks(self) -> np.ndarray:
+        """Each candidate's part in the evidence about its tracklets."""
+        return np.clip(self.log_odds, AGAINST, FOR) * self.pair.share
+
+    @cached_property
+    def edges(self) -> Edges:
+        keys, which = self._tracklet_pairs
+        return Edges(keys >> 32, keys & 0xFFFFFFFF, np.bincount(which, self.looks, len(keys)))
+
+    @cached_property
+    def matched(self) -> np.ndarray:
+        """Which candidates are likely, both at their step and over their tracklets' time together."""
+        return (self.log_odds > 0) & (self.edges.log_odds[self._tracklet_pairs[1]] > 0)
+
+    @property
+    def gain(self) -> float:
+        return float(np.maximum(self.ratio[self.log_odds > 0], 0).sum())
+
+
+def _against_rivals(a: np.ndarray, b: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """The log-odds of each match given that a spot has at most one, by belief propagation."""
+    odds, free = np.exp(log_odds), np.ones(len(a))
+    for _ in range(6):
+        claim = odds * free
+        offer = odds / (1 + np.bincount(a, claim)[a] - claim)
+        free = 1 / (1 + np.bincount(b, offer)[b] - offer)
+    return np.log(offer * free + 1e-30)
+
+
+def rows_of(pair: Pair, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the spots that have the same label, `a` or `b`, at the same step."""
+    return join(paired(pair.a.step, a), paired(pair.b.step, b))

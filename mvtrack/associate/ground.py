@@ -1,0 +1,125 @@
+"""The targets calibrate the camera: from a view's boxes to places on its ground.
+
+A target's size in pixels falls with its depth, so its ray divided by its size is its position in the camera's
+frame. Those positions lie on a plane, and coordinates in that plane make any two views nearly congruent.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mvtrack.boxes import NO_ID, areas, centres, sizes
+from mvtrack.classes import PERSON, UNKNOWN
+from mvtrack.tables import Observation
+
+TALL = 1.5  # height over width from which a box of unknown class is taken for a standing person
+PERSON_SIZE = 0.6  # the root of a standing person's box area, in heights; it is the unit on the ground
+HIGH = 12.0  # the camera height, in ground units, from which people no longer count as seen upright
+POSITION_NOISE = 0.13  # of a box's size
+STATURE_NOISE = 0.06  # the relative error of a depth that is taken from a person's height
+FOOT_NOISE = 0.06  # ground units
+CUT_NOISE = 0.15  # the relative error of the depth of a box that is cut by the frame, or is not a person's
+EDGE = 0.01  # of the frame: a box this near to the edge may be cut
+FIT_SAMPLES = 4000
+
+
+@dataclass(frozen=True)
+class Ground:
+    upright: bool  # people are read by their feet and height; otherwise targets by their centre and area
+    lift: np.ndarray  # (3, 3) from a pixel to (x s, y s, s), where s is the size expected there
+    trust: float  # from 0 to 1: how much the expected size counts against the measured one
+
+    @classmethod
+    def of(cls, view: Observation, upright: bool) -> Self:
+        rows = np.flatnonzero(view.boxes.id != NO_ID)
+        whole = rows[~cut_by_frame(view)[rows].any(axis=1)]
+        rows = whole if len(whole) > len(rows) / 4 else rows
+        if upright and (people := standing(view)[rows]).any():
+            rows = rows[people]
+        anchor, size = read(view.boxes.xyxy[rows[:: len(rows) // FIT_SAMPLES + 1]], upright)
+        # The focal length is a guess. The map between two views makes up for its error.
+        rays = np.array([[1, 0, -view.size[0] / 2], [0, 1, -view.size[1] / 2], [0, 0, 0.9 * max(view.size)]])
+        plane, error = _size_plane(anchor, size, upright, rays[2, 2])
+        down = np.linalg.solve(rays.T, plane)
+        height, down = 1 / np.linalg.norm(down), down / np.linalg.norm(down)
+        right = np.array([1, 0, 0]) - down[0] * down
+        right /= np.linalg.norm(right)
+        plane_variance = max(error**2 - STATURE_NOISE**2, (FOOT_NOISE / height) ** 2)
+        trust = STATURE_NOISE**2 / (STATURE_NOISE**2 + plane_variance) if upright else 1.0
+        return cls(upright, np.array([right @ rays, np.cross(down, right) @ rays, plane]), trust)
+
+    @property
+    def height(self) -> float:
+        """Of the camera above the ground."""
+        return float(np.linalg.norm(self.lift[0, :2]) / max(np.linalg.norm(self.lift[2, :2]), 1e-9))
+
+    def place(self, view: Observation) -> np.ndarray:
+        """For each box: x, y, the covariance's xx, xy and yy, and the log of its size on the ground."""
+        xyxy, cut = view.boxes.xyxy, cut_by_frame(view)
+        anchor, size = read(xyxy, self.upright)
+        lifted = anchor @ self.lift[:, :2].T + self.lift[:, 2]
+        expected = np.clip(lifted[:, 2], size / 5, size * 5)
+        scale = size * (expected / size) ** self.trust
+        position, extent = lifted[:, :2] / scale[:, None], np.sqrt(areas(xyxy)) / scale
+
+        distance = np.linalg.norm(position, axis=1) + 1e-9
+        depth_noise = np.full(len(xyxy), STATURE_NOISE * np.sqrt(1 - self.trust))
+        if self.upright:
+            depth_noise = np.where(cut[:, 1] | ~standing(view), CUT_NOISE, depth_noise)
+        along = (depth_noise * distance) ** 2
+        if not self.upright:  # a slanted look stretches the ground
+            along += (POSITION_NOISE * extent * distance * np.linalg.norm(self.lift[2, :2])) ** 2
+        around = (POSITION_NOISE * np.maximum(extent, 0.5) * np.where(cut.any(axis=1), 2, 1)) ** 2
+        x, y = (position / distance[:, None]).T
+        return np.column_stack(
+            [position, around + along * x * x, along * x * y, around + along * y * y, np.log(extent)]
+        )
+
+
+def looks_upright(view: Observation) -> bool:
+    """Whether the view shows mostly standing people, from low enough for their height to give their depth."""
+    tracked = view.boxes.id != NO_ID
+    return bool(standing(view)[tracked].mean() > 0.4) and Ground.of(view, upright=True).height < HIGH
+
+
+def standing(view: Observation) -> np.ndarray:
+    width, height = sizes(view.boxes.xyxy).T
+    label = view.boxes.label
+    return np.where(label == PERSON, height > width, (label == UNKNOWN) & (height > TALL * width))
+
+
+def cut_by_frame(view: Observation) -> np.ndarray:
+    """(N, 2) whether a box touches a side of the frame, and whether it touches the top or the bottom."""
+    size = np.array(view.size)
+    return (view.boxes.xyxy[:, :2] < EDGE * size) | (view.boxes.xyxy[:, 2:] > (1 - EDGE) * size)
+
+
+def read(xyxy: np.ndarray, upright: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The pixel at which each target stands, and its size in pixels."""
+    if upright:
+        return np.column_stack([centres(xyxy)[:, 0], xyxy[:, 3]]), PERSON_SIZE * sizes(xyxy)[:, 1]
+    return centres(xyxy), np.sqrt(areas(xyxy))
+
+
+def _size_plane(
+    anchor: np.ndarray, size: np.ndarray, upright: bool, focal: float
+) -> tuple[np.ndarray, float]:
+    """Size as a linear function of the pixel, and the typical relative error of that.
+
+    Where the boxes leave the slope open, a camera is taken to be level, and at head height or looking down.
+    """
+    middle, typical = np.median(anchor, axis=0), np.median(size)
+    terms = np.column_stack([anchor - middle, np.ones(len(size))])
+    usual = np.array([0, 0.5 if upright else 0, typical])
+    stiffness = np.array([2, 0.3, 0]) if upright else np.array([0.15, 0.03, 0]) * focal / typical
+    prior = np.diag(stiffness**2)
+    plane, weight, noise = usual, np.ones(len(size)), STATURE_NOISE if upright else 0.25
+    expected = np.full(len(size), typical)
+    for _ in range(6):
+        weighted = terms * (weight / expected**2 / weight.sum())[:, None]
+        plane = np.linalg.solve(weighted.T @ terms + prior, weighted.T @ size + prior @ usual)
+        expected = np.clip(terms @ plane, size / 3, size * 3)
+        error = np.log(size / expected)
+        weight = 1 / (1 + (error / (2 * noise)) ** 2)
+    return np.array([*plane[:2], plane[2] - plane[:2] @ middle]), 1.48 * float(np.median(np.abs(error)))

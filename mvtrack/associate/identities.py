@@ -1,0 +1,36 @@
+"""From clustered tracklets to finished tracks: numbered from 1, of one class each, with their gaps filled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mvtrack.associate.fill import interpolate
+from mvtrack.associate.runs import relabelled
+from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.tables import Observation, PairLink
+
+
+def finish(
+    views: Sequence[Observation], identity: np.ndarray, links: Sequence[PairLink], fill: bool
+) -> list[Observation]:
+    views = [relabelled(view.with_boxes(view.boxes.without_appearance()), identity) for view in views]
+    tracks = [
+        Boxes.concatenate([view.boxes[view.boxes.id != NO_ID], interpolate(view, fill)]) for view in views
+    ]
+    return _named([view.with_boxes(boxes) for view, boxes in zip(views, tracks, strict=True)])
+
+
+def _named(views: Sequence[Observation]) -> list[Observation]:
+    """Identities numbered in their order of appearance, each with the class that its boxes vote for."""
+    count = max(view.boxes.id.max(initial=NO_ID) for view in views) + 1
+    labels = np.array([UNKNOWN, *CLASSES.values()])
+    appears, votes = np.full(count, np.inf), np.zeros((count, len(labels)))
+    for view in views:
+        np.minimum.at(appears, view.boxes.id, view.time_of(view.boxes.frame))
+        for column, label in enumerate(labels[1:], 1):
+            votes[:, column] += np.bincount(view.boxes.id[view.boxes.label == label], minlength=count)
+    number, voted = np.argsort(np.argsort(appears, kind="stable")) + 1, labels[votes.argmax(axis=1)]
+    tracks = [replace(view.boxes, id=number[view.boxes.id], label=voted[view.boxes.id]) for view in views]
+    return [view.with_boxes(t[np.lexsort((t.id, t.frame))]) for view, t in zip(views, tracks, strict=True)]

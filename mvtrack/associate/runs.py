@@ -1,0 +1,88 @@
+"""Boxes grouped by id in time order, and the index arithmetic that keeps such work free of loops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.tables import Observation
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Run `k` has the id `ids[k]`, and its boxes are `rows[start[k]:stop[k]]`."""
+
+    ids: np.ndarray
+    rows: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+
+    @classmethod
+    def of(cls, boxes: Boxes) -> Self:
+        rows = np.argsort(boxes.id, kind="stable")[np.count_nonzero(boxes.id == NO_ID) :]
+        ids, start, count = np.unique(boxes.id[rows], return_index=True, return_counts=True)
+        return cls(ids, rows, start, start + count)
+
+    @property
+    def first(self) -> np.ndarray:
+        return self.rows[self.start]
+
+    @property
+    def last(self) -> np.ndarray:
+        return self.rows[self.stop - 1]
+
+    @property
+    def run(self) -> np.ndarray:
+        """The run of each of `rows`."""
+        return np.repeat(np.arange(len(self.ids)), self.stop - self.start)
+
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of each box and of the next box with its id."""
+        same = np.diff(self.run) == 0
+        return self.rows[:-1][same], self.rows[1:][same]
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """Per run, the sum of values that are given in the order of `rows`."""
+        return np.add.reduceat(values, self.start, dtype=float)
+
+
+def spread(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All ranges `start[k]:stop[k]` laid end to end: each element's `k`, and the element."""
+    count = np.maximum(stop - start, 0)
+    owner = np.repeat(np.arange(len(count)), count)
+    return owner, np.arange(len(owner)) + (start - np.cumsum(count) + count)[owner]
+
+
+def join(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All `i` and `j` for which `a[i] == b[j]`, in the order of `i`."""
+    order = np.argsort(b, kind="stable")
+    i, j = spread(b[order].searchsorted(a), b[order].searchsorted(a, "right"))
+    return i, order[j]
+
+
+def paired(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """One sortable number for each pair of whole numbers below 2^31."""
+    return (a.astype(np.int64) << 32) + b
+
+
+def numbered(views: Sequence[Observation], keys: Sequence[np.ndarray]) -> list[Observation]:
+    """The views with a tracklet for each distinct key of each view, numbered from 0 across all views."""
+    result, count = [], 0
+    for view, key in zip(views, keys, strict=True):
+        ids, tracked = np.full(len(key), NO_ID), key != NO_ID
+        distinct, number = np.unique(key[tracked], return_inverse=True)
+        ids[tracked] = number + count
+        count += len(distinct)
+        result.append(view.with_boxes(view.boxes.with_ids(ids)))
+    return result
+
+
+def tracklet_count(views: Sequence[Observation]) -> int:
+    return max(int(view.boxes.id.max(initial=NO_ID)) for view in views) + 1
+
+
+def relabelled(view: Observation, identity: np.ndarray) -> Observation:
+    """The view with `identity[tracklet]` in place of each tracklet."""
+    return view.with_boxes(view.boxes.with_ids(np.append(identity, NO_ID)[view.boxes.id]))

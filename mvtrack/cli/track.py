@@ -1,0 +1,71 @@
+"""`mvtrack track`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mvtrack.cli import options
+from mvtrack.cli.console import showing_progress
+from mvtrack.cli.summary import print_summary
+from mvtrack.settings import Detecting, Linking
+
+
+def track(
+    views: Annotated[
+        list[Path],
+        Argument(metavar="VIEW...", help="Videos or image folders, or one folder that holds them."),
+    ],
+    out: options.Out,
+    classes: Annotated[str, Option(help="What to track.")] = ",".join(Detecting.classes),
+    detector: Annotated[
+        str, Option(metavar="NAME|FOLDER|FILE.onnx", help="A transformers detector, or a YOLO as ONNX.")
+    ] = Detecting.detector,
+    weights: options.Weights = None,
+    detections: Annotated[
+        Path | None, Option(help="A folder of MOT files to use instead of a detector.")
+    ] = None,
+    min_score: Annotated[float | None, Option(help="The score from which a box can start a track.")] = None,
+    image_size: Annotated[int | None, Option(help="The long side that the detector sees, in pixels.")] = None,
+    tiles: Annotated[
+        str, Option(metavar="auto|N", help="Tiles along the long side, for small targets.")
+    ] = "auto",
+    detect_every: Annotated[str, Option(metavar="auto|N", help="Frames between detections.")] = "auto",
+    tracker: Annotated[
+        str, Option(metavar="motion|crossmot", help="What follows targets in a view.")
+    ] = Linking.tracker,
+    associator: options.Associator = Linking.associator,
+    fps: options.Fps = None,
+    offsets: options.Offsets = None,
+    max_offset: options.MaxOffset = Linking.max_offset,
+    frames: options.Frames = None,
+    fill: options.Fill = Linking.fill,
+    device: options.Device = Linking.device,
+    read_as: options.ReadAs = None,
+    render: options.Render = False,
+    quiet: options.Quiet = False,
+) -> None:
+    """Find the people and vehicles in videos, and give each one ID across all views.
+
+    \b
+    mvtrack track a.mp4 b.mp4 -o out
+    mvtrack track scene/ --classes person --render -o out
+    mvtrack track drone.mp4 phone.mov --detector yolo.onnx --offset phone=12 -o out
+    """
+    from mvtrack import pipeline
+
+    detecting = Detecting(
+        classes=tuple(name.strip().lower() for name in classes.split(",")),
+        detector=detector,
+        detections=detections,
+        min_score=min_score,
+        image_size=image_size,
+        tiles=options.auto_or_count("--tiles", tiles),
+        detect_every=options.auto_or_count("--detect-every", detect_every),
+    )
+    linking = options.linking(
+        tracker, associator, weights, fps, offsets, max_offset, frames, fill, device, read_as
+    )
+    with showing_progress(quiet) as progress:
+        result = pipeline.track(views, out, detecting, linking, progress, render)
+    print_summary(result, out, quiet)

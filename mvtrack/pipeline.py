@@ -1,0 +1,90 @@
+"""The whole flow: observe each view, link all views on arrays, report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from mvtrack.associate.cluster import cluster
+from mvtrack.associate.identities import finish
+from mvtrack.associate.reentry import rejoin
+from mvtrack.associate.tracklets import make_tracklets, within_views
+from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
+from mvtrack.inputs import Inputs, Supplied, Views
+from mvtrack.io.output import claim, write_result
+from mvtrack.progress import Progress, Stopwatch, silent
+from mvtrack.report.page import write_page
+from mvtrack.settings import Detecting, Linking
+from mvtrack.tables import Edges, Observation, Result
+
+
+def track(
+    views: Views,
+    out: Path | str | None = None,
+    detecting: Detecting = Detecting(),
+    linking: Linking = Linking(),
+    progress: Progress = silent,
+    render: bool = False,
+) -> Result:
+    """Finds, follows and links the targets in videos or image folders, and writes `out` if it is given."""
+    return _run(Inputs.of(views, detecting.detections, detecting, linking), out, progress, render)
+
+
+def associate(
+    boxes: Supplied,
+    out: Path | str | None = None,
+    videos: Views = (),
+    linking: Linking = Linking(),
+    progress: Progress = silent,
+    render: bool = False,
+) -> Result:
+    """Gives shared ids to any detector's boxes or any single-view tracker's output."""
+    return _run(Inputs.of(videos, boxes, Detecting(), linking), out, progress, render)
+
+
+def observe_boxes(
+    boxes: Supplied, videos: Views = (), linking: Linking = Linking(), progress: Progress = silent
+) -> list[Observation]:
+    """The first half of `associate`, for callers that link the same boxes more than once."""
+    return Inputs.of(videos, boxes, Detecting(), linking).observe(None, progress)
+
+
+def link(views: Sequence[Observation], linking: Linking = Linking(), progress: Progress = silent) -> Result:
+    """From each view's detections to identities that all views share."""
+    watch, detections = Stopwatch(), {view.name: view.boxes for view in views}
+    with watch("track"):
+        views = make_tracklets(views, backend(TRACKERS, linking.tracker), progress)
+    with watch("associate"):
+        found = backend(ASSOCIATORS, linking.associator)(views, linking, progress)
+        edges = Edges.concatenate([found.edges, within_views(found.views, detections)])
+        identity = rejoin(found.views, cluster(found.views, edges))
+    with watch("fill"):
+        views = finish(found.views, identity, found.links, linking.fill)
+    return Result(views, detections, found.links, watch.seconds)
+
+
+def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool) -> Result:
+    watch, extras = Stopwatch(), _reports(progress, render)
+    with (
+        nullcontext() if out is None else claim(Path(out), inputs.names, inputs.paths, list(extras)) as store
+    ):
+        with watch("observe"):
+            views = inputs.observe(store, progress)
+        result = link(views, inputs.linking, progress)
+        result = replace(result, timings=watch.seconds | result.timings)
+        if out is not None:
+            settings = asdict(inputs.detecting) | asdict(inputs.linking)
+            write_result(
+                Path(out), result, settings, {name: partial(write, result) for name, write in extras.items()}
+            )
+    return result
+
+
+def _reports(progress: Progress, render: bool) -> Mapping[str, Callable[[Result, Path], None]]:
+    """The files that show a result, and their writers."""
+    if not render:
+        return {"report.html": write_page}
+    from mvtrack.report.video import MOSAIC, write_mosaic
+
+    return {"report.html": write_page, MOSAIC: partial(write_mosaic, progress=progress)}
