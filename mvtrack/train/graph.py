@@ -109,7 +109,7 @@ class GraphObjective(Objective):
 
 
 def _edge_loss(fields: list[Field], rows: list[Tensor], batch: Batch, same: Tensor) -> Tensor:
-    """Of one image pair. Shared targets are kept first, and in one order, so that both graphs keep the same."""
+    """Of one image pair. Shared targets are kept first, in one order, so that both graphs keep the same."""
     rank = batch.identity - same.any(dim=1) * (1 << 40)
     a, b = (own[rank[own].argsort()[:MAX_NODES]] for own in rows)
     first, second = (

@@ -128,7 +128,7 @@ class Pretrained(Encoder):
 
     def features(self, images: Tensor) -> tuple[list[Field], list[Tensor]]:
         images = normalize(images, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-        # Drones face any way, and these features change as an image turns. Their sum over four turns does not.
+        # Drones face any way, and these features change as an image turns. A sum over four turns does not.
         turned = [self.backbone(images.rot90(turn, (2, 3)))[0].rot90(-turn, (2, 3)) for turn in range(4)]
         maps = torch.stack(turned).float().sum(dim=0)
         # What a whole frame has in common is its lighting and its camera, which another view does not share.
@@ -146,6 +146,7 @@ def load_encoder(path: Path | None, device: str) -> Encoder:
         return Trained(network, GraphHeads.of(network.channels, state), device)
     if path:
         logging.getLogger(__name__).warning(
-            f"{path} has no graph heads, so {BACKBONE} describes the graph; `mvtrack train --model graph` adds them"
+            f"{path} has no graph heads, so {BACKBONE} describes the graph; "
+            "`mvtrack train --model graph` adds them"
         )
     return Pretrained(device)

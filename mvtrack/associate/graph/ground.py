@@ -88,7 +88,7 @@ def project(homography: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.
 def landing(
     homography: np.ndarray, source: Layout, target: Layout, widening: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The evidence (M, N) from place and size that two boxes are one target, and which sources land in the frame."""
+    """Evidence (M, N) from place and size that two boxes are one target, and which sources land in view."""
     points, growth = project(homography, source.points)
     variance = (widening * target.errors) ** 2
     # Student's t with 4 degrees of freedom: tall targets and loose boxes give a heavy tail.

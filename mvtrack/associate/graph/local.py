@@ -33,7 +33,7 @@ def affinity(first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
 def key_objects(scores: Tensor, cosines: Tensor) -> Tensor:
     """The rows of a frame's graph (Eq. 12-13).
 
-    Past the cap, those with a likeness in the other frame go first, so that both graphs keep the same targets.
+    Past the cap, those with a likeness in the other frame go first, so that both graphs keep the same ones.
     """
     count = min(max(int((scores > KEY_SCORE).sum()), MIN_KEYS), MAX_KEYS, len(scores))
     return ((scores > KEY_SCORE) * 2 + scores / 4 + cosines.amax(dim=1)).topk(count).indices
@@ -58,8 +58,8 @@ def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[Fram
         affinities.append(affinity(*edges, nodes[rows][:, columns]))
         cosines.append(nodes.cpu().numpy())
         keys.append((rows.cpu().numpy(), columns.cpu().numpy()))
-    real = _stacked([torch.ones_like(matrix[:, :, 0, 0]) for matrix in affinities])
-    walks = rrwm(_stacked(affinities), real).cpu().numpy()
+    real = padded_stack([torch.ones_like(matrix[:, :, 0, 0]) for matrix in affinities])
+    walks = rrwm(padded_stack(affinities), real).cpu().numpy()
 
     pairs = []
     for (a, b), cosine, (own, other), walk in zip(stills, cosines, keys, walks, strict=True):
@@ -72,7 +72,7 @@ def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[Fram
     return pairs
 
 
-def _stacked(tensors: Sequence[Tensor]) -> Tensor:
+def padded_stack(tensors: Sequence[Tensor]) -> Tensor:
     """Padded with zeros to one shape."""
     batch = tensors[0].new_zeros(len(tensors), *np.max([tensor.shape for tensor in tensors], axis=0))
     for slot, tensor in zip(batch, tensors, strict=True):

@@ -1,7 +1,7 @@
 """GTA-Net's global match (Eq. 15-18): a few matches give a map of the ground, and the map matches the rest.
 
-A robust fit finds four to six inliers in pure noise, so a map is believed only as far as it explains the boxes
-better than chance would, after paying for its own freedom.
+A robust fit finds four to six inliers in pure noise, so a map is believed only as far as it explains the
+boxes better than chance would, after paying for its own freedom.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,9 +32,7 @@ class Family:
     """Maps of one kind. Simple ones need fewer right matches, and stay sane when all targets are on one road."""
 
     estimate: Callable[[np.ndarray, np.ndarray, float], np.ndarray | None]
-    freedom: tuple[
-        float, ...
-    ]  # for each point that fixes the map, the share of the frame where it might land
+    freedom: tuple[float, ...]  # the share of the frame open to each point that fixes it
 
     def fit(self, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> GroundMap | None:
         """The robust fit both ways, or None from too few or degenerate matches."""
@@ -60,7 +58,7 @@ class Family:
 
 
 def robust_homography(source: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray | None:
-    """MAGSAC, then least squares on all that lands near: targets come in groups, and it may drop a whole one."""
+    """MAGSAC, then least squares on all that lands near: targets stand in groups, and it may drop one."""
     rough = cv2.findHomography(source, target, cv2.USAC_MAGSAC, tolerance)[0]
     if rough is None:
         return None

@@ -37,7 +37,7 @@ class Tally:
             reason = "they never show targets at the same time: check --offset and --fps"
             return PairLink(first, second, False, 0.0, UNMAPPED, offset, reason), Edges.concatenate([])
         maps = [verdict.evidence for verdict in self.verdicts if verdict.mapped]
-        # The best of many tries is luckier than one. The same look-alikes seen many times prove no more than once.
+        # The best of many tries is luckier than one, and look-alikes prove no more for being seen again.
         by_map = max(maps, default=-np.inf) - np.log(len(self.verdicts))
         by_looks = np.mean([verdict.evidence for verdict in self.verdicts if not verdict.mapped] or -np.inf)
         model, evidence = (MAPPED, by_map) if by_map > min(by_looks, LINKED) else (UNMAPPED, by_looks)
@@ -54,7 +54,7 @@ class Tally:
         return link, self.edges() if linked else Edges.concatenate([])
 
     def edges(self) -> Edges:
-        """For tracklets that were ever matched: plus for each match, minus for each other time both were seen."""
+        """For tracklets that ever matched: plus for each match, minus for each other time both were seen."""
         total: dict[tuple[int, int], float] = defaultdict(float)
         seen: dict[int, set[int]] = defaultdict(set)
         for moment, (verdict, (first, second)) in enumerate(zip(self.verdicts, self.tracklets, strict=True)):
