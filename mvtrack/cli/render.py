@@ -10,7 +10,7 @@ from mvtrack.cli.options import Quiet
 
 
 def render(
-    out: Annotated[Path, Argument(help="The output folder of `track` or `associate`.", show_default=False)],
+    out: Annotated[Path, Argument(metavar="OUT", help="The output folder of `track` or `associate`.")],
     quiet: Quiet = False,
 ) -> None:
     """Draw a finished run as OUT/tracks.mp4: all views side by side, one colour for each identity.

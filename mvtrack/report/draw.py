@@ -10,7 +10,7 @@ from mvtrack.report.style import Colour, colour, inferred
 from mvtrack.tables import Observation
 
 TRAIL = 2.0  # seconds
-DASH = 5  # pixels
+DASH, DASH_PERIOD = 4, 11  # pixels
 FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 PADDING = 2  # pixels round a label's text
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
@@ -55,7 +55,7 @@ def draw_boxes(image: np.ndarray, boxes: Boxes, size: tuple[int, int]) -> None:
         outline = np.array(
             [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], np.int32
         )
-        thickness = 1 if dashed or max(right - left, bottom - top) < 24 else 2
+        thickness = 1 if max(right - left, bottom - top) < 24 else 2
         cv2.polylines(image, dashes(outline) if dashed else [outline], False, colour(identity), thickness)
     for identity, (left, top, _, _), _ in shown:
         draw_label(image, str(identity), left - 1, top, BLACK, colour(identity))
@@ -63,7 +63,7 @@ def draw_boxes(image: np.ndarray, boxes: Boxes, size: tuple[int, int]) -> None:
 
 def dashes(outline: np.ndarray) -> list[np.ndarray]:
     marks = np.r_[0, np.abs(np.diff(outline, axis=0)).sum(1).cumsum()]
-    ends = np.arange(0, marks[-1], 2 * DASH)[:, None] + [0, DASH]
+    ends = np.arange(0, marks[-1], DASH_PERIOD)[:, None] + [0, DASH]
     return list(np.dstack([np.interp(ends, marks, axis) for axis in outline.T]).astype(np.int32))
 
 
