@@ -9,8 +9,6 @@ from mvtrack.errors import InputError
 
 def choose_device(device: str) -> str:
     """`auto`, `cpu` or `cuda` as `cpu` or `cuda`."""
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"there is no device '{device}': choose from auto, cpu, cuda")
     if device != "cpu" and has_cuda():
         return "cuda"
     if device == "cuda":

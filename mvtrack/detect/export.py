@@ -4,9 +4,12 @@ import shutil
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
+from onnx import TensorProto, numpy_helper
 from torch import nn
 
+from mvtrack.errors import InputError
 from mvtrack.io.video import Size
 
 TRACED_SIZE = (320, 256)
@@ -30,10 +33,27 @@ def export(module: nn.Module, path: Path, size: Size | None, int8: bool) -> None
                 opset_version=OPSET,
                 dynamo=False,  # the tracer is several times quicker, and needs no further package
             )
+        if size:
+            to_single_precision(made)
         if int8:
             from mvtrack.detect.int8 import quantize
 
             made = quantize(made)
         made.replace(path)
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"this network cannot be exported to ONNX, which the CPU needs: {reason}") from error
     finally:
         shutil.rmtree(scratch)
+
+
+def to_single_precision(path: Path) -> None:
+    """The tracer writes `linspace` in doubles, which spread to operators that onnxruntime lacks for them."""
+    model = onnx.load(path)
+    for node in model.graph.node:
+        for attribute in node.attribute:
+            if attribute.t.data_type == TensorProto.DOUBLE:
+                attribute.t.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(attribute.t).astype("f4")))
+            elif node.op_type == "Cast" and attribute.i == TensorProto.DOUBLE:
+                attribute.i = TensorProto.FLOAT
+    onnx.save(model, path)

@@ -20,6 +20,7 @@ LONG_SIDES = (480, 768)  # pixels: smaller frames are enlarged, and larger ones 
 # Strong and weak scores. These models' softmax is overconfident; the others' sigmoid is not.
 THRESHOLDS = {"detr": (0.9, 0.3), "yolos": (0.9, 0.3)}
 SIGMOID_THRESHOLDS = (0.5, 0.2)
+ANY_SIZE = {"detr", "conditional_detr", "yolos"}  # the traces of others hold at one input size only
 INT8_HOLDS = {"facebook/detr-resnet-50"}  # measured: see docs/detection.md
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")  # by preference; the second is read without running code
 REVISION = 1  # of the exported graph: raise it when a change makes cached files stale
@@ -35,7 +36,8 @@ class HubDetector:
             raise InputError(f"{name} holds no weights ({' or '.join(WEIGHTS)})")
         names = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}  # transformers omits its default
         labels = label_table({int(number): text for number, text in names.items()}, name)
-        self.strong, self.weak = THRESHOLDS.get(config.get("model_type", ""), SIGMOID_THRESHOLDS)
+        family = config.get("model_type", "")
+        self.strong, self.weak = THRESHOLDS.get(family, SIGMOID_THRESHOLDS)
         self.image_size, self.fixed = image_size, fixed_size(processing, image_size)
 
         def build() -> Any:
@@ -48,7 +50,7 @@ class HubDetector:
         model = fingerprint(REVISION, *files)
         int8 = device == "cpu" and name in INT8_HOLDS and has_vnni() and not os.environ.get("MVTRACK_FLOAT")
         self.key = fingerprint(model, device, int8)
-        self.network = open_network(build, model, device, self.fixed, int8)
+        self.network = open_network(build, model, device, family in ANY_SIZE, int8)
 
     def long_side(self, size: Size) -> int:
         return max(self.fixed) if self.fixed else self.image_size or int(np.clip(max(size), *LONG_SIDES))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,6 +13,7 @@ import numpy as np
 from filelock import FileLock
 
 from mvtrack.detect.device import cores
+from mvtrack.errors import InputError
 from mvtrack.io.images import resize
 
 if TYPE_CHECKING:
@@ -38,25 +40,39 @@ class Network(Protocol):
 
 
 def open_network(
-    build: Callable[[], nn.Module], key: str, device: str, size: Size | None = None, int8: bool = False
+    build: Callable[[], nn.Module], key: str, device: str, any_size: bool = True, int8: bool = False
 ) -> Network:
     """The module that `build` makes, which on the CPU is called only if `key` is not in the cache.
 
-    Give `size` for a module that takes no other. `int8` concerns the CPU only.
+    A module whose trace does not hold at `any_size` is exported once for each. `int8` concerns the CPU only.
     """
     if device == "cuda":
         from mvtrack.detect.cuda import TorchNetwork
 
         return TorchNetwork(build(), device)
-    path = cache_folder() / f"{key}{'-{}x{}'.format(*size) if size else ''}{'-int8' * int8}.onnx"
-    if not path.exists():
-        from mvtrack.detect.export import export
 
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):  # of runs side by side, one exports and the others wait
-            if not path.exists():
-                export(build(), path, size, int8)
-    return OnnxNetwork(path)
+    @cache
+    def exported(size: Size | None) -> OnnxNetwork:
+        path = cache_folder() / f"{key}{'-{}x{}'.format(*size) if size else ''}{'-int8' * int8}.onnx"
+        if not path.exists():
+            from mvtrack.detect.export import export
+
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):  # of runs side by side, one exports and the others wait
+                if not path.exists():
+                    export(build(), path, size, int8)
+        try:
+            return OnnxNetwork(path)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise InputError(f"{path} cannot be loaded; if it is damaged, delete it. {error}") from error
+
+    def by_size(
+        images: Sequence[np.ndarray], sizes: Sequence[Size], canvases: Sequence[Size] | None = None
+    ) -> list[list[np.ndarray]]:
+        jobs = zip(images, sizes, canvases or sizes, strict=True)
+        return [exported(canvas).run(image, size, canvas) for image, size, canvas in jobs]
+
+    return exported(None) if any_size else by_size
 
 
 def cache_folder() -> Path:
@@ -82,9 +98,9 @@ class OnnxNetwork:
     ) -> list[list[np.ndarray]]:
         # Two or more images at once fill the cores during each other's serial steps.
         with ThreadPoolExecutor(min(cores(), 1 + -(-cores() // THREADS_PER_IMAGE))) as pool:
-            return list(pool.map(self._run, images, sizes, canvases or sizes))
+            return list(pool.map(self.run, images, sizes, canvases or sizes))
 
-    def _run(self, image: np.ndarray, size: Size, canvas: Size) -> list[np.ndarray]:
+    def run(self, image: np.ndarray, size: Size, canvas: Size) -> list[np.ndarray]:
         dtype = np.float16 if "float16" in self.input.type else np.float32
         batch = np.full((1, 3, canvas[1], canvas[0]), GREY, dtype)
         batch[0, :, : size[1], : size[0]] = resize(image, size).transpose(2, 0, 1)

@@ -18,7 +18,9 @@ EDGE = 0.01  # of a tile: a box this near an inner edge may be cut by it
 LEVELS = (2, 3, 5, 8)  # the numbers of tiles along a side that are tried
 SAMPLES = 3  # frames on which they are tried
 SMALL_SHARE = 0.2  # of the targets found: if as many are small, more tiles are tried
-GAIN = 1.25  # times the targets found, for which more tiles are worth their cost
+NEARBY = 3  # times the detector's `small`: with targets this large, no tile is tried
+HARD = 1.5  # times `small`: only targets under this are credited to tiles, which also add false boxes
+GAIN = 0.25  # of the targets found without them, that tiles must add to be worth their cost
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,23 @@ class Search:
             return self.detecting.tiles or 1
         frames = np.unique(np.linspace(first, last, 2 * SAMPLES + 1)[1::2].round().astype(int))
         images = [image for _, image in view.read(frames, self.frame_size(view, levels[-1]))]
-        chosen, most = 1, 0
-        for tiles in (1, *levels):
+
+        def extents(tiles: int) -> tuple[np.ndarray, np.ndarray]:
+            """The longer sides of all boxes and of the strong ones, in input pixels of the whole frame."""
             boxes = Boxes.concatenate(self(images, [tiles] * len(images)))
-            strong = int((boxes.score >= self.strong).sum())
-            if strong >= max(GAIN * most, most + 2) or tiles == 1:
-                chosen, most = tiles, strong
-            seen = sizes(boxes.xyxy).max(axis=1) * side * zoom(tiles) / max(images[0].shape)
-            if strong and (seen < self.detector.small).mean() < SMALL_SHARE:
+            longer = sizes(boxes.xyxy).max(axis=1) * side / max(images[0].shape)
+            return longer, longer[boxes.score >= self.strong]
+
+        chosen, small = 1, self.detector.small
+        seen, best = extents(1)
+        if len(best) and np.median(best) > NEARBY * small and (seen < small).mean() < SMALL_SHARE:
+            return 1
+        for tiles in levels:
+            seen, strong = extents(tiles)
+            hard = HARD * small / zoom(chosen)
+            if (strong < hard).sum() - (best < hard).sum() >= max(GAIN * len(best), 2):
+                chosen, best = tiles, strong
+            if len(strong) and (seen * zoom(tiles) < small).mean() < SMALL_SHARE:
                 break
         return chosen
 

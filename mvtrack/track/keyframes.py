@@ -17,7 +17,10 @@ CROWDED_REACH = 0.45  # the same for one whose box meets another's
 LONGEST_GAP = 12  # frames, while any target is in view
 SLIMMEST = 0.3  # width over height; a slimmer box shows only a part of its target
 CELL = 12  # pixels to which a box is scaled, to be followed
-CLEARLY = 0.8  # a place out of reach must differ from the target less than this times the best one in reach
+# A target is still near if its best match there differs from it by at most:
+RIVAL = 1.25  # times the best match anywhere around
+FOUND = 0.6  # and times the average one,
+NOISE = 4  # less this many grey levels
 STRAY = 10  # thumbnail pixels of unexplained change that call for a look
 CLUTTER = 0.5  # and this share of what changes at the keyframes with no target there, such as leaves
 MARGIN = 9  # thumbnail pixels: the side of the square that a changed pixel explains
@@ -42,12 +45,14 @@ def wanted(stretch: Stretch, span: tuple[int, int], strong: float, every: int | 
 
 
 def between(stretch: Stretch, a: int, b: int, strong: float) -> list[int]:
+    """The frame at which to split a gap, if it needs it."""
     at_a, at_b = (boxes.xyxy[boxes.score >= strong] for boxes in (stretch.found[a], stretch.found[b]))
     step = LONGEST_GAP if len(at_a) or len(at_b) else b - a
     step = frames_in_reach(stretch, at_a, range(a, min(a + step, b) + 1))
     step = frames_in_reach(stretch, at_b, range(b, b - step - 1, -1))
-    if step < b - a:
-        return np.linspace(a, b, -(-(b - a) // step) + 1).round().astype(int)[1:-1].tolist()
+    if step < b - a:  # only the middle one of the evenly spread frames: the hurry may be at one end alone
+        parts = -(-(b - a) // step)
+        return [a + round((b - a) * (parts // 2) / parts)]
     return stray_motion(stretch, a, b)
 
 
@@ -90,11 +95,13 @@ def patch(image: np.ndarray, placing: np.ndarray) -> np.ndarray:
 
 
 def is_near(target: np.ndarray, surroundings: np.ndarray, reach: float) -> bool:
-    """Whether the target is found within `reach` cells of the middle, as well as anywhere."""
-    difference = cv2.matchTemplate(surroundings, target, cv2.TM_SQDIFF)
+    """Whether the target is found within `reach` cells of the middle, and no better farther off."""
+    difference = cv2.matchTemplate(surroundings, target, cv2.TM_SQDIFF) / target.size
     middle, radius = len(difference) // 2, round(reach * CELL)
     near = slice(middle - radius, middle + radius + 1)
-    return bool(difference.min() >= CLEARLY * difference[near, near].min() - target.size)
+    return bool(
+        difference[near, near].min() - NOISE**2 <= min(RIVAL * difference.min(), FOUND * difference.mean())
+    )
 
 
 def stray_motion(stretch: Stretch, a: int, b: int) -> list[int]:

@@ -6,15 +6,15 @@ import numpy as np
 from mvtrack.boxes import Boxes, intersections
 
 STRIPES = 6
-BINS = 8  # for each of L, a and b
+BINS = 10  # for each of L, a and b
 PATCH = (12, 36)  # pixels to which a box is scaled
 HIDDEN = 0.5  # the share of a box behind nearer ones from which it is not described
 SURE = 0.9  # times a box's score, from which another can hide it: a doubtful box is often a repeat
-LOW, HIGH = np.array([0, 100, 100]), np.array([255, 156, 156])  # of 8-bit Lab; clothes seldom leave this
+LOW, HIGH = np.array([0, 108, 108]), np.array([255, 148, 148])  # of 8-bit Lab; clothes seldom leave this
 LENGTH = STRIPES * 3 * BINS
 
 ACROSS, DOWN = ((np.arange(count) + 0.5) / count for count in PATCH)  # a patch's pixels, from 0 to 1
-CENTRALITY = np.exp(-0.5 * ((ACROSS - 0.5) / 0.2) ** 2)  # a box's sides show mostly ground
+CENTRALITY = np.exp(-0.5 * ((ACROSS - 0.5) / 0.13) ** 2)  # a box's sides show mostly ground
 
 
 def describe(image: np.ndarray, boxes: Boxes) -> np.ndarray:

@@ -1,0 +1,71 @@
+from collections import OrderedDict
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from torch import nn
+
+from mvtrack.detect import device
+from mvtrack.detect.cuda import TorchNetwork
+from mvtrack.detect.int8 import dead_leaves
+from mvtrack.detect.network import open_network
+from mvtrack.errors import InputError
+
+IMAGES = [dead_leaves(np.random.default_rng(seed))[: 128 + 64 * (seed % 2)] for seed in range(20, 25)]
+SIZES = [(320, 80 + 40 * (seed % 2)) for seed in range(20, 25)]
+CANVASES = [(320, 128)] * 5
+
+
+class Tiny(nn.Module):
+    def __init__(self, room=100):
+        super().__init__()
+        torch.manual_seed(0)
+        backbone = nn.Sequential(nn.Conv2d(3, 8, 5, 4), nn.ReLU(), nn.Conv2d(8, 8, 3, 2), nn.ReLU())
+        self.layers, self.room = nn.Sequential(OrderedDict(backbone=backbone)), room
+        self.mlp = nn.Sequential(nn.Linear(8, 4))
+
+    def forward(self, images):
+        if len(images) > self.room:
+            raise torch.OutOfMemoryError
+        return (self.mlp(self.layers(images).flatten(2).transpose(1, 2)),)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MVTRACK_CACHE", str(tmp_path))
+
+
+def outputs(network):
+    return np.array(network(IMAGES, SIZES, CANVASES))
+
+
+@pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_batches_in_torch_equal_single_images_in_onnx_even_as_memory_runs_out(where):
+    expected, network = outputs(open_network(Tiny, "tiny", "cpu")), TorchNetwork(Tiny(room=1), where)
+    assert outputs(network) == pytest.approx(expected, abs=0.002) and network.batch == 1
+    assert outputs(TorchNetwork(Tiny(), where)) == pytest.approx(expected, abs=0.002)
+    with pytest.raises(MemoryError, match="--image-size"):
+        outputs(TorchNetwork(Tiny(room=0), where))
+
+
+@pytest.mark.skipif(not device.has_vnni(), reason="int8 is used only on CPUs with VNNI")
+def test_int8_is_close_to_float_and_the_same_every_time(tmp_path, caplog):
+    exact = outputs(open_network(Tiny, "tiny", "cpu"))
+    first, second = (outputs(open_network(Tiny, key, "cpu", int8=True)) for key in "ab")
+    assert (first == second).all() and np.abs(first - exact).mean() < 0.05 * exact.std(axis=2).mean()
+    operators = {node.op_type for node in onnx.load(tmp_path / "a-int8.onnx").graph.node}
+    assert {"QLinearConv", "MatMulInteger"} <= operators and not caplog.text
+
+
+def test_a_damaged_cache_is_named(tmp_path):
+    (tmp_path / "tiny.onnx").write_text("half")
+    with pytest.raises(InputError, match=r"tiny\.onnx.*delete it"):
+        open_network(Tiny, "tiny", "cpu")
+
+
+def test_cuda_that_is_missing_is_an_error_only_when_asked_for(monkeypatch):
+    monkeypatch.setattr(device, "has_cuda", lambda: False)
+    assert device.choose_device("auto") == "cpu"
+    with pytest.raises(InputError, match="--device cpu"):
+        device.choose_device("cuda")
