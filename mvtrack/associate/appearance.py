@@ -109,7 +109,7 @@ def _votes(view: Observation, other: Observation, temperature: Temperature) -> t
         tables.append(Edges(rows.id[a], columns.id[b], log_odds[a, b]))
         if len(tables) > PENDING:
             tables = [_summed(tables)]
-        made, possible = made + np.count_nonzero(vote > 0), possible + min(cosines.shape)
+        made, possible = made + int((vote > 0).sum()), possible + min(cosines.shape)
     return _summed(tables), made / max(possible, 1)
 
 

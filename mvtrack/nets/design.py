@@ -59,7 +59,8 @@ def stored_design(path: Path) -> Design | None:
             stored = json.loads(file.metadata()["mvtrack"])
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer mvtrack (format {stored['format']}): upgrade")
-        return Design(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored["design"].items()})
+        fields = stored["design"]
+        return Design(**fields | {"classes": tuple(fields["classes"]), "size": tuple(fields["size"])})
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not a network from `mvtrack train` ({error})") from None
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-import timm
 import torch
 from torch import Tensor, nn
 from torchvision.ops import DeformConv2d
 
+from mvtrack.nets.backbone import create_backbone
 from mvtrack.nets.design import DLA
 
 CHANNELS = (64, 128, 256, 512)  # at strides 4, 8, 16 and 32
@@ -20,8 +20,9 @@ class ModulatedConvolution(DeformConv2d):
             nn.init.zeros_(parameter)  # it starts as a plain convolution
 
     def forward(self, features: Tensor) -> Tensor:
-        offsets, mask = self.conv_offset_mask(features).split([18, 9], dim=1)
-        return super().forward(features, offsets, mask.sigmoid())
+        offsets, mask = self.conv_offset_mask(features).to(self.weight.dtype).split([18, 9], dim=1)
+        # torchvision has no bfloat16 kernel, so this stays in the weights' precision under autocast.
+        return super().forward(features.to(self.weight.dtype), offsets, mask.sigmoid())
 
 
 class Deformable(nn.Module):
@@ -67,9 +68,7 @@ class DlaTrunk(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.base = timm.create_model(
-            DLA, pretrained=pretrained, features_only=True, out_indices=(2, 3, 4, 5)
-        )
+        self.base = create_backbone(DLA, pretrained, levels=(2, 3, 4, 5))
         self.dla_up = nn.ModuleDict(
             {
                 f"ida_{stage}": Aggregation(

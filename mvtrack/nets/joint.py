@@ -25,10 +25,10 @@ class Head(nn.Sequential):
         )
 
     def at(self, patches: Tensor) -> Tensor:
-        first, _, last = self
+        first, first_bias, last, last_bias = self.parameters()
         with torch.autocast(patches.device.type, enabled=False):  # half precision would show in a box's sides
-            hidden = functional.linear(patches.float(), first.weight.flatten(1), first.bias).relu()
-            return functional.linear(hidden, last.weight.flatten(1), last.bias)
+            hidden = functional.linear(patches.float(), first.flatten(1), first_bias).relu()
+            return functional.linear(hidden, last.flatten(1), last_bias)
 
 
 class Neck(nn.BatchNorm1d):

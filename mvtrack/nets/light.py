@@ -1,16 +1,12 @@
 """The default trunk: any timm backbone under a narrow feature pyramid."""
 
-import logging
-
-import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mvtrack.errors import InputError
-
-logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # it warns of the classifier, left out here
+from mvtrack.nets.backbone import create_backbone
 
 WIDTH = 48  # channels of every level
 STRIDES = [4, 8, 16, 32]
@@ -28,7 +24,7 @@ class LightTrunk(nn.Module):
 
     def __init__(self, backbone: str, pretrained: bool) -> None:
         super().__init__()
-        self.base = timm.create_model(backbone, pretrained=pretrained, features_only=True)
+        self.base = create_backbone(backbone, pretrained)
         if self.base.feature_info.reduction()[-4:] != STRIDES:
             raise InputError(f"the backbone {backbone} does not give features at strides 4, 8, 16 and 32")
         self.lateral = nn.ModuleList(block(inputs, 1) for inputs in self.base.feature_info.channels()[-4:])

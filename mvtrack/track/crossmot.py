@@ -37,7 +37,7 @@ def track(view: Observation) -> np.ndarray:
         moves = () if view.camera is None else view.camera[previous + 1 - view.first : frame + 1 - view.first]
         alive &= not np.isnan(moves).any()  # a cut ends every track
         state, gallery, last = state[alive], gallery[alive], last[alive]
-        seconds, previous = view.time_of(frame) - view.time_of(previous), frame
+        seconds, previous = view.times[frame - view.first] - view.times[previous - view.first], frame
         for affine in moves if len(state) else ():
             kalman.warp(state, affine)
         kalman.predict(state, seconds)

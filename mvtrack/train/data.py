@@ -5,12 +5,13 @@ import mmap
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from mvtrack.associate.runs import Runs
 from mvtrack.boxes import Boxes
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video import View
@@ -18,6 +19,7 @@ from mvtrack.nets.design import Design, padded
 from mvtrack.progress import Progress
 
 JPEG_QUALITY = 95
+BACKGROUND_FRAMES = 15
 HELD_OUT = 20  # without a validation scene, one moment in so many is set aside
 MAX_HELD_OUT = 60  # moments
 
@@ -56,6 +58,12 @@ def split(moments: list[Moment], checks: list[Moment]) -> tuple[list[Moment], li
     return rest, moments[every - 1 :: every] or moments
 
 
+def frames_by_identity(boxes: Boxes, among: Sequence[int]) -> list[np.ndarray]:
+    boxes = boxes[np.isin(boxes.frame, among)]
+    runs = Runs.of(boxes)
+    return np.split(boxes.frame[runs.rows], runs.start[1:])
+
+
 class Footage:
     """Some moments of the clips, as JPEGs at the network's size in a nameless file in `folder`."""
 
@@ -71,12 +79,16 @@ class Footage:
         self.sizes = [design.fit(clip.view.size) for clip in clips]
         self.canvas = padded(max(w for w, _ in self.sizes)), padded(max(h for _, h in self.sizes))
         self.places: dict[tuple[int, int], slice] = {}
-        frames = defaultdict(list)
+        self.backgrounds: dict[int, np.ndarray] = {}
+        self.frames = defaultdict(list)
         for index, frame in sorted(image for moment in moments for image in moment):
-            frames[index].append(frame)
+            self.frames[index].append(frame)
+        self.sightings = {
+            index: frames_by_identity(clips[index].boxes, f) for index, f in self.frames.items()
+        }
         total = sum(map(len, moments))
         with tempfile.TemporaryFile(dir=folder) as file:
-            for index, wanted in frames.items():
+            for index, wanted in self.frames.items():
                 for frame, image in clips[index].view.read(wanted, self.sizes[index]):
                     start = file.tell()
                     file.write(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].data)
@@ -89,3 +101,20 @@ class Footage:
         return np.asarray(
             cv2.imdecode(np.frombuffer(self.store[self.places[clip, frame]], np.uint8), cv2.IMREAD_COLOR)
         )
+
+    def boxes(self, clip: int, frame: int) -> Boxes:
+        """In the pixels of `image`."""
+        view, boxes = self.clips[clip].view, self.clips[clip].boxes
+        boxes = boxes[boxes.rows(frame)]
+        return replace(boxes, xyxy=boxes.xyxy * np.tile(np.divide(self.sizes[clip], view.size), 2))
+
+    def any_frame(self, clip: int, random: np.random.Generator) -> int:
+        """A frame of an identity drawn evenly, so that those who are seldom seen come up more often."""
+        sightings = self.sightings[clip]
+        return int(random.choice(sightings[random.integers(len(sightings))]))
+
+    def background(self, clip: int) -> np.ndarray:
+        if clip not in self.backgrounds:
+            frames = self.frames[clip][:: math.ceil(len(self.frames[clip]) / BACKGROUND_FRAMES)]
+            self.backgrounds[clip] = np.median([self.image(clip, f) for f in frames], axis=0).astype(np.uint8)
+        return self.backgrounds[clip]

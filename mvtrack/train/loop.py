@@ -4,6 +4,7 @@ import math
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -34,12 +35,12 @@ def rate_factor(done: float) -> float:
 class Loop:
     def __init__(self, objective: Objective, training: Training, team: Team, state: State) -> None:
         self.objective, self.training, self.team, self.state = objective, training, team, state
-        objective.to(team.device, memory_format=torch.channels_last)
+        objective.to(team.device).to(memory_format=torch.channels_last)
         self.precision = mixed_precision(objective, team.device)
         self.learned = [parameter for parameter in objective.parameters() if parameter.requires_grad]
         self.optimizer = torch.optim.Adam(self.learned, fused=True)
         self.scaler = torch.amp.GradScaler(enabled=team.device.type == "cuda")
-        self.parts = objective, self.optimizer, self.scaler
+        self.parts: tuple[Any, ...] = objective, self.optimizer, self.scaler
         for part, stored in zip(self.parts, state.parts, strict=False):
             part.load_state_dict(stored)
         self.reserve = 0.0  # seconds of a time budget that the last validation will need
@@ -53,7 +54,9 @@ class Loop:
         recent: list[dict[str, Tensor]] = []
         done = self.done(steps)
         seed = self.training.seed, self.team.rank
-        with closing(training_batches(footage, self.training.batch, seed, state.step)) as batches:
+        with closing(
+            training_batches(footage, self.training.batch, self.objective.crowding, seed, state.step)
+        ) as batches:
             while done < 1:
                 with self.precision:
                     losses = model(next(batches).to(self.team.device))

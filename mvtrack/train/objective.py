@@ -25,6 +25,8 @@ FOUND_IOU = 0.5
 class Objective(nn.Module):
     """The network, further `heads` to save with it, and whatever else only training needs."""
 
+    crowding = 0.0  # the share of images to crowd; that spoils a pair's geometry
+
     def __init__(self, network: JointNet, footage: Footage, training: Training) -> None:
         super().__init__()
         self.network, self.heads = network, nn.ModuleDict()
@@ -40,6 +42,7 @@ class Objective(nn.Module):
 
 
 class JointObjective(Objective):
+    crowding = 0.7
     in_view: Tensor  # (clips, identities) whether a view shows an identity
     local: Tensor  # (clips, identities) the single-view label of an identity in a view
 

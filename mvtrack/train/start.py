@@ -7,8 +7,6 @@ import numpy as np
 
 from mvtrack.boxes import areas
 from mvtrack.classes import CLASS_NAMES
-from mvtrack.errors import InputError
-from mvtrack.io.video import fit
 from mvtrack.nets import weights
 from mvtrack.nets.design import COARSEST, DLA, PAPER_SIZE, Design, padded
 from mvtrack.nets.joint import JointNet
@@ -23,11 +21,11 @@ PAPER_EMBEDDING = 512
 
 def input_size(clips: Sequence[Clip], long_side: int | None) -> tuple[int, int]:
     """By default the least size at which small targets stay plain, up to the frames' own and the paper's."""
+    own = max(max(clip.view.size) for clip in clips)
     if long_side is None:
         shares = np.concatenate([np.sqrt(areas(clip.boxes.xyxy)) / max(clip.view.size) for clip in clips])
-        own = max(max(clip.view.size) for clip in clips)
         long_side = padded(min(SMALL_TARGET / np.quantile(shares, SMALLEST), own, PAPER_SIZE[0]))
-    short = max(min(fit(clip.view.size, long_side)) for clip in clips)
+    short = max(min(clip.view.size) for clip in clips) * long_side / own
     return long_side, min(max(round(short / COARSEST), 1) * COARSEST, long_side)
 
 
@@ -43,13 +41,7 @@ def starting_network(clips: Sequence[Clip], training: Training) -> JointNet:
             design = replace(
                 design, size=size if training.image_size else PAPER_SIZE, embedding=PAPER_EMBEDDING
             )
-        try:
-            network = JointNet(design, training.pretrained)
-        except (OSError, RuntimeError) as error:
-            raise InputError(
-                f"cannot get timm's pretrained {training.backbone} ({str(error).splitlines()[0]}): "
-                "go online once, or give --weights, another --backbone or --no-pretrained"
-            ) from None
+        network = JointNet(design, training.pretrained)
     if isinstance(network.trunk, LightTrunk) and (training.pretrained or training.weights):
         network.trunk.freeze_stem()
     return network
