@@ -1,4 +1,4 @@
-"""Running a module on the GPU: in batches, in half precision, with resizing there too."""
+"""Running a module in torch. On the GPU that is in batches and half precision, with resizing there too."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,8 @@ BATCH = 32  # images; halved whenever memory runs out
 
 class TorchNetwork:
     def __init__(self, module: nn.Module, device: str) -> None:
-        self.device, self.batch = torch.device(device), BATCH
+        self.device = torch.device(device)
+        self.batch = BATCH if device == "cuda" else 1  # a CPU gains nothing, and gets no warning of memory
         self.module = module.eval().to(self.device)
 
     def __call__(
@@ -41,7 +42,7 @@ class TorchNetwork:
 
     @torch.inference_mode()
     def _run(self, images: Sequence[np.ndarray], size: Size, canvas: Size) -> list[np.ndarray]:
-        on_gpu = self.device.type == "cuda"  # tests run the rest of this on the CPU
+        on_gpu = self.device.type == "cuda"
         staged = torch.empty((len(images), *images[0].shape), dtype=torch.uint8, pin_memory=on_gpu)
         np.stack(images, out=staged.numpy())
         batch = staged.to(self.device, non_blocking=True).permute(0, 3, 1, 2).float()  # channels last

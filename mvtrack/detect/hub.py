@@ -30,6 +30,8 @@ class HubDetector:
     small = 24.0
 
     def __init__(self, name: str, image_size: int | None, device: str) -> None:
+        if Path(name).is_file():
+            raise InputError(f"{name}: export a YOLO to .onnx, or give a joint network as --weights")
         folder = Path(name) if Path(name).is_dir() else download(name)
         config, processing = (read_json(folder / f) for f in ("config.json", "preprocessor_config.json"))
         if not has_weights(folder):

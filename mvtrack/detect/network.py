@@ -57,10 +57,13 @@ def open_network(
         if not path.exists():
             from mvtrack.detect.export import export
 
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):  # of runs side by side, one exports and the others wait
-                if not path.exists():
-                    export(build(), path, size, int8)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with FileLock(path.with_suffix(".lock")):  # of runs side by side, one exports and others wait
+                    if not path.exists():
+                        export(build(), path, size, int8)
+            except OSError as error:
+                raise OSError(f"{error}; set MVTRACK_CACHE to keep exported networks elsewhere") from error
         try:
             return OnnxNetwork(path)
         except Exception as error:  # onnxruntime's errors share no narrower base

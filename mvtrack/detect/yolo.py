@@ -14,6 +14,8 @@ from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video import Size, fit
 
+logger = logging.getLogger(__name__)
+
 DEFAULT_SIDE = 640  # pixels, for a file that takes any size
 STRIDE = 32  # pixels; both sides are padded to a multiple of it
 COCO = {0: "person", 1: "bicycle", 2: "car", 3: "motorcycle", 5: "bus", 7: "truck"}
@@ -42,6 +44,9 @@ class YoloDetector:
         if self.canvas and image_size not in (None, max(self.canvas)):
             raise InputError(f"{path} takes only {width}x{height}: drop --image-size, or export it again")
 
+        if device == "cuda" and "CUDAExecutionProvider" not in self.network.session.get_providers():
+            logger.warning(f"{path} runs on the CPU: for CUDA, replace onnxruntime with onnxruntime-gpu")
+
         # v8 and v11 give (4 + classes, anchors). End-to-end models give (boxes, 6).
         self.end_to_end = columns == 6
         classes = len(names) or (COCO_CLASSES if self.end_to_end else rows - 4)
@@ -50,7 +55,7 @@ class YoloDetector:
         if not names and classes not in (1, COCO_CLASSES):
             raise InputError(f"{path} does not name its {classes} classes: export it with 'names' metadata")
         if not names and classes == COCO_CLASSES:
-            logging.getLogger(__name__).warning(f"{path} does not name its classes; taking them as COCO's")
+            logger.warning(f"{path} does not name its classes; taking them as COCO's")
         self.labels = label_table(names or (COCO if classes > 1 else {0: ""}), str(path))
         self.key = fingerprint(path, self.network.session.get_providers())
 

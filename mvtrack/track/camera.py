@@ -20,11 +20,11 @@ TOLERANCE = 1.0  # pixels by which a corner may miss the camera's motion
 QUORUM = 0.3  # the share of corners that must agree on standing still, or on a motion
 SPREAD = 0.2  # the share of the image that they must span: more than a watermark or a passer-by does
 ALIKE = 0.6  # the correlation under which two images that no motion explains are a cut
-BLANK = 2.0  # grey levels of deviation under which an image shows nothing
+BLANK = 8  # grey levels from darkest to lightest under which an image shows nothing
 
 
 def is_blank(grey: np.ndarray) -> bool:
-    return bool(cv2.meanStdDev(grey)[1].item() < BLANK)
+    return bool(np.ptp(grey) < BLANK)
 
 
 def camera_motion(greys: Sequence[np.ndarray]) -> np.ndarray:

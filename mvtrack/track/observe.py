@@ -38,7 +38,9 @@ def observe(
     """Each view's boxes, appearance and camera motion, from the first frame of its span to the last."""
     examiner: Examiner
     if supplied is None:
+        progress("loading the detector", 0, 1)  # the first time, this downloads and exports it
         examiner = Detected(Search(load_detector(detecting, linking), detecting))
+        progress("loading the detector", 1, 1)
     else:
         examiner = Supplied(supplied, load_detector(detecting, linking) if linking.weights else None)
     clips = [examiner.plan(view, *span) for view, span in zip(views, spans, strict=True)]

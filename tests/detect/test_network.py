@@ -42,9 +42,11 @@ def outputs(network):
 
 @pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_batches_in_torch_equal_single_images_in_onnx_even_as_memory_runs_out(where):
-    expected, network = outputs(open_network(Tiny, "tiny", "cpu")), TorchNetwork(Tiny(room=1), where)
-    assert outputs(network) == pytest.approx(expected, abs=0.002) and network.batch == 1
-    assert outputs(TorchNetwork(Tiny(), where)) == pytest.approx(expected, abs=0.002)
+    expected = outputs(open_network(Tiny, "tiny", "cpu"))
+    for room in (1, 8):
+        network = TorchNetwork(Tiny(room), where)
+        network.batch = 8
+        assert outputs(network) == pytest.approx(expected, abs=0.002) and network.batch == room
     with pytest.raises(MemoryError, match="--image-size"):
         outputs(TorchNetwork(Tiny(room=0), where))
 

@@ -7,6 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from mvtrack.errors import InputError
+from mvtrack.io.packets import clock
 from mvtrack.io.video import open_view
 
 COUNT = 40
@@ -25,7 +26,7 @@ def number(image):
     return round(image[height // 2 - 2 : height // 2 + 2, width // 2 - 2 : width // 2 + 2].mean() / 5)
 
 
-def write(path, codec="libx264", pixels="yuv420p", size=(64, 48), stamps=None, rotation=0, **settings):
+def write(path, codec="libx264", pixels="yuv420p", size=(64, 48), stamps=None, rotation=None, **settings):
     options = {"x265-params": "log-level=none:keyint=10:qp=10", "qp": "10", "g": "10", "sc_threshold": "0"}
     options |= {"qmax": "2"} if codec in ("mpeg4", "mjpeg", "mpeg2video") else {}
     index_first = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
@@ -35,7 +36,7 @@ def write(path, codec="libx264", pixels="yuv420p", size=(64, 48), stamps=None, r
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         if rotation:
-            stream.set_display_rotation(rotation)
+            stream.set_display_rotation(*rotation)
         for index, stamp in enumerate(stamps or range(COUNT)):
             frame = av.VideoFrame.from_ndarray(numbered(index + 1, size))
             frame.pts, frame.time_base = stamp, Fraction(1, 25)
@@ -78,15 +79,25 @@ def test_times_are_the_timestamps_unless_a_rate_is_given(tmp_path):
     assert open_view(path, "a", fps=2).times == pytest.approx([0, 0.5, 1, 1.5, 2, 2.5])
 
 
+def test_a_clock_that_restarts_or_stumbles(tmp_path):
+    (tmp_path / "joined.ts").write_bytes(write(tmp_path / "a.ts").read_bytes() * 2)
+    view = open_view(tmp_path / "joined.ts", "a")
+    assert view.times == pytest.approx(np.arange(2 * COUNT) / 25)
+    assert [number(image) for _, image in view.read([40, 43])] == [40, 3]
+    times = clock(np.array([*range(12), 11, 20]), tick=0.1, rate=30)
+    assert (np.diff(times) > 0).all() and times[-1] == pytest.approx(2, abs=0.001)
+
+
 def test_frames_that_an_edit_hides_are_not_counted(tmp_path):
     view = open_view(write(tmp_path / "trimmed.mp4", stamps=range(-3, 37)), "a")
     assert [number(image) for _, image in view.read([1, 37])] == [4, 40]
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_rotation_metadata_is_applied(tmp_path, turns):
-    view = open_view(write(tmp_path / "a.mp4", rotation=90 * turns), "a")
-    upright = np.rot90(numbered(1), turns)
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", [0, 1, 2, 3])
+def test_rotation_metadata_is_applied(tmp_path, turns, mirrored):
+    view = open_view(write(tmp_path / "a.mp4", rotation=(90 * turns, mirrored)), "a")
+    upright = np.rot90(numbered(1), turns)[:, :: -1 if mirrored else 1]
     assert view.size == upright.shape[1::-1]
     assert np.abs(next(view.read([1]))[1].astype(int) - upright).mean() < 3
     assert next(view.read([1], (30, 20)))[1].shape == (20, 30, 3)

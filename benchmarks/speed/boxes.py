@@ -1,0 +1,88 @@
+"""The rows that start from boxes."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.speed.measure import DATA, costs, duration, faster, mvtrack, peer, seconds_of
+from mvtrack import pipeline
+from mvtrack.boxes import NO_ID
+from mvtrack.io.mot import read_folder, write_mot
+from mvtrack.simulate.scene import Cast, Recording, walkers
+from mvtrack.track import motion
+
+
+def write(folder, views):
+    folder.mkdir(parents=True)
+    for name, boxes in views.items():
+        write_mot(folder / f"{name}.txt", boxes)
+    return folder
+
+
+def associate(work):
+    """The box scenes without their ids. Ours is `associate` from files to files; theirs, `update` alone."""
+    scenes = sorted(DATA.glob("boxes/*/*"))
+    for scene in scenes:
+        write(
+            work / scene.name, {v: boxes.with_ids(NO_ID) for v, boxes in read_folder(scene / "peer").items()}
+        )
+    files = sorted(work.glob("*/*.txt"))
+    theirs = dict(zip(files, peer("bytetrack", *files).answer, strict=True))
+
+    views = [view for folder in work.glob("mdmt-*") for view in pipeline.observe_boxes(folder)]
+    ours = seconds_of(lambda: [motion.track(view) for view in views])
+    mdmt = sum(seconds for file, seconds in theirs.items() if file.parent.name.startswith("mdmt"))
+    yield faster("single-view tracking of MDMT's boxes, beside ByteTrack", ours, mdmt)
+    ours = seconds_of(lambda: [pipeline.associate(work / s.name, work / "out" / s.name) for s in scenes])
+    yield costs(f"`associate` on {len(scenes)} box scenes, beside ByteTrack", ours, sum(theirs.values()))
+
+
+def evaluate(work):
+    for scene in (DATA / "boxes" / "people" / "mvmhat-1", DATA / "boxes" / "drones" / "mdmt-26"):
+        copy, last = work / scene.name, 0
+        for part in ("gt", "peer"):  # in the ten columns that TrackEval needs
+            views = {v: replace(b, score=np.ones(len(b))) for v, b in read_folder(scene / part).items()}
+            write(copy / part, views)
+            last = max(last, *(boxes.frame.max() for boxes in views.values()))
+        ours = min(mvtrack("evaluate", copy / "gt", copy / "peer", "--json") for _ in range(2))
+        theirs = min(peer("trackeval", copy, last) for _ in range(2))
+        notes = f"HOTA {json.loads(ours.output)['overall']['hota']:.4f} and {theirs.answer:.4f}"
+        yield faster(f"`evaluate` on {scene.name}, beside TrackEval", ours.seconds, theirs.seconds, notes)
+
+
+def rrwm(work):
+    for nodes in (20, 40):
+        ours, theirs, same = peer("rrwm", nodes).answer
+        notes = "the same assignment" if same else "ANOTHER ASSIGNMENT"
+        yield faster(f"RRWM at {nodes} nodes, beside pygmtools", ours, theirs, notes)
+
+
+def on_walkers(folder, seconds=30, people=8, views=4):
+    kinds = ("fixed", "fixed", "handheld", "fixed") * (views // 4)
+    scene = walkers(902, Cast(people=people, returning=1), Recording(seconds, fps=30), kinds)
+    return mvtrack("associate", write(folder / "det", scene.detections()), "-o", folder / "out")
+
+
+def scale(work):
+    """Beside 30 seconds of 8 rendered people in 4 views."""
+    usual = on_walkers(work / "usual").seconds
+    changes = {
+        "ten times the length": {"seconds": 300},
+        "ten times the targets": {"people": 80},
+        "8 views": {"views": 8},
+    }
+    for name, change in changes.items():
+        ours = on_walkers(work / name, **change)
+        yield costs(f"`associate`, {name}", ours.seconds, usual, f"{ours.megabytes:.0f} MB")
+
+
+def hour(work):
+    ours = on_walkers(work, seconds=3600)
+    yield (
+        "`associate`, an hour of 4 views at 30 fps",
+        duration(ours.seconds),
+        "",
+        "",
+        f"{ours.megabytes:.0f} MB",
+    )

@@ -1,0 +1,107 @@
+"""The rows that start from video."""
+
+import json
+from itertools import chain
+
+import cv2
+
+from benchmarks.speed.measure import DATA, WEIGHTS, costs, faster, mvtrack, peer, seconds_of
+from mvtrack.detect import load_detector
+from mvtrack.detect.search import Search
+from mvtrack.evaluation import evaluate
+from mvtrack.io.video import open_view
+from mvtrack.report.encode import write_video
+from mvtrack.settings import Detecting, Linking
+from mvtrack.simulate.scene import Recording, plaza
+
+
+def terrace(work):
+    return against_detr(work, "terrace", (480, 384), sample=100)
+
+
+def pets2009(work):
+    return against_detr(work, "pets2009", (768, 576), sample=40)
+
+
+def against_detr(work, name, size, sample):
+    """Work that costs the same on every frame is timed on `sample` frames a view; its start counts once."""
+    scene = DATA / "video" / name
+    videos = sorted(scene.glob("*.mp4"))
+    frames = len(open_view(videos[0], "").times)
+
+    def track(out, *options):
+        return mvtrack("track", *videos, "--classes", "person", "--device", "cpu", "-o", work / out, *options)
+
+    track("warm", "--frames", "1:1")
+    theirs = peer("detr", *size, sample, *videos)
+    their_seconds = theirs.seconds + theirs.answer * (frames / sample - 1)
+    ours = track("auto")
+    scores = evaluate(scene / "gt", work / "auto").overall
+    notes = f"CVMA {scores['cvma']:.3f}, HOTA {scores['hota']:.3f}; {examined(work / 'auto')}"
+    yield faster(f"`track` on {name}", ours.seconds, their_seconds, f"{notes}; {ours.megabytes:.0f} MB")
+
+    start = track("start", "--frames", "1:1").seconds
+    each = (track("every", "--frames", f"1:{sample}", "--detect-every", 1).seconds - start) / (sample - 1)
+    yield faster(f"`track --detect-every 1` on {name}", start + each * (frames - 1), their_seconds)
+
+
+def examined(out):
+    views = json.loads((out / "run.json").read_text())["views"]
+    share = sum(view["examined_frames"] for view in views) / sum(view["frames"][-1] for view in views)
+    return f"{share:.0%} of frames examined"
+
+
+def resolution(work):
+    """Six seconds of terrace, enlarged."""
+    source = open_view(DATA / "video" / "terrace" / "view1.mp4", "")
+    images = [image[20:222] for _, image in source.read(range(1001, 1151))]
+    search, usages = Search(load_detector(Detecting(), Linking()), Detecting()), []
+    for width, height in ((768, 432), (1920, 1080), (3840, 2160)):
+        write_video(video := work / f"{width}.mp4", (cv2.resize(i, (width, height)) for i in images), 25)
+        usages.append(ours := mvtrack("track", video, "--classes", "person", "-o", work / str(width)))
+        tiles = search.choose_tiles(open_view(video, ""), 1, len(images))
+        notes = (
+            f"{tiles**2 if tiles > 1 else 'no'} tiles; {examined(work / str(width))}; {ours.megabytes:.0f} MB"
+        )
+        if len(usages) > 1:
+            yield costs(
+                f"`track` at {width}x{height}, beside 768x432", ours.seconds, usages[0].seconds, notes
+            )
+
+
+def light(work):
+    """The shipped network's whole run, beside DLA-34's forward passes alone."""
+    import torch
+
+    from mvtrack.nets.design import DLA, Design, padded, stored_design
+    from mvtrack.nets.joint import JointNet
+
+    scene = plaza(900, recording=Recording(seconds=20))
+    scene.save(work / "scene")
+    dla, theirs = JointNet(Design(DLA, embedding=512)).eval(), 0.0
+    for camera in scene.cameras.values():
+        width, height = map(padded, stored_design(WEIGHTS).fit(camera.size))
+        with torch.inference_mode():
+            theirs += scene.frames * seconds_of(lambda: dla(torch.rand(1, 3, height, width)), 3)  # noqa: B023
+
+    def track(out, *options):
+        return mvtrack(
+            "track", work / "scene", "--weights", WEIGHTS, "--device", "cpu", "-o", work / out, *options
+        )
+
+    track("warm", "--frames", "1:1")
+    yield faster("`track --weights`, beside DLA-34", track("auto").seconds, theirs, examined(work / "auto"))
+    yield faster("the same with `--detect-every 1`", track("every", "--detect-every", 1).seconds, theirs)
+
+
+def length(work):
+    """A rendered clip, and the same played to and fro ten times."""
+    scene, usages = plaza(901, recording=Recording(seconds=8)), []
+    images = list(scene.images("pole"))
+    for name, times in {"warm": 1, "short": 1, "long": 10}.items():
+        frames = chain.from_iterable(images[:: -1 if turn % 2 else 1] for turn in range(times))
+        write_video(work / f"{name}.mp4", frames, scene.fps)
+        usages.append(mvtrack("track", work / f"{name}.mp4", "--weights", WEIGHTS, "-o", work / name))
+    _, short, long = usages
+    notes = f"{long.megabytes:.0f} MB beside {short.megabytes:.0f} MB"
+    yield costs("`track --weights`, ten times the length", long.seconds, short.seconds, notes)
