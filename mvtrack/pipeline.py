@@ -6,9 +6,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from mvtrack.associate.cluster import cluster
+from mvtrack.associate.identify import identify
 from mvtrack.associate.identities import finish
-from mvtrack.associate.reentry import rejoin
 from mvtrack.associate.tracklets import make_tracklets, within_views
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.inputs import Inputs, Supplied, Views
@@ -58,7 +57,7 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
     with watch("associate"):
         found = backend(ASSOCIATORS, linking.associator)(views, linking, progress)
         edges = Edges.concatenate([found.edges, within_views(found.views, detections)])
-        identity = rejoin(found.views, cluster(found.views, edges))
+        identity = identify(found.views, edges, found.links)
     with watch("fill"):
         views = finish(found.views, identity, found.links, linking.fill)
     return Result(views, detections, found.links, watch.seconds)

@@ -36,6 +36,12 @@ class Observation:
         """The frame nearest to each time."""
         return self.first + np.searchsorted((self.times[1:] + self.times[:-1]) / 2, time)
 
+    @property
+    def seconds_per_look(self) -> float:
+        """The typical time between examined frames."""
+        looks = self.times[self.examined]
+        return float(np.median(np.diff(looks))) if len(looks) > 1 else 1.0
+
     def with_boxes(self, boxes: Boxes) -> Observation:
         return replace(self, boxes=boxes)
 
@@ -59,6 +65,14 @@ class Edges:
             np.concatenate([none, *(table.a for table in tables)]),
             np.concatenate([none, *(table.b for table in tables)]),
             np.concatenate([np.zeros(0), *(table.log_odds for table in tables)]),
+        )
+
+    def between(self, group: np.ndarray) -> Edges:
+        """The sums between groups of tracklets, one row for each pair, with `a < b`."""
+        a, b = np.sort([group[self.a], group[self.b]], axis=0)
+        keys, which = np.unique((a * len(group) + b)[a != b], return_inverse=True)
+        return Edges(
+            *np.divmod(keys, max(len(group), 1)), np.bincount(which, self.log_odds[a != b], len(keys))
         )
 
 

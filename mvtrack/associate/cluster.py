@@ -10,6 +10,8 @@ from mvtrack.associate.runs import Runs, tracklet_count
 from mvtrack.classes import kind
 from mvtrack.tables import Edges, Observation
 
+OVERLAP, LONG = 0.1, 100
+
 
 @dataclass(slots=True)
 class Group:
@@ -24,7 +26,7 @@ class Group:
         """Whether one is a person and one a vehicle, or a view shows both at once."""
         for view in self.seen.keys() & other.seen.keys():
             _, ours, theirs = _aligned(self.seen[view], other.seen[view])
-            if ours & theirs:
+            if (ours & theirs).bit_count() > OVERLAP * min(ours.bit_count(), theirs.bit_count(), LONG):
                 return True
         return self.kind * other.kind < 0
 
@@ -36,16 +38,18 @@ class Group:
             self.seen[view] = first, ours | theirs
 
 
-def cluster(views: Sequence[Observation], edges: Edges) -> np.ndarray:
+def cluster(views: Sequence[Observation], edges: Edges, floor: float = 0.0) -> np.ndarray:
     """The identity of each tracklet, which is the number of one of its members.
 
-    The two groups with the most evidence between them merge, for as long as that is above 0.
+    The two groups with the most evidence between them merge, for as long as that is above `floor`.
     """
     groups = _tracklets(views)
     for a, b, log_odds in zip(edges.a.tolist(), edges.b.tolist(), edges.log_odds.tolist(), strict=True):
         if a != b:
             groups[a].evidence[b] = groups[b].evidence[a] = groups[a].evidence.get(b, 0) + log_odds
-    queue = [(-e, a, b) for a, group in groups.items() for b, e in group.evidence.items() if e > 0 and a < b]
+    queue = [
+        (-e, a, b) for a, group in groups.items() for b, e in group.evidence.items() if e > floor and a < b
+    ]
     heapq.heapify(queue)
     while queue:
         priority, a, b = heapq.heappop(queue)
@@ -59,7 +63,7 @@ def cluster(views: Sequence[Observation], edges: Edges) -> np.ndarray:
         for c, log_odds in gone.evidence.items():
             del groups[c].evidence[b]
             total = kept.evidence[c] = groups[c].evidence[a] = kept.evidence.get(c, 0) + log_odds
-            if total > 0:
+            if total > floor:
                 heapq.heappush(queue, (-total, a, c))
     identity = np.arange(tracklet_count(views))
     for number, group in groups.items():

@@ -15,6 +15,8 @@ SHAPE_NOISE = 0.2
 DRIFT = 0.4  # sizes a second
 EVEN = 8.0  # the cost at which a continuation is as likely as a new target
 WEIGHT = 0.5
+STEADY = 0.3  # seconds from which a tracklet is more than a speck
+SPECK = 3.0
 AGAINST = -2.0  # log-odds of a jump
 GIVEN = 3.0  # log-odds that another tracker was right to keep its id
 
@@ -40,6 +42,12 @@ def continuity(view: Observation) -> Edges:
     cost = (kalman.TAIL + 4) / 2 * np.log1p(distance / kalman.TAIL) + np.log(variance / POSITION_NOISE**2)
 
     log_odds = np.maximum(WEIGHT * (EVEN - cost), np.where(gap < JUMP, AGAINST, 0))
+    # A speck fits anywhere, so it says little, and only about what is close in time.
+    lasts = (runs.stop - runs.start) * view.seconds_per_look
+    brief = np.minimum(np.minimum(lasts[a], lasts[b]) / STEADY, 1)
+    log_odds = np.where(log_odds > 0, np.maximum(log_odds - SPECK * (1 - brief), 0), log_odds) * np.sqrt(
+        brief
+    )
     shot = _shots(view)[view.boxes.frame - view.first]
     keep = (log_odds != 0) & (shot[runs.last[a]] == shot[runs.first[b]])
     return Edges(runs.ids[a[keep]], runs.ids[b[keep]], log_odds[keep])

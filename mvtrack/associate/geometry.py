@@ -13,6 +13,7 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.associate.continuity import continuity
 from mvtrack.associate.ground import looks_upright
 from mvtrack.associate.pairing import Pairing, best, step_seconds
+from mvtrack.associate.split import cut_times, split
 from mvtrack.associate.spots import Pair, Paths
 from mvtrack.associate.sync import search_offsets, tune_offset
 from mvtrack.boxes import NO_ID
@@ -21,7 +22,7 @@ from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, PairLink
 
 Pairings = dict[tuple[int, int], Pairing | None]
-PASSES = 2
+PASSES = 3
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:
@@ -32,16 +33,18 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
     }
     pairings = _search(paths, settings.max_offset, progress)
     delays, groups = _synchronise(pairings, len(views), settings.max_offset)
-    within = [continuity(view) for view in views]
-    for _ in range(PASSES):
-        identity = cluster(views, Edges.concatenate([*within, _edges(pairings)]))
+    views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
+    for done in range(PASSES):
+        identity = cluster(views, Edges.concatenate([*map(continuity, views), _edges(pairings)]))
+        if done:
+            cuts = cut_times((p.evidence for p in pairings.values() if p and p.verdict.linked), identity)
+            views, origin = split(views, cuts, len(identity))
+            identity = identity[origin]
+        paths = {i: Paths.of(views[i], old.ground.upright) for i, old in paths.items()}
         for i, j in combinations(paths, 2):
             if groups.connected(i, j):
-                pair = Pair.of(
-                    paths[i], paths[j], delays[j] - delays[i], step_seconds(paths[i], paths[j]) / 2
-                )
-                pairings[i, j] = Pairing.known(pair, identity) or pairings.get((i, j))
-    views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
+                pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
+                pairings[i, j] = Pairing.known(pair, identity)
     links = [_link(views[i], views[j], pairings.get((i, j))) for i, j in combinations(range(len(views)), 2)]
     return Association(views, _edges(pairings), links)
 

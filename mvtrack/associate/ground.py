@@ -54,6 +54,12 @@ class Ground:
         """Of the camera above the ground."""
         return float(np.linalg.norm(self.lift[0, :2]) / max(np.linalg.norm(self.lift[2, :2]), 1e-9))
 
+    def pixel(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where places on the ground are in the image, and the size expected there."""
+        ray = np.column_stack([xy, np.ones(len(xy))]) @ np.linalg.inv(self.lift).T
+        size = 1 / np.maximum(ray[:, 2], 1e-5)
+        return ray[:, :2] * size[:, None], size
+
     def place(self, view: Observation) -> np.ndarray:
         """For each box: x, y, the covariance's xx, xy and yy, and the log of its size on the ground."""
         xyxy, cut = view.boxes.xyxy, cut_by_frame(view)

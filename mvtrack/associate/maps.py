@@ -59,6 +59,11 @@ class Projection:
     size: np.ndarray
     slope: np.ndarray  # (..., 2, 8) of `xy` with respect to the map
 
+    @staticmethod
+    def xy_of(maps: np.ndarray, xy: np.ndarray) -> np.ndarray:
+        near = 1 / np.maximum((maps[:, 6:] * xy).sum(axis=1, keepdims=True) + 1, 0.05)
+        return (maps[:, [0, 3]] * xy[:, :1] + maps[:, [1, 4]] * xy[:, 1:] + maps[:, [2, 5]]) * near
+
     @classmethod
     def of(cls, maps: np.ndarray, spots: Spots) -> Self:
         m = np.moveaxis(maps, -1, 0)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.boxes import NO_ID, Boxes
-from mvtrack.tables import Observation
+from mvtrack.tables import Observation, PairLink
 
 
 @dataclass(frozen=True)
@@ -86,3 +87,12 @@ def tracklet_count(views: Sequence[Observation]) -> int:
 def relabelled(view: Observation, identity: np.ndarray) -> Observation:
     """The view with `identity[tracklet]` in place of each tracklet."""
     return view.with_boxes(view.boxes.with_ids(np.append(identity, NO_ID)[view.boxes.id]))
+
+
+def linked_groups(views: Sequence[Observation], links: Sequence[PairLink]) -> list[list[Observation]]:
+    """The sets of views that chains of linked pairs join."""
+    groups = DisjointSet(view.name for view in views)
+    for link in links:
+        if link.linked:
+            groups.merge(link.first, link.second)
+    return [[view for view in views if view.name in group] for group in groups.subsets()]

@@ -12,8 +12,8 @@ from mvtrack.tables import Observation
 from mvtrack.track import kalman
 
 GATE = 10.0  # the highest cost of a match
-WEAK_GATE = 5.0  # the same for a weak box
-MARGIN = 2.0  # a match is doubtful when the next reading costs less than this more
+WEAK_GATE = 2.0  # the same for a weak box
+MARGIN = 4.0  # a match is doubtful when the next reading costs less than this more
 PATIENCE = 0.4  # seconds for which an unseen target is still expected
 MIN_PIECE = 0.2  # seconds between cuts, so that a long encounter does not shatter its tracklets
 QUORUM = 5  # matches from which their common error is taken as the camera's

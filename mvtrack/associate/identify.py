@@ -1,0 +1,30 @@
+"""From evidence to identities, with appearance where there is any."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvtrack.associate.cluster import cluster
+from mvtrack.associate.resemblance import Looks, resemblance
+from mvtrack.associate.runs import linked_groups, relabelled, tracklet_count
+from mvtrack.tables import Edges, Observation, PairLink
+
+FLOORS = (8.0, 4.0, 2.0, 1.0, 0.0, 0.0)  # log-odds
+
+
+def identify(views: Sequence[Observation], edges: Edges, links: Sequence[PairLink]) -> np.ndarray:
+    """The identity of each tracklet. The surest merges come first, so that the rest rest on better descriptions.
+
+    Appearance is compared only within a view or between linked views, so it never joins unlinked ones.
+    """
+    channels = [Looks.of([view], "look") for view in views]
+    channels += [Looks.of(group, "embedding") for group in linked_groups(views, links)]
+    looks = [channel for channel in channels if channel]
+    if not looks:
+        return cluster(views, edges)
+    identity = np.arange(tracklet_count(views))
+    for floor in FLOORS:
+        grouped, known = [relabelled(view, identity) for view in views], edges.between(identity)
+        evidence = Edges.concatenate([known, resemblance(grouped, identity, looks, known)])
+        identity = cluster(grouped, evidence, floor)[identity]
+    return identity
