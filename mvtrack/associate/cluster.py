@@ -10,7 +10,9 @@ from mvtrack.associate.runs import Runs, tracklet_count
 from mvtrack.classes import kind
 from mvtrack.tables import Edges, Observation
 
-OVERLAP, LONG = 0.1, 100
+# A detector's repeats make a target's tracklets overlap a little. Of such frames only the surer box is kept.
+OVERLAP = 0.15  # of the frames of the shorter
+MAX_OVERLAP = 15  # frames
 
 
 @dataclass(slots=True)
@@ -26,7 +28,9 @@ class Group:
         """Whether one is a person and one a vehicle, or a view shows both at once."""
         for view in self.seen.keys() & other.seen.keys():
             _, ours, theirs = _aligned(self.seen[view], other.seen[view])
-            if (ours & theirs).bit_count() > OVERLAP * min(ours.bit_count(), theirs.bit_count(), LONG):
+            if (ours & theirs).bit_count() > min(
+                OVERLAP * min(ours.bit_count(), theirs.bit_count()), MAX_OVERLAP
+            ):
                 return True
         return self.kind * other.kind < 0
 

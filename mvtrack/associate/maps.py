@@ -50,6 +50,13 @@ class Prior:
         return cls(np.linalg.inv(ways.T * LIKELY**2 @ ways), ways.T * WANDER**2 @ ways)
 
 
+def carry(maps: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Places (N, 2) on the other ground, and the homography's inverse depth at each."""
+    x, y = xy[:, :1], xy[:, 1:]
+    near = 1 / np.maximum(maps[..., 6:7] * x + maps[..., 7:] * y + 1, 0.05)
+    return (maps[..., 0:4:3] * x + maps[..., 1:5:3] * y + maps[..., 2:6:3]) * near, near[..., 0]
+
+
 @dataclass(frozen=True)
 class Projection:
     """Spots of the first view, carried to the second."""
@@ -59,29 +66,18 @@ class Projection:
     size: np.ndarray
     slope: np.ndarray  # (..., 2, 8) of `xy` with respect to the map
 
-    @staticmethod
-    def xy_of(maps: np.ndarray, xy: np.ndarray) -> np.ndarray:
-        near = 1 / np.maximum((maps[:, 6:] * xy).sum(axis=1, keepdims=True) + 1, 0.05)
-        return (maps[:, [0, 3]] * xy[:, :1] + maps[:, [1, 4]] * xy[:, 1:] + maps[:, [2, 5]]) * near
-
     @classmethod
     def of(cls, maps: np.ndarray, spots: Spots) -> Self:
-        m = np.moveaxis(maps, -1, 0)
-        x, y = spots.xy.T
-        near = 1 / np.maximum(m[6] * x + m[7] * y + 1, 0.05)
-        u, v = (m[0] * x + m[1] * y + m[2]) * near, (m[3] * x + m[4] * y + m[5]) * near
-        ux, uy, vx, vy = (
-            (m[0] - u * m[6]) * near,
-            (m[1] - u * m[7]) * near,
-            (m[3] - v * m[6]) * near,
-            (m[4] - v * m[7]) * near,
-        )
+        place, near = carry(maps, spots.xy)
+        m, u, v = np.moveaxis(maps, -1, 0), place[..., 0], place[..., 1]
+        ux, uy = (m[0] - u * m[6]) * near, (m[1] - u * m[7]) * near
+        vx, vy = (m[3] - v * m[6]) * near, (m[4] - v * m[7]) * near
         xx, xy, yy = spots.noise.T
         p, q = ux * xx + uy * xy, ux * xy + uy * yy
         noise = np.stack(
             [p * ux + q * uy, p * vx + q * vy, vx * vx * xx + 2 * vx * vy * xy + vy * vy * yy], axis=-1
         )
-        slope, place = np.zeros((*u.shape, 2, 8)), np.stack([u, v], axis=-1)
+        slope = np.zeros((*u.shape, 2, 8))
         slope[..., 0, :2] = slope[..., 1, 3:5] = spots.xy * near[..., None]
         slope[..., 0, 2] = slope[..., 1, 5] = near
         slope[..., 6:] = -place[..., None] * slope[..., :1, :2]

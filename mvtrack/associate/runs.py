@@ -48,6 +48,9 @@ class Runs:
         """Per run, the sum of values that are given in the order of `rows`."""
         return np.add.reduceat(values, self.start, dtype=float)
 
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) / (self.stop - self.start)
+
 
 def spread(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All ranges `start[k]:stop[k]` laid end to end: each element's `k`, and the element."""
@@ -66,6 +69,13 @@ def join(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def paired(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """One sortable number for each pair of whole numbers below 2^31."""
     return (a.astype(np.int64) << 32) + b
+
+
+def surest(boxes: Boxes) -> Boxes:
+    """The boxes that have an id, and of several with one id in a frame the one with the highest score."""
+    order = np.argsort(-boxes.score, kind="stable")
+    rows = np.sort(order[np.unique(paired(boxes.id, boxes.frame)[order], return_index=True)[1]])
+    return boxes[rows[boxes.id[rows] != NO_ID]]
 
 
 def numbered(views: Sequence[Observation], keys: Sequence[np.ndarray]) -> list[Observation]:

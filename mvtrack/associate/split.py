@@ -69,4 +69,4 @@ def split(
                     ids[rows[row:]] = len(origin)
                     origin.append(runs.ids[k])
         result.append(view.with_boxes(view.boxes.with_ids(ids)))
-    return result, np.array(origin)
+    return result, np.array(origin, int)

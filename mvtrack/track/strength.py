@@ -5,7 +5,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes
 
 SPREADS = 4.0
-LEAST_MARGIN = 0.05  # of the typical score, for detectors whose scores saturate
+LEAST_MARGIN = 0.03  # of the typical score, for detectors whose scores saturate
 
 
 def strong_score(boxes: Boxes) -> float:
