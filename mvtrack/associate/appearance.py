@@ -12,7 +12,9 @@ import numpy as np
 from scipy.special import softmax
 
 from mvtrack.assignment import assign
-from mvtrack.associate.runs import paired
+from mvtrack.associate.changes import pieces
+from mvtrack.associate.continuity import given_tracks
+from mvtrack.associate.runs import numbered, tracklet_count
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
 from mvtrack.errors import InputError
@@ -23,9 +25,10 @@ from mvtrack.tables import Association, Edges, Observation, PairLink
 GAMMA = EPSILON = 0.5  # of Eq. 24
 CUT_OFF = 0.5  # the least probability of a match
 EVEN = 0.25  # the cosine at which a match says nothing; against one column, the softmax passes any
-RATE = 10.0  # log-odds for a second of matches whose cosine is 1 above that
+RATE = 20.0  # log-odds for a second of matches whose cosine is 1 above that
 RIVAL = 0.5  # the share of a match's vote that counts against either target's other partners
 PENDING = 200  # steps whose votes are held before they are added up
+UNLINKED = "no targets looked alike: train on this scene, or try --associator geometry"
 
 Temperature = Callable[[np.ndarray], float]
 
@@ -58,23 +61,21 @@ def associate(
     progress: Progress,
     temperature: Temperature = adaptive_temperature,
 ) -> Association:
-    described = [_described(view) for view in views]
-    pairs, edges, links = list(combinations(described, 2)), [], []
+    cut = numbered(views, [pieces(view) for view in views])
+    edges = [given_tracks(view, whole.boxes.id) for view, whole in zip(cut, views, strict=True)]
+    pairs, links = list(combinations(map(_described, cut), 2)), []
     for first, second in pairs:
         # The softmax runs along rows, so each view has its turn as the rows.
-        forward, backward = _votes(first, second, temperature), _votes(second, first, temperature)
-        edges += [forward[0], backward[0]]
-        linked = any((table.log_odds > 0).any() for table in edges[-2:])
-        reason = (
-            "" if linked else "no targets looked alike: train on this scene, or try --associator geometry"
+        votes, shares = zip(
+            _votes(first, second, temperature), _votes(second, first, temperature), strict=True
         )
-        links.append(
-            PairLink(
-                first.name, second.name, linked, (forward[1] + backward[1]) / 2, "appearance", 0.0, reason
-            )
-        )
+        edges += votes
+        linked = any((table.log_odds > 0).any() for table in votes)
+        offset = settings.offsets.get(second.name, 0.0) - settings.offsets.get(first.name, 0.0)
+        reason = "" if linked else UNLINKED
+        links.append(PairLink(first.name, second.name, linked, sum(shares) / 2, "appearance", offset, reason))
         progress("linking", len(links), len(pairs))
-    return Association(views, Edges.concatenate(edges), links)
+    return Association(cut, Edges.concatenate(edges), links)
 
 
 associate_fixed = partial(associate, temperature=fixed_temperature)
@@ -95,12 +96,12 @@ def _described(view: Observation) -> Observation:
 def _votes(view: Observation, other: Observation, temperature: Temperature) -> tuple[Edges, float]:
     """The evidence, and the share of possible matches that were made."""
     tables, made, possible = [], 0, 0
+    each = np.arange(tracklet_count([view, other]))
     for rows, columns, seconds in _steps(view, other):
         cosines = (rows.embedding.astype("f4") @ columns.embedding.astype("f4").T).astype(float)
         a, b = match(cosines, temperature)
-        vote = (
-            RATE / 2 * seconds * (cosines[a, b] - EVEN) * (kind(rows.label[a]) * kind(columns.label[b]) >= 0)
-        )
+        akin = kind(rows.label[a]) * kind(columns.label[b]) >= 0
+        vote = RATE / 2 * seconds * (cosines[a, b] - EVEN) * akin
         log_odds = np.zeros(cosines.shape)
         log_odds[a] -= RIVAL / 2 * vote.clip(0)[:, None]
         log_odds[:, b] -= RIVAL / 2 * vote.clip(0)
@@ -108,9 +109,9 @@ def _votes(view: Observation, other: Observation, temperature: Temperature) -> t
         a, b = log_odds.nonzero()
         tables.append(Edges(rows.id[a], columns.id[b], log_odds[a, b]))
         if len(tables) > PENDING:
-            tables = [_summed(tables)]
+            tables = [Edges.concatenate(tables).between(each)]
         made, possible = made + int((vote > 0).sum()), possible + min(cosines.shape)
-    return _summed(tables), made / max(possible, 1)
+    return Edges.concatenate(tables).between(each), made / max(possible, 1)
 
 
 def _steps(view: Observation, other: Observation) -> Iterator[tuple[Boxes, Boxes, float]]:
@@ -126,9 +127,3 @@ def _steps(view: Observation, other: Observation) -> Iterator[tuple[Boxes, Boxes
         rows, columns = view.boxes[view.boxes.rows(frame)], other.boxes[other.boxes.rows(opposite)]
         if len(rows) and len(columns):
             yield rows, columns, span
-
-
-def _summed(tables: Sequence[Edges]) -> Edges:
-    edges = Edges.concatenate(tables)
-    _, first, pair = np.unique(paired(edges.a, edges.b), return_index=True, return_inverse=True)
-    return Edges(edges.a[first], edges.b[first], np.bincount(pair, edges.log_odds))

@@ -7,7 +7,7 @@ from mvtrack.boxes import NO_ID
 from mvtrack.tables import Observation
 
 WINDOW = 0.6  # seconds compared on either side of a cut
-ALIKE = 0.7  # the cosine under which the two sides may be different targets
+ALIKE = 0.65  # the cosine under which the two sides may be different targets
 LOST = 0.5  # seconds unseen after which a tracklet may have resumed on another target
 
 
