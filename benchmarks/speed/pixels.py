@@ -1,14 +1,21 @@
 """The rows that start from video."""
 
 import json
+import os
+import time
 from itertools import chain
+from unittest.mock import patch
 
 import cv2
+import numpy as np
 
 from benchmarks.speed.measure import DATA, WEIGHTS, costs, faster, mvtrack, peer, seconds_of
+from mvtrack.assignment import assign
+from mvtrack.boxes import iou
 from mvtrack.detect import load_detector
 from mvtrack.detect.search import Search
 from mvtrack.evaluation import evaluate
+from mvtrack.io.mot import read_folder
 from mvtrack.io.video import open_view
 from mvtrack.report.encode import write_video
 from mvtrack.settings import Detecting, Linking
@@ -49,6 +56,33 @@ def examined(out):
     views = json.loads((out / "run.json").read_text())["views"]
     share = sum(view["examined_frames"] for view in views) / sum(view["frames"][-1] for view in views)
     return f"{share:.0%} of frames examined"
+
+
+def int8(work, samples=15):
+    """DETR's strong people on frames spread over each view, against the truth."""
+    searches = []
+    for exact in ("", "1"):
+        with patch.dict(os.environ, MVTRACK_FLOAT=exact):
+            detector = load_detector(Detecting(), Linking(device="cpu"))
+        searches.append(Search(detector, Detecting(classes=("person",))))
+    for scene in (DATA / "video" / "pets2009", DATA / "video" / "terrace"):
+        images, truths = [], []
+        for name, truth in read_folder(scene / "gt").items():
+            view = open_view(scene / f"{name}.mp4", name)
+            for frame, image in view.read(np.linspace(0, len(view.times), samples + 1)[1:].astype(int)):
+                images.append(image)
+                truths.append(truth.xyxy[truth.rows(frame)])
+        seconds, counts = [], []
+        for search in searches:
+            start = time.perf_counter()
+            found = [b.xyxy[b.score >= search.strong] for b in search(images, [1] * len(images))]
+            seconds.append((time.perf_counter() - start) / len(images))
+            right = sum(
+                len(assign(1 - iou(a[:, None], b), 0.5)[0]) for a, b in zip(found, truths, strict=True)
+            )
+            counts.append(f"{right} right and {sum(map(len, found)) - right} false")
+        notes = f"of {sum(map(len, truths))} people: {counts[0]}, beside {counts[1]}"
+        yield faster(f"DETR in int8 on a frame of {scene.name}, beside float", *seconds, notes)
 
 
 def resolution(work):

@@ -18,7 +18,7 @@ from mvtrack.io.video import Size, fit
 
 LONG_SIDES = (480, 768)  # pixels: smaller frames are enlarged, and larger ones shrunk
 # Strong and weak scores. These models' softmax is overconfident; the others' sigmoid is not.
-THRESHOLDS = {"detr": (0.9, 0.3), "yolos": (0.9, 0.3)}
+THRESHOLDS = {"detr": (0.97, 0.3), "yolos": (0.9, 0.3)}
 SIGMOID_THRESHOLDS = (0.5, 0.2)
 ANY_SIZE = {"detr", "conditional_detr", "yolos"}  # the traces of others hold at one input size only
 INT8_HOLDS = {"facebook/detr-resnet-50"}  # measured: see docs/detection.md

@@ -62,7 +62,8 @@ def dead_leaves(random: np.random.Generator) -> np.ndarray:
     saturation = random.uniform(10, 50)
     for radius in np.sort(3 / np.sqrt(random.uniform(1e-4, 1, LEAVES)))[::-1]:
         colour = np.clip(random.uniform(0, 255) + random.normal(0, saturation, 3), 0, 255).tolist()
-        shape = random.uniform(0, PICTURE_SIZE), radius * random.uniform(0.5, 4, 2), random.uniform(0, 180)
+        centre, axes = random.uniform(0, PICTURE_SIZE), radius * random.uniform(0.5, 4, 2)
+        shape = centre.tolist(), axes.tolist(), random.uniform(0, 180)
         if random.random() < 0.5:
             cv2.ellipse(picture, shape, colour, cv2.FILLED, cv2.LINE_AA)
         else:

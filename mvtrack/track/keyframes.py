@@ -12,9 +12,9 @@ import numpy as np
 from mvtrack.boxes import centres, intersections, sizes
 from mvtrack.track.stretch import STRETCH, Stretch
 
-REACH = 0.6  # box widths that a target may move between keyframes
-CROWDED_REACH = 0.45  # the same for one whose box meets another's
-LONGEST_GAP = 12  # frames, while any target is in view
+REACH = 0.5  # box widths that a target may move between keyframes
+CROWDED_REACH = 0.35  # the same for one whose box meets another's
+LONGEST_GAP = 8  # frames, while any target is in view
 SLIMMEST = 0.3  # width over height; a slimmer box shows only a part of its target
 CELL = 12  # pixels to which a box is scaled, to be followed
 # A target is still near if its best match there differs from it by at most:

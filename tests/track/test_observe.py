@@ -92,7 +92,7 @@ def assert_same(a, b):
         )
 
 
-@pytest.mark.parametrize(("speed", "least", "most"), [(0, 12, 12), (0.5, 8, 12), (2, 2, 4), (9, 1, 1)])
+@pytest.mark.parametrize(("speed", "least", "most"), [(0, 8, 8), (1, 4, 7), (2, 2, 4), (9, 1, 1)])
 def test_keyframes_follow_the_speed_of_targets(speed, least, most):
     gaps = np.diff(keyframes(*observe(view(walker(speed)))))
     assert least <= gaps.mean() <= gaps.max() <= most
