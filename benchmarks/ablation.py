@@ -1,17 +1,17 @@
 """MVTL-UAV's ablation on terrace: no module, each module alone, and all four.
 
-    python benchmarks/ablation.py [--steps 300] [--seeds 2] [--work FOLDER]
+    python -m benchmarks.ablation [--steps 300] [--seeds 2] [--work FOLDER]
 
 It trains on frames 1:2000 and tracks 2001:3000. Module 4 is inference only, so it reuses networks.
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.speed.measure import DATA
 from mvtrack import pipeline
 from mvtrack.io.layouts import find_scenes
 from mvtrack.metrics import score_scene
@@ -19,7 +19,7 @@ from mvtrack.settings import Linking
 from mvtrack.train.run import train
 from mvtrack.train.settings import Training
 
-SCENE = Path(os.environ.get("MVTRACK_DATA", Path(__file__).parents[2] / "shared"), "data/video/terrace")
+SCENE = DATA / "video" / "terrace"
 TRAINED, TRACKED = (1, 2000), (2001, 3000)
 ROWS = ("", "1", "2", "3", "4", "1234")
 SCORES = ("cvma", "cvidf1", "mota")

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from mvtrack.nets.joint import JointNet
 
 RELEASED_STRONG = 0.5  # CrossMOT's
-STRONG = 0.35  # networks trained for minutes are less sure of themselves
+STRONG = 0.4  # networks trained for minutes are less sure of themselves
 
 
 class JointDetector:

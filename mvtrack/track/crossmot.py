@@ -12,7 +12,7 @@ from mvtrack.track import kalman
 MAX_COSINE_DISTANCE = 0.3
 MAX_IOU_DISTANCE = 0.7
 GATE = 9.4877  # the 95% point of chi-square with four degrees of freedom
-CONFIRMING_HITS = 3
+CONFIRMING = 3  # frames without a miss: three hits, or two on keyframes
 MAX_AGE = 80  # frames
 GALLERY = 100  # of a target's latest embeddings
 BARRED = 2.0  # a distance that no limit admits
@@ -26,13 +26,13 @@ def track(view: Observation) -> np.ndarray:
         raise InputError("--tracker crossmot matches by appearance: give it videos, and --weights")
     measured, kinds = kalman.measure(boxes.xyxy), kind(boxes.label)
     step = view.examined.cumsum()[boxes.frame - view.first]  # a frame that was skipped is no miss
-    ids, hits = np.zeros(len(boxes), int), np.zeros(len(boxes), int)
-    needed = min(CONFIRMING_HITS, view.examined.sum())
+    ids, confirmed = np.zeros(len(boxes), int), np.zeros(len(boxes), bool)
+    needed = min(CONFIRMING, len(view.times))
     # A target is its filter state and the rows of its latest boxes, newest first.
     state, gallery, previous = kalman.start(measured[:0]), np.zeros((0, GALLERY), int), view.first
     for frame, rows in boxes.by_frame():
         last, now = gallery[:, 0], rows.start
-        remembered = (hits[ids[last]] >= needed) & (frame - boxes.frame[last] <= MAX_AGE)
+        remembered = confirmed[ids[last]] & (frame - boxes.frame[last] <= MAX_AGE)
         alive = remembered | (step[last] == step[now] - 1)
         moves = () if view.camera is None else view.camera[previous + 1 - view.first : frame + 1 - view.first]
         alive &= not np.isnan(moves).any()  # a cut ends every track
@@ -45,7 +45,7 @@ def track(view: Observation) -> np.ndarray:
         age, unlike = step[now] - step[last], kinds[last, None] * kinds[rows] < 0
         appearance = 1 - (boxes.look[gallery].astype("f4") @ boxes.look[rows].astype("f4").T).max(axis=1)
         appearance[unlike | (_mahalanobis(state, measured[rows]) > GATE)] = BARRED
-        appearance[hits[ids[last]] < needed] = BARRED
+        appearance[~confirmed[ids[last]]] = BARRED
         overlap = np.where(unlike, BARRED, 1 - iou(_boxes_of(state)[:, None], boxes.xyxy[rows]))
         targets, columns = cascade(appearance, overlap, age)
 
@@ -53,13 +53,13 @@ def track(view: Observation) -> np.ndarray:
         state[targets] = kalman.update(state[targets], measured[found], seconds)
         ids[rows] = np.arange(rows.start, rows.stop)  # a tracklet is numbered by its first row
         ids[found] = ids[last[targets]]
-        hits[ids[rows]] += 1
+        confirmed[ids[rows]] = frame - boxes.frame[ids[rows]] + 1 >= needed
         gallery[targets] = np.column_stack([found, gallery[targets, :-1]])
         new = ids[rows][ids[rows] >= now]
         state = np.vstack([state, kalman.start(measured[new])])
         gallery = np.vstack([gallery, np.repeat(new[:, None], GALLERY, axis=1)])
     tracklets = np.full(len(view.boxes), NO_ID)
-    tracklets[strong] = np.where(hits[ids] >= needed, ids, NO_ID)
+    tracklets[strong] = np.where(confirmed[ids], ids, NO_ID)
     return tracklets
 
 

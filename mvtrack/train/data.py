@@ -20,6 +20,7 @@ from mvtrack.progress import Progress
 
 JPEG_QUALITY = 95
 BACKGROUND_FRAMES = 15
+FLEETING = 0.01  # of the longest track: a shorter one is too likely a tracker's mistake to be favoured
 HELD_OUT = 20  # without a validation scene, one moment in so many is set aside
 MAX_HELD_OUT = 60  # moments
 
@@ -61,7 +62,9 @@ def split(moments: list[Moment], checks: list[Moment]) -> tuple[list[Moment], li
 def frames_by_identity(boxes: Boxes, among: Sequence[int]) -> list[np.ndarray]:
     boxes = boxes[np.isin(boxes.frame, among)]
     runs = Runs.of(boxes)
-    return np.split(boxes.frame[runs.rows], runs.start[1:])
+    each = np.split(boxes.frame[runs.rows], runs.start[1:])
+    least = FLEETING * max(map(len, each))
+    return [frames for frames in each if len(frames) >= least]
 
 
 class Footage:
