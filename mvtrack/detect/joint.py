@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mvtrack.boxes import Boxes
+from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import CLASSES
 from mvtrack.detect.network import Network, open_network
 from mvtrack.fingerprint import fingerprint
@@ -41,19 +41,16 @@ class JointDetector:
 
     @cached_property
     def module(self) -> JointNet:
-        from mvtrack.nets.weights import load
-
-        return load(self.weights)
+        """Stays on the CPU. `finder` and `trunk` get copies of their own, which may move to the GPU."""
+        return self._load()
 
     @cached_property
     def finder(self) -> Network:
-        return self._open(lambda: self.module, self.key)
+        return self._open(self._load, self.key)
 
     @cached_property
     def trunk(self) -> Network:
-        from mvtrack.nets.weights import load
-
-        return self._open(lambda: load(self.weights).trunk, f"{self.key}-trunk")  # a copy, which may move
+        return self._open(lambda: self._load().trunk, f"{self.key}-trunk")
 
     def long_side(self, size: Size) -> int:
         return self.image_size or max(self.design.fit(size))
@@ -61,7 +58,7 @@ class JointDetector:
     def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
         found = []
         for (xyxy, score, kind, look, embedding), scale in self._run(self.finder, images):
-            boxes = Boxes.of(0, xyxy / scale, -1, score, self.labels[kind], look, embedding)
+            boxes = Boxes.of(0, xyxy / scale, NO_ID, score, self.labels[kind], look, embedding)
             found.append(boxes[score > self.weak])
         return found
 
@@ -71,6 +68,11 @@ class JointDetector:
             look, embedding = self.module.describe_boxes(features, given.xyxy * scale)
             described.append(replace(given, look=look.astype("f2"), embedding=embedding.astype("f2")))
         return described
+
+    def _load(self) -> JointNet:
+        from mvtrack.nets.weights import load
+
+        return load(self.weights)
 
     def _open(self, build: Callable[[], nn.Module], key: str) -> Network:
         if self.design.backbone == DLA:  # torch cannot export its deformable convolutions
