@@ -21,6 +21,8 @@ STATURE_NOISE = 0.06  # the relative error of a depth that is taken from a perso
 FOOT_NOISE = 0.06  # ground units
 CUT_NOISE = 0.15  # the relative error of the depth of a box that is cut by the frame, or is not a person's
 EDGE = 0.01  # of the frame: a box this near to the edge may be cut
+LEAST = 0.3  # ground units: smaller targets are not placed more exactly
+OWN_CHANGE = 6.0  # how much more alike in size one target is to itself than to others
 FIT_SAMPLES = 4000
 
 
@@ -37,10 +39,11 @@ class Ground:
         rows = whole if len(whole) > len(rows) / 4 else rows
         if upright and (people := standing(view)[rows]).any():
             rows = rows[people]
-        anchor, size = read(view.boxes.xyxy[rows[:: len(rows) // FIT_SAMPLES + 1]], upright)
+        rows = rows[:: len(rows) // FIT_SAMPLES + 1]
+        anchor, size = read(view.boxes.xyxy[rows], upright)
         # The focal length is a guess. The map between two views makes up for its error.
         rays = np.array([[1, 0, -view.size[0] / 2], [0, 1, -view.size[1] / 2], [0, 0, 0.9 * max(view.size)]])
-        plane, error = _size_plane(anchor, size, upright, rays[2, 2])
+        plane, error = _size_plane(anchor, size, view.boxes.id[rows], upright, rays[2, 2])
         down = np.linalg.solve(rays.T, plane)
         height, down = 1 / np.linalg.norm(down), down / np.linalg.norm(down)
         right = np.array([1, 0, 0]) - down[0] * down
@@ -76,7 +79,7 @@ class Ground:
         along = (depth_noise * distance) ** 2
         if not self.upright:  # a slanted look stretches the ground
             along += (POSITION_NOISE * extent * distance * np.linalg.norm(self.lift[2, :2])) ** 2
-        around = (POSITION_NOISE * np.maximum(extent, 0.5) * np.where(cut.any(axis=1), 2, 1)) ** 2
+        around = (POSITION_NOISE * np.maximum(extent, LEAST) * np.where(cut.any(axis=1), 2, 1)) ** 2
         x, y = (position / distance[:, None]).T
         return np.column_stack(
             [position, around + along * x * x, along * x * y, around + along * y * y, np.log(extent)]
@@ -109,23 +112,27 @@ def read(xyxy: np.ndarray, upright: bool) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _size_plane(
-    anchor: np.ndarray, size: np.ndarray, upright: bool, focal: float
+    anchor: np.ndarray, size: np.ndarray, tracklet: np.ndarray, upright: bool, focal: float
 ) -> tuple[np.ndarray, float]:
     """Size as a linear function of the pixel, and the typical relative error of that.
 
     Where the boxes leave the slope open, a camera is taken to be level, and at head height or looking down.
+    From above, a bus and a walker are not comparable, so what counts most is how each changes as it moves.
     """
     middle, typical = np.median(anchor, axis=0), np.median(size)
     terms = np.column_stack([anchor - middle, np.ones(len(size))])
     usual = np.array([0, 0.5 if upright else 0, typical])
-    stiffness = np.array([2, 0.3, 0]) if upright else np.array([0.15, 0.03, 0]) * focal / typical
-    prior = np.diag(stiffness**2)
-    plane, weight, noise = usual, np.ones(len(size)), STATURE_NOISE if upright else 0.25
-    expected = np.full(len(size), typical)
+    prior = np.diag(np.array([2, 0.3, 0]) if upright else np.array([0.15, 0.03, 0]) * focal / typical) ** 2
+    which, count = np.unique(tracklet, return_inverse=True, return_counts=True)[1:]
+    plane, weight, expected = usual, np.ones(len(size)), np.full(len(size), typical)
     for _ in range(6):
-        weighted = terms * (weight / expected**2 / weight.sum())[:, None]
-        plane = np.linalg.solve(weighted.T @ terms + prior, weighted.T @ size + prior @ usual)
-        expected = np.clip(terms @ plane, size / 3, size * 3)
-        error = np.log(size / expected)
-        weight = 1 / (1 + (error / (2 * noise)) ** 2)
-    return np.array([*plane[:2], plane[2] - plane[:2] @ middle]), 1.48 * float(np.median(np.abs(error)))
+        rows = np.column_stack([terms / expected[:, None], np.log(size / expected) + 1])
+        if not upright:
+            means = np.column_stack([np.bincount(which, column) / count for column in rows.T])[which]
+            rows = means + OWN_CHANGE * (rows - means)
+        normal = (rows.T * weight / weight.sum()) @ rows
+        plane = np.linalg.solve(normal[:3, :3] + prior, normal[:3, 3] + prior @ usual)
+        expected = np.clip(terms @ plane, size / 5, size * 5)
+        weight = 1 / (1 + ((rows[:, 3] - rows[:, :3] @ plane) / (2 * STATURE_NOISE if upright else 0.5)) ** 2)
+    error = 1.48 * float(np.median(np.abs(np.log(size / expected))))
+    return np.array([*plane[:2], plane[2] - plane[:2] @ middle]), error

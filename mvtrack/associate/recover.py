@@ -32,7 +32,8 @@ FARTHEST = 4.0  # in those differences, the nearest example
 HELD_OUT = 1.0  # seconds of a target's own examples that are withheld when it is tried
 RELIABLE = 0.6  # the share of tried boxes that must reach SAME_BOX
 SAME_BOX = 0.5  # IoU
-TAKEN = 0.5  # the IoU with a track from which a place is taken
+OFTEN_MISSED = 0.2
+TAKEN = 0.65  # the IoU with a track from which a place is taken
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def recovered(
     result = []
     for view, weak in zip(views, spare, strict=True):
         sources = [placed[name] for name in placed if {name, view.name} in pairs and view.name in placed]
-        boxes = surest(Boxes.concatenate([_predict(source, placed[view.name]) for source in sources]))
+        boxes = surest(Boxes.concatenate([_predict(source, placed[view.name], weak) for source in sources]))
         both = Boxes.concatenate([replace(view.boxes, score=np.full(len(view.boxes), np.inf)), boxes])
         boxes = both[np.isfinite(both.score) & (worst_overlap(both, both.score, iou) < TAKEN)]
         i, j = join(boxes.frame, weak.frame)
@@ -74,7 +75,7 @@ def recovered(
     return result
 
 
-def _predict(source: Placed, target: Placed) -> Boxes:
+def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     """Boxes in the target view for the source's identities that it lacks, scored by their chance to be right."""
     pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
     a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
@@ -112,6 +113,12 @@ def _predict(source: Placed, target: Placed) -> Boxes:
         (chance > RELIABLE) & ((centre > 0) & (centre < view.size)).all(axis=1) & target.paths.covers(landed)
     )
     keep[:known] = False
+    # Some targets are hidden from a view for good. A miss means more where the view misses more than that.
+    if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
+        own, key = np.sort(paired(view.boxes.id, view.boxes.frame)), paired(identity, index + view.first)
+        after = np.clip(own.searchsorted(key), 1, len(own) - 1)
+        i, j = join(index + view.first, weak.frame)
+        keep &= ((own[after - 1] < key) & (key < own[after]) & (own[after - 1] >> 32 == own[after] >> 32)) | (np.bincount(i, iou(xyxy[i], weak.xyxy[j]) >= SAME_BOX, len(keep)) > 0)
     xyxy = np.clip(xyxy[keep], 0, np.tile(view.size, 2))
     return Boxes.of(index[keep] + view.first, xyxy, identity[keep], chance[keep], boxes.label[keep])
 

@@ -1,5 +1,6 @@
 """GTA-Net's losses (Eq. 4, 10 and 11), and the objective of `mvtrack train --model graph`."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import torch
@@ -52,6 +53,12 @@ def triplet_loss(cosines: Tensor, same: Tensor) -> Tensor:
     return (hinge.sum(dim=1) / (hinge > 0).sum(dim=1).clamp_min(1)).sum() / anchors.sum().clamp_min(1)
 
 
+def calibration_loss(log_odds: Tensor, same: Tensor, different: Tensor) -> Tensor:
+    """Logistic loss with both classes weighed equally, whose optimum is the log-likelihood ratio."""
+    sides = (-log_odds[same], log_odds[different])
+    return torch.stack([functional.softplus(side).sum() / max(len(side), 1) for side in sides]).mean()
+
+
 class GraphObjective(Objective):
     """A network from --weights stays as it is, and only the heads learn. A new one is trained with them."""
 
@@ -74,46 +81,39 @@ class GraphObjective(Objective):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         pyramid, heads = self.network.pyramid(batch.images), self.heads[HEAD_NAME]
-        rows = [(batch.image == image).nonzero()[:, 0] for image in range(len(batch.images))]
-        boxes, opposite = [batch.xyxy[own] for own in rows], [image ^ 1 for image in range(len(rows))]
+        images = range(len(batch.images))
+        boxes, opposite = [batch.xyxy[batch.image == k] for k in images], [k ^ 1 for k in images]
         logits = heads.key_logits(pyramid, [level[opposite] for level in pyramid], boxes)
         fields, same = heads.fields(pyramid), counterparts(batch)
         # Cosines that differ in the third place matter here, so they are not left to half precision.
         with torch.autocast(batch.images.device.type, enabled=False):
             nodes = torch.cat(list(map(node_features, fields, boxes)))
-            # Other scenes' targets are negatives too, so that unrelated views do not look alike.
-            rivals = (batch.image[:, None] == batch.image ^ 1) | (batch.identity[:, None] != batch.identity)
-            pairs = [
-                _edge_loss(fields[k : k + 2], rows[k : k + 2], batch, same) for k in range(0, len(rows), 2)
-            ]
+            cosines, facing = nodes @ nodes.T, batch.image[:, None] == batch.image ^ 1
+            log_odds = heads.log_slope.exp() * (cosines.detach() - heads.even)
             parts = {
                 "key": key_loss(torch.cat(logits), key_labels(batch)),
-                "node": triplet_loss((nodes @ nodes.T).masked_fill(~rivals, -1), same),
-                "edge": torch.stack(pairs).mean(),
+                "node": triplet_loss(cosines.masked_fill(~facing, -1), same),
+                "edge": torch.stack([triplet_loss(*pair) for pair in _edge_cosines(fields, batch)]).mean(),
+                "calibration": calibration_loss(log_odds, same, facing & ~same),
             }
-        total = parts["key"] + parts["node"] + parts["edge"]
-        joint = self.joint.losses(pyramid[0], batch) if self.joint else {"loss": 0}
-        return {**joint, **parts, "loss": total + joint["loss"]}
+        joint = self.joint.losses(pyramid[0], batch) if self.joint else {}
+        return {**joint, **parts, "loss": sum(parts.values(), joint.get("loss", torch.zeros(())))}
 
     def score(self, batch: Batch) -> float:
-        """The share of shared targets whose nearest node in the other view is theirs."""
+        """The share of shared edges whose nearest edge in the other view is theirs."""
         fields = self.heads[HEAD_NAME].fields(self.network.pyramid(batch.images))
-        nodes = torch.cat(
-            [node_features(field, batch.xyxy[batch.image == k]) for k, field in enumerate(fields)]
-        )
-        same = counterparts(batch)
-        if not same.any():
-            return 0.0
-        cosines = (nodes @ nodes.T).masked_fill(batch.image[:, None] != batch.image ^ 1, -2)
-        return float(same.gather(1, cosines.argmax(dim=1, keepdim=True)).sum() / same.any(dim=1).sum())
+        pairs = [(cosines, same) for cosines, same in _edge_cosines(fields, batch) if same.any()]
+        right = [same.gather(1, cosines.argmax(1, keepdim=True)).sum() / same.sum() for cosines, same in pairs]
+        return float(sum(right) / max(len(right), 1))
 
 
-def _edge_loss(fields: list[Field], rows: list[Tensor], batch: Batch, same: Tensor) -> Tensor:
-    """Of one image pair. Shared targets are kept first, in one order, so that both graphs keep the same."""
-    rank = batch.identity - same.any(dim=1) * (1 << 40)
-    a, b = (own[rank[own].argsort()[:MAX_NODES]] for own in rows)
-    first, second = (
-        edge_features(f, batch.xyxy[own]).flatten(0, 1) for f, own in zip(fields, (a, b), strict=True)
-    )
-    nodes = same[a][:, b].contiguous()
-    return triplet_loss(first @ second.T, torch.kron(nodes, nodes))
+def _edge_cosines(fields: list[Field], batch: Batch) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each image pair, Eq. 11 between every edge of one and of the other, and which are the same edge."""
+    same = counterparts(batch)
+    # Shared targets come first, in one order, so that both graphs keep the same ones under the cap.
+    order = (batch.identity - same.any(dim=1) * (1 << 40)).argsort()
+    for k in range(0, len(fields), 2):
+        a, b = (order[batch.image[order] == image][:MAX_NODES] for image in (k, k + 1))
+        first, second = edge_features(fields[k], batch.xyxy[a]), edge_features(fields[k + 1], batch.xyxy[b])
+        nodes = same[a][:, b].contiguous()
+        yield first.flatten(0, 1) @ second.flatten(0, 1).T, torch.kron(nodes, nodes)

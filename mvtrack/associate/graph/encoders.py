@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor
@@ -17,9 +16,9 @@ from torchvision.transforms.functional import normalize
 from mvtrack.boxes import Boxes
 from mvtrack.detect.device import choose_device
 from mvtrack.detect.network import GREY
-from mvtrack.errors import InputError
 from mvtrack.io.video import Size, fit
 from mvtrack.nets import weights
+from mvtrack.nets.backbone import create_backbone
 from mvtrack.nets.design import padded
 from mvtrack.nets.graph import HEAD_NAME, Field, GraphHeads, node_features
 from mvtrack.nets.joint import JointNet
@@ -42,7 +41,6 @@ class Still:
 
 
 class Encoder(ABC):
-    cutoff: float  # the cosine of two nodes under which the local match drops them
     even: float  # the cosine that is as common for one target as for two
     slope: float  # log-odds for each unit of cosine
 
@@ -78,11 +76,10 @@ class Encoder(ABC):
 
 
 class Trained(Encoder):
-    cutoff, even, slope = 0.5, 0.6, 10.0
-
     def __init__(self, network: JointNet, heads: GraphHeads, device: str) -> None:
         super().__init__(device)
         self.network, self.heads = network, heads
+        self.even, self.slope = heads.even.item(), heads.log_slope.exp().item()
         for module in (network, heads):
             module.eval().to(self.device, memory_format=torch.channels_last)
 
@@ -105,17 +102,11 @@ class Trained(Encoder):
 class Pretrained(Encoder):
     """ImageNet features, which need no training of ours."""
 
-    cutoff, even, slope = 0.4, 0.62, 10.0
+    even, slope = 0.62, 10.0
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        try:
-            backbone = timm.create_model(BACKBONE, pretrained=True, features_only=True, out_indices=[3])
-        except (OSError, RuntimeError) as error:
-            raise InputError(
-                f"cannot get timm's pretrained {BACKBONE} ({str(error).splitlines()[0]}): "
-                "go online once, or give --weights from `mvtrack train --model graph`"
-            ) from None
+        backbone = create_backbone(BACKBONE, True, [3], "give --weights from `mvtrack train --model graph`")
         self.backbone = backbone.eval().to(self.device, memory_format=torch.channels_last)
 
     def input_size(self, frame_size: Size) -> Size:

@@ -16,6 +16,7 @@ KEY_SCORE = 0.5
 MIN_KEYS = 12  # the best so many are key objects whatever their scores
 MAX_KEYS = 40  # the affinity has the fourth power of this in entries: 10 MB
 BATCH = 8  # frame pairs solved at once
+CUT_OFF = -2.0  # the log-odds from two nodes' likeness under which their match is dropped
 MOST_ALIKE = 4.0  # the most log-odds that appearance gives, for or against
 
 
@@ -64,9 +65,9 @@ def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[Fram
     pairs = []
     for (a, b), cosine, (own, other), walk in zip(stills, cosines, keys, walks, strict=True):
         i, j = best_matches(walk[: len(own), : len(other)])
-        kept = cosine[own[i], other[j]] >= encoder.cutoff
         alike = np.clip(encoder.slope * (cosine - encoder.even), -MOST_ALIKE, MOST_ALIKE)
         alike = np.where(cosine > -1, alike, IMPOSSIBLE).astype(np.float16)
+        kept = alike[own[i], other[j]] >= CUT_OFF
         layouts = Layout(a.boxes.xyxy, a.frame_size), Layout(b.boxes.xyxy, b.frame_size)
         pairs.append(FramePair(*layouts, alike, (own[i[kept]], other[j[kept]])))
     return pairs

@@ -29,7 +29,7 @@ PLACE = 0.5  # box sizes
 
 @dataclass(frozen=True)
 class Family:
-    """Maps of one kind. Simple ones need fewer right matches, and stay sane when all targets are on one road."""
+    """Maps of one kind. Simple ones need fewer right matches, and stay sane along a single road."""
 
     estimate: Callable[[np.ndarray, np.ndarray, float], np.ndarray | None]
     freedom: tuple[float, ...]  # the share of the frame open to each point that fixes it

@@ -1,0 +1,1 @@
+"""From one view's pixels to its tracklets."""
