@@ -23,6 +23,7 @@ from mvtrack.tables import Association, Edges, Observation, PairLink
 
 Pairings = dict[tuple[int, int], Pairing | None]
 PASSES = 3
+SHORT = 2.0  # seconds
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:
@@ -31,13 +32,14 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
         for i, view in enumerate(views)
         if (view.boxes.id != NO_ID).any()
     }
-    pairings = _search(paths, settings.max_offset, progress)
-    delays, groups = _synchronise(pairings, len(views), settings.max_offset)
+    limit = settings.max_offset
+    pairings = _search(paths, limit, progress)
+    delays, groups = _synchronise(pairings, len(views), limit)
     views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
     for done in range(PASSES):
         identity = cluster(views, Edges.concatenate([*map(continuity, views), _edges(pairings)]))
         if done:
-            cuts = cut_times((p.evidence for p in pairings.values() if p and p.verdict.linked), identity)
+            cuts = cut_times((pairing.evidence for pairing in _linked(pairings).values()), identity)
             views, origin = split(views, cuts, len(identity))
             identity = identity[origin]
         paths = {i: Paths.of(views[i], old.ground.upright) for i, old in paths.items()}
@@ -45,7 +47,15 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
             if groups.connected(i, j):
                 pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
                 pairings[i, j] = Pairing.known(pair, identity)
-    links = [_link(views[i], views[j], pairings.get((i, j))) for i, j in combinations(range(len(views)), 2)]
+    progress("linking", 1, 1)
+    late = delays + [settings.offsets.get(view.name, 0.0) for view in views]
+    chains = DisjointSet(range(len(views)))
+    for i, j in _linked(pairings):
+        chains.merge(i, j)
+    links = [
+        _link(views[i], views[j], pairings.get((i, j)), late[j] - late[i], chains.connected(i, j), limit)
+        for i, j in combinations(range(len(views)), 2)
+    ]
     return Association(views, _edges(pairings), links)
 
 
@@ -70,8 +80,7 @@ def _search(paths: dict[int, Paths], limit: float, progress: Progress) -> Pairin
 def _synchronise(pairings: Pairings, count: int, limit: float) -> tuple[np.ndarray, DisjointSet]:
     """Each view's delay, along the strongest links, and the groups of views that links join."""
     delays, groups = np.zeros(count), DisjointSet(range(count))
-    linked = [(pairing, i, j) for (i, j), pairing in pairings.items() if pairing and pairing.verdict.linked]
-    for pairing, i, j in sorted(linked, key=lambda link: -link[0].verdict.surprise):
+    for (i, j), pairing in sorted(_linked(pairings).items(), key=lambda item: -item[1].verdict.surprise):
         pair = pairing.pair
         offset = delays[j] - delays[i] if groups.connected(i, j) else tune_offset(pairing, limit)
         if abs(offset - pair.offset) > step_seconds(pair.first, pair.second):
@@ -83,19 +92,35 @@ def _synchronise(pairings: Pairings, count: int, limit: float) -> tuple[np.ndarr
     return delays, groups
 
 
+def _linked(pairings: Pairings) -> dict[tuple[int, int], Pairing]:
+    return {key: pairing for key, pairing in pairings.items() if pairing and pairing.verdict.linked}
+
+
 def _edges(pairings: Pairings) -> Edges:
-    return Edges.concatenate([p.evidence.edges for p in pairings.values() if p and p.verdict.linked])
+    return Edges.concatenate([pairing.evidence.edges for pairing in _linked(pairings).values()])
 
 
-def _link(first: Observation, second: Observation, pairing: Pairing | None) -> PairLink:
-    if pairing is None:
-        return PairLink(first.name, second.name, False, 0.0, "none")
-    return PairLink(
-        first.name,
-        second.name,
-        pairing.verdict.linked,
-        pairing.verdict.confidence,
-        pairing.pair.model,
-        pairing.pair.offset,
-        f"{pairing.verdict.surprise:.0f}/{pairing.verdict.share:.2f}",
-    )
+def _link(
+    first: Observation,
+    second: Observation,
+    pairing: Pairing | None,
+    offset: float,
+    chained: bool,
+    limit: float,
+) -> PairLink:
+    names = first.name, second.name
+    confidence, model = (pairing.verdict.confidence, pairing.pair.model) if pairing else (0.0, "none")
+    if pairing and pairing.verdict.linked:
+        return PairLink(*names, True, confidence, model, offset)
+    if empty := [view.name for view in (first, second) if (view.boxes.id == NO_ID).all()]:
+        reason = f"no target was found in {empty[0]}; check --classes and --min-score"
+    elif chained:
+        reason = "they share too few targets to link directly, and are joined through other views"
+    elif min(np.ptp(first.times), np.ptp(second.times)) < SHORT:
+        reason = "the clip is too short for the targets' places to tell; try --associator graph"
+    else:
+        reason = (
+            "no map explains their targets' places better than chance; check that they show the same ground "
+            f"at the same frame rate, and give --offset if they started over {limit:g} s apart"
+        )
+    return PairLink(*names, False, confidence, model, offset, reason)

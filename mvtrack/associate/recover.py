@@ -19,11 +19,11 @@ from mvtrack.associate.overlap import worst_overlap
 from mvtrack.associate.pairing import step_seconds
 from mvtrack.associate.runs import Runs, join, paired, surest
 from mvtrack.associate.spots import Pair, Paths
-from mvtrack.boxes import RECOVERED_SCORE, Boxes, iou
+from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.kalman import measure
 
-MIN_SHARED = 6  # matched spots
+MIN_SHARED = 4  # matched spots
 STEADY = 0.5  # seconds for which the source must have been followed
 EXAMPLES = 16  # of the matched boxes most like a missing one
 EXAMPLE_EVERY = 0.2  # seconds
@@ -32,7 +32,8 @@ FARTHEST = 4.0  # in those differences, the nearest example
 HELD_OUT = 1.0  # seconds of a target's own examples that are withheld when it is tried
 RELIABLE = 0.6  # the share of tried boxes that must reach SAME_BOX
 SAME_BOX = 0.5  # IoU
-OFTEN_MISSED = 0.2
+IN_FRAME = 0.3  # the share of a box that must lie within the frame
+OFTEN_MISSED = 0.2  # misses for each target that both views show
 TAKEN = 0.65  # the IoU with a track from which a place is taken
 
 
@@ -67,10 +68,8 @@ def recovered(
         boxes = surest(Boxes.concatenate([_predict(source, placed[view.name], weak) for source in sources]))
         both = Boxes.concatenate([replace(view.boxes, score=np.full(len(view.boxes), np.inf)), boxes])
         boxes = both[np.isfinite(both.score) & (worst_overlap(both, both.score, iou) < TAKEN)]
-        i, j = join(boxes.frame, weak.frame)
-        overlap = iou(boxes.xyxy[i], weak.xyxy[j])
-        best_last = np.argsort(overlap, kind="stable")[np.count_nonzero(overlap < SAME_BOX) :]
-        boxes.xyxy[i[best_last]], boxes.score[:] = weak.xyxy[j[best_last]], RECOVERED_SCORE
+        lender = _best_spare(boxes.frame, boxes.xyxy, weak)
+        boxes.xyxy[lender >= 0], boxes.score[:] = weak.xyxy[lender[lender >= 0]], RECOVERED_SCORE
         result.append(view.with_boxes(Boxes.concatenate([view.boxes, boxes])))
     return result
 
@@ -108,19 +107,33 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
         *target.paths.ground.pixel(landed + target.paths.origin), traits, identity, true
     )
 
-    centre = (xyxy[:, :2] + xyxy[:, 2:]) / 2
-    keep = (
-        (chance > RELIABLE) & ((centre > 0) & (centre < view.size)).all(axis=1) & target.paths.covers(landed)
-    )
+    visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), index + view.first
+    keep = (chance > RELIABLE) & (areas(visible) > IN_FRAME * areas(xyxy))
     keep[:known] = False
-    # Some targets are hidden from a view for good. A miss means more where the view misses more than that.
-    if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
-        own, key = np.sort(paired(view.boxes.id, view.boxes.frame)), paired(identity, index + view.first)
-        after = np.clip(own.searchsorted(key), 1, len(own) - 1)
-        i, j = join(index + view.first, weak.frame)
-        keep &= ((own[after - 1] < key) & (key < own[after]) & (own[after - 1] >> 32 == own[after] >> 32)) | (np.bincount(i, iou(xyxy[i], weak.xyxy[j]) >= SAME_BOX, len(keep)) > 0)
-    xyxy = np.clip(xyxy[keep], 0, np.tile(view.size, 2))
-    return Boxes.of(index[keep] + view.first, xyxy, identity[keep], chance[keep], boxes.label[keep])
+    if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
+        keep &= target.paths.covers(landed)
+        # Some targets are hidden from a view for good. A miss means more where the view misses more than that.
+        if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
+            keep &= _within_track(view.boxes, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
+    return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])
+
+
+def _within_track(boxes: Boxes, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:
+    """Whether the view shows each identity both before and after its frame."""
+    own = np.sort(paired(boxes.id, boxes.frame))
+    start, now, stop = own.searchsorted(
+        [paired(identity, 0), paired(identity, frame), paired(identity + 1, 0)]
+    )
+    return (start < now) & (now < stop)
+
+
+def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray:
+    """For each box, the row of the spare detection that shows the same thing, or -1."""
+    i, j = join(frame, spare.frame)
+    overlap, best = iou(xyxy[i], spare.xyxy[j]), np.full(len(frame), -1)
+    best_last = np.argsort(overlap, kind="stable")[np.count_nonzero(overlap < SAME_BOX) :]
+    best[i[best_last]] = j[best_last]
+    return best
 
 
 def _corrected(

@@ -5,6 +5,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes
 
 SPREADS = 4.0
+FEW = 30  # confident boxes with which the margin doubles, since so few tell little of the spread
 LEAST_MARGIN = 0.03  # of the typical score, for detectors whose scores saturate
 
 
@@ -17,4 +18,5 @@ def strong_score(boxes: Boxes) -> float:
         return float(boxes.score.min(initial=0))
     confident = boxes.score[boxes.score >= min(boxes.score.mean(), boxes.score.max())]
     typical, high = np.quantile(confident, [0.5, 0.9])
-    return float(typical - max(SPREADS * (high - typical), LEAST_MARGIN * abs(typical)))
+    margin = max(SPREADS * (high - typical), LEAST_MARGIN * abs(typical))
+    return float(typical - margin * (1 + FEW / len(confident)))
