@@ -1,18 +1,28 @@
-"""The figures of docs/graph.md: `python -m benchmarks.graph [PART]...`, by default all parts but `train`."""
+"""The figures of docs/graph.md.
 
-import os
+    python -m benchmarks.graph [PART...]
+
+The parts are stills, dropout, complementing, ablation, stages, unrelated, real, rendered and crowd; all of
+them by default. `dropout` also draws docs/graph-dropout.png.
+"""
+
+import logging
 import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
+from benchmarks.speed.measure import DATA, ROOT, WEIGHTS, mvtrack
 from mvtrack.assignment import assign
-from mvtrack.associate.graph import load_encoder
+from mvtrack.associate.graph.encoders import Encoder, Still, load_encoder
+from mvtrack.associate.graph.ground import Matches
 from mvtrack.associate.graph.local import local_match
 from mvtrack.associate.graph.tally import Tally
 from mvtrack.associate.graph.verdicts import judge
@@ -20,61 +30,147 @@ from mvtrack.boxes import NO_ID, Boxes, iou
 from mvtrack.io.images import resize
 from mvtrack.io.mot import read_folder
 from mvtrack.metrics import score_scene
+from mvtrack.nets import weights
 from mvtrack.pipeline import associate, link, observe_boxes
 from mvtrack.report.plots import write_plot
 from mvtrack.settings import Linking
 from mvtrack.simulate.dropout import simulate_dropout
-from mvtrack.simulate.scene import Recording, drones, plaza
+from mvtrack.simulate.scene import Cast, Recording, drones
+from mvtrack.simulate.scene.presets import TRAFFIC
 from mvtrack.simulate.settings import Damage
-from mvtrack.train import run
 from mvtrack.train.graph import GraphObjective
+from mvtrack.train.run import train
 from mvtrack.train.settings import MODELS, Training
 
-ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("MVTRACK_DATA", ROOT.parent / "shared")) / "data"
-WEIGHTS = Path(os.environ.get("W", ROOT / "weights" / "rendered.safetensors"))
+Table = Iterator[Sequence[object]]  # the heading, then the rows
+Views = Mapping[str, Boxes]
+
 WORK = TemporaryDirectory()
-UNSEEN = range(int(os.environ.get("S", 900)), int(os.environ.get("S", 900)) + 20)  # seeds that nothing was trained or tuned on
+UNSEEN = range(1000, 1020)  # seeds that nothing was trained or tuned on
 STILL = Recording(seconds=1, fps=1)
-ABLATION_STEPS = 250
-
-
-def saved(scene, name):
-    folder = Path(WORK.name) / name
-    return folder if folder.exists() else scene.save(folder)
-
-
-def training_scenes(folder=None):
-    """Many places, briefly: a new ground teaches more than another frame of an old one."""
-    folder = folder or Path(WORK.name) / "train"
-    if not folder.exists():
-        for seed in range(100, 160):
-            drones(seed, recording=Recording(seconds=6, fps=0.5)).save(folder / f"drones-{seed}")
-        for seed in range(100, 124):
-            plaza(seed, recording=Recording(seconds=12, fps=0.5)).save(folder / f"plaza-{seed}")
-    return folder
-
-
-def row(*cells):
-    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+ASSOCIATORS = ("geometry", "graph", "appearance")
+SCORES = ("cvma", "cvidf1", "mda", "hota")
+STAGE_SEEDS, STAGE_STEPS = range(100, 140), 120
 
 
 @cache
-def frame_pairs(encoder):
-    """Each unseen scene's truth, and the two stills of its strong detections."""
+def scene_of(seed: int, cast: Cast = TRAFFIC, seconds: float = 1, fps: float = 1, scale: float = 1) -> Path:
+    folder = Path(WORK.name) / str(scene_of.cache_info().misses)
+    return drones(seed, cast, Recording(seconds, fps, scale)).save(folder)
+
+
+def stills() -> Table:
+    """A real pair of photographs, from its true boxes without their ids, with no trained weights."""
+    scene = DATA / "images" / "mdmt-59"
+    truth = read_folder(scene / "gt")
+    views = observe_boxes({view: true.with_ids(NO_ID) for view, true in truth.items()}, scene)
+    yield "associator", "MDA"
+    for name in ASSOCIATORS:
+        yield name, score_scene(truth, link(views, Linking(associator=name)).tracks).overall["mda"]
+
+
+def dropout() -> Table:
+    rates, curves = Damage().rates, {"MDA": {}, "MDMA": {}}
+    yield "associator", "score", *(f"{rate:.0%}" for rate in rates)
+    for name, fill in [("graph", True), ("graph", False), ("appearance", True)]:
+        label, linking = name if fill else f"{name} --no-fill", Linking(weights=WEIGHTS, fill=fill)
+        runs = [
+            simulate_dropout(scene / "det", scene / "gt", None, Damage(seed=seed), [name], scene, linking)
+            for seed, scene in enumerate(map(scene_of, UNSEEN))
+        ]
+        for score, panel in curves.items():
+            means = np.mean([[row[score.lower()] for row in rows] for rows in runs], axis=0)
+            panel[label] = rates, means
+            yield label, score, *means
+    title = "Rendered drone pairs, one frame each"
+    write_plot(ROOT / "docs/graph-dropout.png", curves, "share of detections dropped", title, (-0.02, 1.02))
+
+
+def complementing() -> Table:
+    """The boxes that reach the output. Of the associators, only the graph promotes any."""
+    truth = [boxes for seed in UNSEEN for boxes in read_folder(scene_of(seed) / "gt").values()]
+    labels = np.unique(Boxes.concatenate(truth).label)
+    yield "boxes", "mAP@0.5", f"boxes, for {sum(map(len, truth))} targets"
+    for name, associator, fill in [
+        ("strong detections", "appearance", False),
+        ("and promoted ones", "graph", False),
+        ("and restored ones", "graph", True),
+    ]:
+        linking, found = Linking(associator=associator, weights=WEIGHTS, fill=fill), []
+        for scene in map(scene_of, UNSEEN):
+            found += associate(scene / "det", None, scene, linking).tracks.values()
+        yield name, np.mean([_average_precision(truth, found, k) for k in labels]), sum(map(len, found))
+
+
+def _average_precision(truth: Sequence[Boxes], found: Sequence[Boxes], label: int) -> float:
+    """At IoU 0.5 and over all recall levels, for one class in the same images."""
+    truth, found = ([boxes[boxes.label == label] for boxes in side] for side in (truth, found))
+    hits = [
+        np.isin(np.arange(len(boxes)), assign(1 - iou(boxes.xyxy[:, None], true.xyxy), 0.5)[0])
+        for true, boxes in zip(truth, found, strict=True)
+    ]
+    hit = np.concatenate(hits)[np.argsort(-np.concatenate([boxes.score for boxes in found]), kind="stable")]
+    precision = np.maximum.accumulate((hit.cumsum() / np.arange(1, len(hit) + 1))[::-1])[::-1]
+    return float(precision[hit].sum() / sum(map(len, truth)))
+
+
+MATCHED = "local MDA", "local MDMA", "global MDA", "global MDMA"
+
+
+def ablation() -> Table:
+    encoder = load_encoder(WEIGHTS, "auto")
+    pairs = _frame_pairs(encoder)
+
+    def without_edges(still: Still) -> Still:
+        return replace(still, field=replace(still.field, values=0 * still.field.values))
+
+    def without_nodes(still: Still) -> Still:
+        """Every two nodes get the cosine that says nothing."""
+        return replace(still, nodes=torch.full_like(still.nodes[:, :1], encoder.even**0.5))
+
+    yield "features", *MATCHED
+    for name, blind in {"nodes": without_edges, "edges": without_nodes, "both": replace}.items():
+        yield name, *_matched(encoder, [(truth, blind(a), blind(b)) for truth, a, b in pairs])
+    untrained = load_encoder(None, "auto")
+    yield "both, untrained", *_matched(untrained, _frame_pairs(untrained))
+
+
+def stages() -> Table:
+    """Fresh heads for each stage, briefly trained on the shipped network."""
+    bare, out = Path(WORK.name, "bare.safetensors"), Path(WORK.name, "stage.safetensors")
+    weights.save(bare, weights.load(WEIGHTS))
+    scenes = [scene_of(seed, seconds=6, fps=0.5) for seed in STAGE_SEEDS]
+    yield "stage", *MATCHED
+    for level in range(4):
+        with patch.dict(MODELS, graph=partial(GraphObjective, level=level)):
+            train(scenes, out, Training("graph", weights=bare, steps=STAGE_STEPS, batch=4))
+        encoder = load_encoder(out, "auto")
+        yield f"P{level + 2}", *_matched(encoder, _frame_pairs(encoder))
+
+
+def _frame_pairs(encoder: Encoder) -> list[tuple[Views, Still, Still]]:
+    """Each unseen scene's truth, and the stills of its two views' detections above 0.5."""
     pairs = []
     for scene in (drones(seed, recording=STILL) for seed in UNSEEN):
-        stills = []
+        both = []
         for view, boxes in scene.detections().items():
             size = scene.cameras[view].size
             image = resize(scene.image(view, 1), encoder.input_size(size))
-            stills += encoder.stills([image], [boxes[boxes.score > 0.5]], size)
-        pairs.append((scene.truth(), stills))
+            both += encoder.stills([image], [boxes[boxes.score > 0.5]], size)
+        pairs.append((scene.truth(), *both))
     return pairs
 
 
-def scores_of(truth, stills, matches):
-    first, second = (still.boxes for still in stills)
+def _matched(encoder: Encoder, pairs: Sequence[tuple[Views, Still, Still]]) -> np.ndarray:
+    scores = []
+    for truth, a, b in pairs:
+        [pair] = local_match(encoder, [(a, b)])
+        each = pair.seeds, judge([pair])[0].matches
+        scores.append([_mda_and_mdma(truth, a.boxes, b.boxes, matches) for matches in each])
+    return np.mean(scores, axis=0).ravel()
+
+
+def _mda_and_mdma(truth: Views, first: Boxes, second: Boxes, matches: Matches) -> tuple[float, float]:
     ids = len(first) + np.arange(len(second))
     ids[matches[1]] = matches[0]
     found = first.with_ids(np.arange(len(first))), second.with_ids(ids)
@@ -82,128 +178,76 @@ def scores_of(truth, stills, matches):
     return overall["mda"], overall["mdma"]
 
 
-def ablate(name, encoder, nodes=True, edges=True):
-    def blinded(still):
-        if not nodes:  # every two nodes get the cosine that says nothing
-            still = replace(still, nodes=torch.full((len(still.nodes), 1), encoder.even**0.5))
-        if not edges:
-            still = replace(still, field=replace(still.field, values=0 * still.field.values))
-        return still
-
-    scores = []
-    for truth, stills in frame_pairs(encoder):
-        [pair] = local_match(encoder, [tuple(map(blinded, stills))])
-        scores.append([*scores_of(truth, stills, pair.seeds), *scores_of(truth, stills, judge([pair])[0].matches)])
-    row(name, *np.mean(scores, axis=0))
+def unrelated() -> Table:
+    """The first view of each of some scenes against the second view of every other."""
+    yield "features", "pairs", "linked"
+    for name, path in {"trained": WEIGHTS, "untrained": None}.items():
+        encoder, linked = load_encoder(path, "auto"), []
+        for (_, a, _), (_, _, b) in permutations(_frame_pairs(encoder)[:12], 2):
+            tally, [pair] = Tally(), local_match(encoder, [(a, b)])
+            tally.add(pair, np.arange(len(a.boxes)), len(a.boxes) + np.arange(len(b.boxes)))
+            linked.append(tally.close("a", "b", 0.0)[0].linked)
+        yield name, len(linked), sum(linked)
 
 
-def ablation():
-    row("graph", "local MDA", "local MDMA", "global MDA", "global MDMA")
-    shipped = load_encoder(WEIGHTS, "auto")
-    ablate("nodes", shipped, edges=False)
-    ablate("edges", shipped, nodes=False)
-    ablate("both", shipped)
-    ablate("both, untrained", load_encoder(None, "auto"))
+def real() -> Table:
+    yield "scene", "associator", *map(str.upper, SCORES)
+    for name, frames in {"pets2009": (1, 795), "terrace": (1, 1500)}.items():
+        yield from _compared(f"{name}, frames 1:{frames[1]}", [DATA / "video" / name], Linking(frames=frames))
 
 
-def stages():
-    """Fresh heads for each stage, on the shipped network."""
-    from mvtrack.nets import weights
-
-    bare, out = Path(WORK.name) / "bare.safetensors", Path(WORK.name) / "stage.safetensors"
-    weights.save(bare, weights.load(WEIGHTS))
-    for level in range(4):
-        MODELS["stage"] = partial(GraphObjective, level=level)
-        run.train([training_scenes()], out, Training("stage", weights=bare, steps=ABLATION_STEPS, batch=4))
-        ablate(f"P{level + 2}", load_encoder(out, "auto"))
-
-
-def unrelated():
-    """How often stills of two different scenes link, and how often a match of each log-odds is right."""
-    for name, weights in {"trained": WEIGHTS, "untrained": None}.items():
-        encoder = load_encoder(weights, "auto")
-        stills, links = [pair for _, pair in frame_pairs(encoder)], []
-        for pair in local_match(encoder, [(a[0], b[1]) for a, b in permutations(stills[:15], 2)]):
-            tally = Tally()
-            tally.add(pair, np.arange(len(pair.alike)), len(pair.alike) + np.arange(len(pair.alike.T)))
-            links.append(tally.close("a", "b", 0.0)[0].linked)
-        row(name, f"{sum(links)} of {len(links)} unrelated pairs linked")
-
-
-def dropout():
-    variants = {"graph": ("graph", True), "graph, --no-fill": ("graph", False), "appearance": ("appearance", True)}
-    curves, rates = {"MDA": {}, "MDMA": {}}, Damage().rates
-    row("associator", "score", *rates)
-    for name, (associator, fill) in variants.items():
-        runs = []
-        for seed in UNSEEN:
-            scene = saved(drones(seed, recording=STILL), f"still-{seed}")
-            linking = Linking(weights=WEIGHTS, fill=fill)
-            runs.append(simulate_dropout(scene / "det", scene / "gt", None, Damage(seed=seed), [associator], scene, linking))
-        for score, panel in curves.items():
-            panel[name] = rates, np.mean([[one[score.lower()] for one in rows] for rows in runs], axis=0)
-            row(name, score, *panel[name][1])
-    write_plot(ROOT / "docs" / "graph-dropout.png", curves, "share of detections dropped", "Rendered drone pairs, one frame each", (-0.02, 1.02))
-
-
-def average_precision(truth, found):
-    """At IoU 0.5, over all recall levels, for lists of true and found boxes."""
-    hits = []
-    for true, boxes in zip(truth, found, strict=True):
-        hit = np.zeros(len(boxes), bool)
-        for frame, rows in boxes.by_frame():
-            hit[rows][assign(1 - iou(boxes.xyxy[rows, None], true.xyxy[true.rows(frame)]), 0.5)[0]] = True
-        hits.append(hit)
-    hit = np.concatenate(hits)[np.argsort(-np.concatenate([boxes.score for boxes in found]), kind="stable")]
-    precision = np.maximum.accumulate((hit.cumsum() / np.arange(1, len(hit) + 1))[::-1])[::-1]
-    return float(precision[hit].sum() / sum(map(len, truth)))
-
-
-def complementing():
-    """The boxes that reach the output, with and without promotion: no other associator promotes any."""
-    row("boxes", "mAP@0.5", "count", "true boxes")
-    truth, found = [], {"before": [], "after": []}
-    for seed in UNSEEN:
-        scene = saved(drones(seed, recording=STILL), f"still-{seed}")
-        truth += read_folder(scene / "gt").values()
-        linking = Linking(weights=WEIGHTS, fill=False)
-        views = observe_boxes(scene / "det", scene, linking)
-        for name, associator in {"before": "appearance", "after": "graph"}.items():
-            found[name] += link(views, replace(linking, associator=associator)).tracks.values()
-    labels = np.unique(Boxes.concatenate(truth).label)
-    for name, tables in found.items():
-        each = [average_precision(*([b[b.label == label] for b in side] for side in (truth, tables))) for label in labels]
-        row(name, float(np.mean(each)), sum(map(len, tables)), sum(map(len, truth)))
-
-
-def associators():
-    row("scene", "associator", "CVMA", "CVIDF1", "MDA", "HOTA")
+def rendered() -> Table:
     groups = {
-        "pets2009": ([DATA / "video" / "pets2009"], None),
-        "terrace": ([DATA / "video" / "terrace"], None),
-        "rendered drones, 10 s": ([saved(drones(seed), f"clip-{seed}") for seed in UNSEEN[:3]], WEIGHTS),
-        "rendered drones, one frame": ([saved(drones(seed, recording=STILL), f"still-{seed}") for seed in UNSEEN], WEIGHTS),
+        "4 s": [scene_of(seed, seconds=4, fps=5) for seed in UNSEEN[:4]],
+        "4 s, all parked": [scene_of(seed, Cast(parked=16, looks=0.1), 4, 5) for seed in UNSEEN[:4]],
+        "one frame": [scene_of(seed) for seed in UNSEEN],
+        "one frame, 12 vehicles": [scene_of(seed, Cast(driving=6, parked=6, looks=0.3)) for seed in UNSEEN],
     }
-    for name, (scenes, weights) in groups.items():
-        observed = [observe_boxes(scene / "det", scene, Linking(weights=weights)) for scene in scenes]
-        for associator in ("geometry", "graph", "appearance"):
-            results = [link(views, Linking(associator=associator, weights=weights)) for views in observed]
-            scores = [score_scene(read_folder(s / "gt"), r.tracks).overall for s, r in zip(scenes, results, strict=True)]
-            row(name, associator, *(np.mean([s[key] for s in scores]) for key in ("cvma", "cvidf1", "mda", "hota")))
+    yield "scene", "associator", *map(str.upper, SCORES)
+    for name, scenes in groups.items():
+        yield from _compared(f"rendered drones, {name}", scenes, Linking(weights=WEIGHTS))
 
 
-def stills():
-    scene = DATA / "images" / "mdmt-59"
-    truth = read_folder(scene / "gt")
-    boxes = {view: true.with_ids(NO_ID) for view, true in truth.items()}
-    for associator in ("geometry", "graph", "appearance"):
-        result = associate(boxes, videos=scene, linking=Linking(associator=associator))
-        row("mdmt-59", associator, score_scene(truth, result.tracks).overall["mda"])
+def _compared(name: str, scenes: Sequence[Path], linking: Linking) -> Table:
+    observed = [(read_folder(scene / "gt"), observe_boxes(scene / "det", scene, linking)) for scene in scenes]
+    for associator in ASSOCIATORS:
+        chosen = replace(linking, associator=associator)
+        runs = [score_scene(true, link(views, chosen).tracks, linking.frames) for true, views in observed]
+        yield name, associator, *(np.mean([run.overall[score] for run in runs]) for score in SCORES)
 
 
-PARTS = {part.__name__: part for part in (stills, ablation, stages, unrelated, dropout, complementing, associators)}
+def crowd() -> Table:
+    """The peak memory of the whole command, as the targets multiply."""
+    yield "boxes in each view", "peak MB", "MDA"
+    for count in (24, 250):
+        scene = scene_of(UNSEEN[0], Cast(driving=count // 2, parked=3 * count // 2, looks=0.1), scale=2)
+        options = "--video", scene, "--associator", "graph", "--weights", WEIGHTS, "-o", scene / "out"
+        peak = mvtrack("associate", scene / "det", *options).megabytes
+        counts = " and ".join(str(len(boxes)) for boxes in read_folder(scene / "det").values())
+        yield (
+            counts,
+            round(peak),
+            score_scene(*map(read_folder, (scene / "gt", scene / "out"))).overall["mda"],
+        )
+
+
+PARTS: dict[str, Callable[[], Table]] = {
+    part.__name__: part
+    for part in (stills, dropout, complementing, ablation, stages, unrelated, real, rendered, crowd)
+}
+
+
+def print_table(table: Table) -> None:
+    heading = next(table)
+    print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
+    for row in table:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
+
 
 if __name__ == "__main__":
+    if set(sys.argv[1:]) - set(PARTS):
+        sys.exit(__doc__)
+    logging.disable(logging.WARNING)  # a pair that does not link shows in its score
     for part in sys.argv[1:] or PARTS:
-        print(f"\n{part}")
-        PARTS[part]()
+        print_table(PARTS[part]())

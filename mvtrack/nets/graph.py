@@ -88,7 +88,10 @@ class GraphHeads(nn.Module):
         self.key = nn.ModuleList(KeyHead(coarse, channels[0]) for coarse in channels[1:])
         # Dilation takes in the ground round a target, which is all that tells look-alikes apart.
         self.graph = nn.Sequential(
-            block(channels[level]), block(WIDTH, 2), block(WIDTH, 4), nn.Conv2d(WIDTH, WIDTH, 1, bias=False),
+            block(channels[level]),
+            block(WIDTH, 2),
+            block(WIDTH, 4),
+            nn.Conv2d(WIDTH, WIDTH, 1, bias=False),
             nn.BatchNorm2d(WIDTH, affine=False),  # centred, so that cosines use their whole range
         )
         # What the cosine of two nodes is worth: slope x (cosine - even) is their log-likelihood ratio.

@@ -103,7 +103,9 @@ class GraphObjective(Objective):
         """The share of shared edges whose nearest edge in the other view is theirs."""
         fields = self.heads[HEAD_NAME].fields(self.network.pyramid(batch.images))
         pairs = [(cosines, same) for cosines, same in _edge_cosines(fields, batch) if same.any()]
-        right = [same.gather(1, cosines.argmax(1, keepdim=True)).sum() / same.sum() for cosines, same in pairs]
+        right = [
+            same.gather(1, cosines.argmax(1, keepdim=True)).sum() / same.sum() for cosines, same in pairs
+        ]
         return float(sum(right) / max(len(right), 1))
 
 

@@ -50,7 +50,10 @@ def test_a_real_drone_pair_links_without_trained_weights(mvtrack, shared, tmp_pa
     for view, boxes in read_folder(scene / "gt").items():
         write_mot(tmp_path / f"{view}.txt", boxes.with_ids(NO_ID))
     mvtrack("associate", tmp_path, "--video", scene, "--associator", "graph", "-o", tmp_path / "out")
-    assert json.loads(mvtrack("evaluate", scene / "gt", tmp_path / "out", "--json").stdout)["overall"]["mda"] >= 0.55
+    assert (
+        json.loads(mvtrack("evaluate", scene / "gt", tmp_path / "out", "--json").stdout)["overall"]["mda"]
+        >= 0.55
+    )
 
 
 def test_without_images_it_says_that_it_needs_them(mvtrack, example, tmp_path):
@@ -83,8 +86,26 @@ def test_match_at_gives_rows_of_the_views_own_boxes_in_a_crowd(tmp_path):
 
 
 def test_training_adds_heads_and_leaves_the_network_as_it_was(mvtrack, tmp_path):
-    scene, out = drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "s"), tmp_path / "g.safetensors"
-    mvtrack("train", scene, "--model", "graph", "--weights", WEIGHTS, "--image-size", 160, "--steps", 2, "--batch", 2, "-o", out)
+    scene, out = (
+        drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "s"),
+        tmp_path / "g.safetensors",
+    )
+    mvtrack(
+        "train",
+        scene,
+        "--model",
+        "graph",
+        "--weights",
+        WEIGHTS,
+        "--image-size",
+        160,
+        "--steps",
+        2,
+        "--batch",
+        2,
+        "-o",
+        out,
+    )
     before, after = (weights.load(path).state_dict() for path in (WEIGHTS, out))
     assert all(before[key].equal(after[key]) for key in before)
     before, after = (weights.load_head(path, "graph") for path in (WEIGHTS, out))
@@ -92,7 +113,10 @@ def test_training_adds_heads_and_leaves_the_network_as_it_was(mvtrack, tmp_path)
 
 
 def test_training_without_weights_makes_a_whole_checkpoint(mvtrack, tmp_path):
-    scene, out = drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "s"), tmp_path / "g.safetensors"
+    scene, out = (
+        drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "s"),
+        tmp_path / "g.safetensors",
+    )
     options = "--model", "graph", "--no-pretrained", "--steps", 1, "--batch", 2
     mvtrack("train", scene, *options, "-o", out)
     assert load_encoder(out, "cpu").network.design.classes[0] == "car"
