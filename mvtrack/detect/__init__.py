@@ -1,5 +1,6 @@
 """Finding targets in images. A detector is one file behind `Detector`, chosen in `load_detector`."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -9,6 +10,9 @@ import numpy as np
 from mvtrack.boxes import Boxes
 from mvtrack.detect.device import choose_device
 from mvtrack.settings import Detecting, Linking
+
+# onnxruntime reports its use to its makers unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class Detector(Protocol):

@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
     from mvtrack.io.video import Size
 
-# onnxruntime reports its use to its makers unless this is set before it is imported.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 GREY = 114  # the padding of a letterbox
 THREADS_PER_IMAGE = 4  # beyond this, cores do more on images of their own
 

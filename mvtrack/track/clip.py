@@ -28,7 +28,7 @@ class Clip:
 
     @property
     def key(self) -> str:
-        given = () if self.supplied is None else (self.supplied.frame.tobytes(), self.supplied.xyxy.tobytes())
+        given = [] if self.supplied is None else [getattr(self.supplied, c).tobytes() for c in COLUMNS]
         return fingerprint(*self.view.footage.files, self.first, self.last, self.size, self.tiles, *given)
 
     @property

@@ -36,8 +36,12 @@ class Journal:
         if self.path:
             archive = io.BytesIO()
             np.savez(archive, allow_pickle=False, **arrays)
-            with self.path.open("ab") as file:
-                file.write(archive.tell().to_bytes(HEADER) + archive.getvalue())
+            try:
+                with self.path.open("ab") as file:
+                    file.write(archive.tell().to_bytes(HEADER) + archive.getvalue())
+            except OSError as error:
+                remedy = "once there is room, the same command goes on from here"
+                raise OSError(f"cannot write to {self.path.parent}: {error.strerror}; {remedy}") from error
 
     def _take(self, arrays: Record) -> None:
         step: dict[int, dict[str, np.ndarray]] = defaultdict(dict)

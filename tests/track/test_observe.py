@@ -207,6 +207,15 @@ def test_stored_work_never_answers_for_other_inputs_or_settings(tmp_path, detect
     assert works() and len(list(store.iterdir())) == 1
 
 
+def test_stored_looks_never_answer_for_boxes_with_other_scores(tmp_path):
+    def hidden(score):
+        boxes = Boxes.of(1, [[5, 40, 17, 70], [5, 41, 17, 71]], score=[0.9, score])
+        [seen] = observe(view(walker(0), 1), supplied={"view": boxes}, store=tmp_path)
+        return not seen.boxes.look[0].any()
+
+    assert hidden(0.9) and not hidden(0.3)
+
+
 def test_memory_does_not_grow_with_the_pixels_decoded():
     def peak(frames):
         tracemalloc.start()
