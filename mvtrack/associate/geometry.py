@@ -15,6 +15,7 @@ from mvtrack.associate.ground import looks_upright
 from mvtrack.associate.pairing import Pairing, best, step_seconds
 from mvtrack.associate.split import cut_times, split
 from mvtrack.associate.spots import Pair, Paths
+from mvtrack.associate.stills import SHORT, with_graph
 from mvtrack.associate.sync import search_offsets, tune_offset
 from mvtrack.boxes import NO_ID
 from mvtrack.progress import Progress
@@ -23,7 +24,6 @@ from mvtrack.tables import Association, Edges, Observation, PairLink
 
 Pairings = dict[tuple[int, int], Pairing | None]
 PASSES = 3
-SHORT = 2.0  # seconds
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:
@@ -56,7 +56,7 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
         _link(views[i], views[j], pairings.get((i, j)), late[j] - late[i], chains.connected(i, j), limit)
         for i, j in combinations(range(len(views)), 2)
     ]
-    return Association(views, _edges(pairings), links)
+    return with_graph(Association(views, _edges(pairings), links), paths, settings, progress)
 
 
 def _search(paths: dict[int, Paths], limit: float, progress: Progress) -> Pairings:

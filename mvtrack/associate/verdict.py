@@ -32,7 +32,7 @@ class Verdict:
         gain = xlogy(missed, 1 - share) * pair.share
         gain[a] = (evidence.ratio[matched] + np.log(max(share, 1e-9))) * pair.share
         # A still target that matches once matches for ever, so only movement adds up over time.
-        moving = float(gain @ _novelty(pair.a, pair.model))
+        moving = float(gain @ novelty(pair.a, pair.model))
         still = gain.sum() - moving
         one_look = still / (pair.share * max(len(np.unique(pair.a.step[a])), 1))
         return cls(moving + min(still - evidence.fit.cost, STILL_LOOKS * one_look - ONE_MAP), share)
@@ -51,7 +51,7 @@ class Verdict:
         return self.surprise > 3 * CHANCE and self.share > SURE_SHARE
 
 
-def _novelty(spots: Spots, model: str) -> np.ndarray:
+def novelty(spots: Spots, model: str) -> np.ndarray:
     """From 0 for a spot that stands still to 1 for one that has moved on since the last look."""
     velocity = spots.velocity
     if model == "above":  # from the air, what most targets do is the camera's doing
