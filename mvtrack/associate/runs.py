@@ -51,6 +51,11 @@ class Runs:
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.sum(values) / (self.stop - self.start)
 
+    def window(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `rows`, the first and last place in it within `reach` that has the same id."""
+        place, run = np.arange(len(self.rows)), self.run
+        return np.maximum(place - reach, self.start[run]), np.minimum(place + reach, self.stop[run] - 1)
+
 
 def spread(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All ranges `start[k]:stop[k]` laid end to end: each element's `k`, and the element."""

@@ -14,6 +14,7 @@ from mvtrack.tables import Observation
 
 APART = 1e6  # ground units between steps, so that one tree of neighbours serves all steps
 CROWD_RADIUS = 2.5  # ground units
+SMOOTH = 0.2  # seconds on either side
 ECHO = 0.4  # seconds for which a box's error lasts
 
 
@@ -77,7 +78,9 @@ class Paths:
 
     @classmethod
     def of(cls, view: Observation, upright: bool) -> Self:
-        ground, runs = Ground.of(view, upright), Runs.of(view.boxes)
+        runs = Runs.of(view.boxes)
+        view = _smoothed(view, runs)
+        ground = Ground.of(view, upright)
         places = ground.place(view)[runs.rows]
         origin = np.median(places[:, :2], axis=0)
         places[:, :2] -= origin
@@ -143,6 +146,23 @@ class Paths:
     def speed(self) -> float:
         """Of the faster targets, in ground units a second."""
         return float(np.quantile(np.linalg.norm(self.places[:, 6:], axis=1), 0.7))
+
+
+def _smoothed(view: Observation, runs: Runs) -> Observation:
+    """The view with each tracked box on the straight line through its neighbours in time."""
+    first, last = runs.window(int(SMOOTH / view.seconds_per_look + 0.5))
+    xyxy, frame = view.boxes.xyxy.copy(), view.boxes.frame[runs.rows, None]
+    frame = frame - frame[runs.start][runs.run]
+
+    def around(values: np.ndarray) -> np.ndarray:
+        total = values.cumsum(axis=0)
+        return (total[last] - total[first] + values[first]) / (last - first + 1)[:, None]
+
+    middle, mean = around(frame), around(xyxy[runs.rows])
+    slope = (around(frame * xyxy[runs.rows]) - middle * mean) / (around(frame**2) - middle**2 + 1e-3)
+    # A size changes slowly, so only the centre follows the slope.
+    xyxy[runs.rows] = mean + np.tile((slope[:, :2] + slope[:, 2:]) / 2, 2) * (frame - middle)
+    return view.with_boxes(replace(view.boxes, xyxy=xyxy))
 
 
 @dataclass(frozen=True)
