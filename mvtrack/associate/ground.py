@@ -98,10 +98,15 @@ def standing(view: Observation) -> np.ndarray:
     return np.where(label == PERSON, height > width, (label == UNKNOWN) & (height > TALL * width))
 
 
+def at_edges(view: Observation) -> np.ndarray:
+    """(N, 4) whether a box touches the frame's left, top, right and bottom."""
+    xyxy, size = view.boxes.xyxy, np.array(view.size)
+    return np.hstack([xyxy[:, :2] < EDGE * size, xyxy[:, 2:] > (1 - EDGE) * size])
+
+
 def cut_by_frame(view: Observation) -> np.ndarray:
     """(N, 2) whether a box touches a side of the frame, and whether it touches the top or the bottom."""
-    size = np.array(view.size)
-    return (view.boxes.xyxy[:, :2] < EDGE * size) | (view.boxes.xyxy[:, 2:] > (1 - EDGE) * size)
+    return at_edges(view).reshape(-1, 2, 2).any(axis=1)
 
 
 def read(xyxy: np.ndarray, upright: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -13,13 +13,13 @@ from scipy.spatial import KDTree
 
 from mvtrack.associate.evidence import rows_of
 from mvtrack.associate.fit import fit
-from mvtrack.associate.ground import looks_upright
+from mvtrack.associate.ground import at_edges, looks_upright
 from mvtrack.associate.maps import carry
 from mvtrack.associate.overlap import worst_overlap
 from mvtrack.associate.pairing import step_seconds
 from mvtrack.associate.runs import Runs, join, paired, surest
 from mvtrack.associate.spots import Pair, Paths
-from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou
+from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.kalman import measure
 
@@ -47,11 +47,20 @@ class Placed:
 
     @classmethod
     def of(cls, view: Observation) -> Self:
+        upright = looks_upright(view)
+        view = view if upright else _uncut(view)
         runs, stretch = Runs.of(view.boxes), np.zeros(len(view.boxes), int)
         starts = (np.diff(view.boxes.frame[runs.rows], prepend=0) != 1) | (np.diff(runs.run, prepend=-1) != 0)
         stretch[runs.rows] = starts.cumsum() - 1
         broken = view.with_boxes(view.boxes.with_ids(stretch))
-        return cls(view, Paths.of(broken, looks_upright(view)), view.boxes.id[runs.rows[starts]])
+        return cls(view, Paths.of(broken, upright), view.boxes.id[runs.rows[starts]])
+
+
+def _uncut(view: Observation) -> Observation:
+    """The view with boxes that the frame cuts grown to a typical size, which brings their centres nearer."""
+    xyxy = view.boxes.xyxy
+    lack = np.maximum(np.median(np.sqrt(areas(xyxy))) - sizes(xyxy), 0)
+    return view.with_boxes(replace(view.boxes, xyxy=xyxy + np.hstack([-lack, lack]) * at_edges(view)))
 
 
 def recovered(
@@ -103,7 +112,7 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     shape = measure(boxes.xyxy)[:, 2:]
     shape += places[:, 5:6] - shape.mean(axis=1, keepdims=True)
     traits = np.column_stack([time / SECONDS, places[:, :2] / UNITS, shape / SHAPE])
-    xyxy, chance = _corrected(
+    xyxy, chance, distance = _corrected(
         *target.paths.ground.pixel(landed + target.paths.origin), traits, identity, true
     )
 
@@ -111,7 +120,7 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     keep = (chance > RELIABLE) & (areas(visible) > IN_FRAME * areas(xyxy))
     keep[:known] = False
     if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
-        keep &= target.paths.covers(landed)
+        keep &= target.paths.covers(landed) & (distance < FARTHEST)
         # Some targets are hidden from a view for good. A miss means more where the view misses more than that.
         if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
             keep &= _within_track(view.boxes, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
@@ -138,8 +147,11 @@ def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray
 
 def _corrected(
     anchor: np.ndarray, size: np.ndarray, traits: np.ndarray, identity: np.ndarray, true: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A box at each anchor, and its chance to be right. The first `len(true)` are the examples."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A box at each anchor, its chance to be right, and how far off its nearest example is.
+
+    The first `len(true)` are the examples.
+    """
     known, size, measured = len(true), size[:, None], measure(true)
     errors = np.hstack(
         [(measured[:, :2] - anchor[:known]) / size[:known], measured[:, 2:] - np.log(size[:known])]
@@ -154,4 +166,4 @@ def _corrected(
     centre, half = anchor + error[:, :2] * size, np.exp(error[:, 2:]) * size / 2
     xyxy = np.hstack([centre - half, centre + half])
     hits = iou(xyxy[:known], true) >= SAME_BOX
-    return xyxy, (distance[:, 0] < FARTHEST) * ((weight * hits[example]).sum(axis=1) + hits.mean()) / 2
+    return xyxy, ((weight * hits[example]).sum(axis=1) + hits.mean()) / 2, distance[:, 0]
