@@ -1,15 +1,19 @@
 """The swappable backends. Each is one file, named in one table, and imported only when it is chosen."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
-from typing import Any, Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Protocol
 
 from mvtrack.errors import InputError
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
-from mvtrack.tables import Association, Observation
+
+if TYPE_CHECKING:  # `--help` lists the backends, and does not wait for numpy
+    import numpy as np
+
+    from mvtrack.tables import Association, Observation
 
 
 class Tracker(Protocol):

@@ -80,6 +80,12 @@ class Boxes:
     def without_appearance(self) -> Self:
         return replace(self, look=self.look[:, :0], embedding=self.embedding[:, :0])
 
+    def to_mot(self) -> np.ndarray:
+        """(N, 8) rows of frame, id, left, top, width, height, score and class."""
+        return np.column_stack(
+            [self.frame, self.id, self.xyxy[:, :2], sizes(self.xyxy), self.score, self.label]
+        )
+
     def rows(self, first: int, last: int | None = None) -> slice:
         """The rows of one frame, or of the frames from `first` to `last` inclusive."""
         start, stop = self.frame.searchsorted([first, (first if last is None else last) + 1])

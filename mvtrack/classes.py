@@ -1,6 +1,11 @@
 """The kinds of target, numbered as in COCO."""
 
-import numpy as np
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `--help` lists the classes, and does not wait for numpy
+    import numpy as np
 
 UNKNOWN = -1
 PERSON = 1
@@ -14,4 +19,4 @@ def kind(label: np.ndarray) -> np.ndarray:
     Links are gated on this alone, because one van is a car in one view and a truck in another.
     Two targets are incompatible where the product of their kinds is negative.
     """
-    return np.where(label == UNKNOWN, 0, np.where(label == PERSON, 1, -1))
+    return (2 * (label == PERSON) - 1) * (label != UNKNOWN)

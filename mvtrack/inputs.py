@@ -1,30 +1,39 @@
 """A run's videos and boxes: opened, checked against each other, and turned into observations."""
 
+from __future__ import annotations
+
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.boxes import Boxes
 from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
-from mvtrack.io.layouts import name_views, read_views
+from mvtrack.io.arrays import BoxesLike, checked_boxes
+from mvtrack.io.layouts import files_for, name_views, read_views
 from mvtrack.io.mot import read_folder
-from mvtrack.io.video import View, open_view
+from mvtrack.io.names import check_view_names
+from mvtrack.io.reading import parse_entries
+from mvtrack.limits import MAX_FRAME_NUMBER
 from mvtrack.progress import Progress
-from mvtrack.settings import DEFAULT_FPS, Detecting, Linking
+from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
+from mvtrack.supplied import as_detected, without_pixels
 from mvtrack.tables import Observation
-from mvtrack.track.strength import strong_score
+
+if TYPE_CHECKING:
+    from mvtrack.io.video import View
 
 logger = logging.getLogger(__name__)
 
-Views = Path | str | Sequence[Path | str]
-"""Videos or image folders, or one folder that holds them."""
-Supplied = Path | str | Mapping[str, Boxes]
+Views = Path | str | Sequence[Path | str] | Mapping[str, Path | str | np.ndarray]
+"""Videos or image folders, one folder that holds them, or by name a path or an array of RGB frames."""
+Supplied = Path | str | Mapping[str, BoxesLike]
 """A folder of MOT files, or each view's boxes."""
 
 
@@ -38,99 +47,139 @@ class Inputs:
 
     @classmethod
     def of(cls, views: Views, boxes: Supplied | None, detecting: Detecting, linking: Linking) -> Self:
-        backend(TRACKERS, linking.tracker), backend(ASSOCIATORS, linking.associator)  # a typo fails early
-        paths = [Path(views)] if isinstance(views, str | Path) else [Path(view) for view in views]
-        named = name_views(paths) if paths else {}
-        videos = {name: open_view(path, name, linking.fps_of(name)) for name, path in named.items()}
-        if isinstance(boxes, str | Path):
-            paths.append(folder := Path(boxes))
-            boxes = (
-                read_views(folder, list(videos), linking.read_as)
-                if videos
-                else read_folder(folder, linking.read_as)
-            )
-        inputs = cls(videos, boxes, paths, detecting, linking)
-        inputs._check()
+        _check_choices(linking)
+        videos = _open(views, linking)
+        paths = [video.path for video in videos.values() if video.footage.files]
+        paths += [Path(boxes)] if isinstance(boxes, str | Path) else []
+        given = None if boxes is None else _read(boxes, videos, linking.read_as)
+        inputs = cls(videos, given, paths, detecting, linking)
+        inputs._check_views()
+        inputs._warn_of_idle_options()
         return inputs
 
     @property
     def names(self) -> list[str]:
         return list(self.videos or self.boxes or ())
 
+    def fps_of(self, name: str) -> float:
+        """A view's mean rate."""
+        if self.videos and len(times := self.videos[name].times) > 1:
+            return float((len(times) - 1) / times[-1])
+        return self.linking.fps_of(name) or DEFAULT_FPS
+
     def observe(self, store: Path | None, progress: Progress) -> list[Observation]:
-        """Each view's detections over the chosen frames. Costly work is kept in `store`, and resumed from it."""
-        spans = self._spans()
-        supplied = None if self.boxes is None else {name: self._wanted(name, spans[name]) for name in spans}
+        """Each view's detections over the chosen frames. Costly work is kept in `store`, to resume from."""
+        spans = {name: self._span(name) for name in self.names}
+        boxes = {name: self._wanted(own, spans[name]) for name, own in (self.boxes or {}).items()}
         if self.videos:
             from mvtrack.track.observe import observe
 
             videos, settings = list(self.videos.values()), (self.detecting, self.linking)
-            views = observe(videos, list(spans.values()), *settings, supplied, store, progress)
+            # Only files show whether they have changed, so nothing made from an array is kept.
+            store = store if all(video.footage.files for video in videos) else None
+            views = observe(videos, list(spans.values()), *settings, boxes or None, store, progress)
         else:
-            views = [
-                self._without_pixels(name, boxes, spans[name]) for name, boxes in (supplied or {}).items()
-            ]
-        if supplied is not None:
-            given = self.detecting.min_score
-            views = [
-                replace(view, strong=strong_score(view.boxes) if given is None else given) for view in views
-            ]
+            views = [without_pixels(name, boxes[name], spans[name], self.fps_of(name)) for name in boxes]
+        views = [as_detected(view, self.detecting.min_score) for view in views] if boxes else views
         return [view.shifted(self.linking.offsets.get(view.name, 0)) for view in views]
 
-    def _check(self) -> None:
+    def _check_views(self) -> None:
         if not self.names:
             raise InputError("no views were given")
-        for option, names in (
-            ("--fps", self.linking.fps.keys() - {""}),
-            ("--offset", self.linking.offsets.keys()),
-        ):
-            for name in sorted(names - set(self.names)):
-                raise InputError(
-                    f"{option}: there is no view '{name}'; write VIEW=NUMBER with one of {', '.join(self.names)}"
-                )
-        for name, video in self.videos.items() if self.boxes is not None else ():
-            if self.boxes is None or name not in self.boxes:
-                raise InputError(f"{video.path}: no boxes were given for the view '{name}'")
-            if (last := self.boxes[name].frame.max(initial=0)) > len(video.times):
-                logger.warning(
-                    "%s ends at frame %d: its boxes up to frame %d are left out",
-                    video.path,
-                    len(video.times),
-                    last,
-                )
+        named = {"--fps": self.linking.rates.keys() - {ALL_VIEWS}, "--offset": self.linking.offsets.keys()}
+        for option, names in named.items():
+            if unknown := sorted(names - set(self.names)):
+                problem = f"there is no view '{unknown[0]}'" if unknown[0] else "say which view"
+                raise InputError(f"{option}: {problem}; write VIEW=NUMBER for one of {', '.join(self.names)}")
+        for name, video in self.videos.items():
+            if self.boxes and (last := self.boxes[name].frame.max(initial=0)) > (end := len(video.times)):
+                logger.warning(f"{video.path} ends at frame {end}: its boxes up to frame {last} are left out")
 
-    def _times(self, name: str) -> np.ndarray:
-        """The seconds of each of a view's frames on its own clock."""
+    def _warn_of_idle_options(self) -> None:
+        detecting, weights, supplied = self.detecting, self.linking.weights, self.boxes is not None
+        idle = {
+            "--detector": detecting.detector != Detecting.detector and (supplied or weights),
+            "--image-size": detecting.image_size and supplied and not weights,
+            "--tiles": detecting.tiles and supplied,
+            "--detect-every": detecting.detect_every and supplied,
+        }
+        for option in filter(idle.get, idle):
+            logger.warning(f"{option} has no effect with {'--detections' if supplied else '--weights'}")
+        if weights and not self.videos:
+            logger.warning("--weights has no effect without --video")
+
+    def _clock(self, name: str) -> np.ndarray:
+        """The seconds of each of a view's frames, with the offset that the user gave."""
         if self.videos:
-            return self.videos[name].times
-        frames = (self.boxes or {})[name].frame.max(initial=1)
-        return np.arange(frames) / (self.linking.fps_of(name) or DEFAULT_FPS)
+            times = self.videos[name].times
+        else:
+            times = np.arange((self.boxes or {})[name].frame.max(initial=1)) / self.fps_of(name)
+        return times + self.linking.offsets.get(name, 0)
 
-    def _spans(self) -> dict[str, tuple[int, int]]:
-        """Each view's first and last frame: all of them, or those taken while the first view took `frames`."""
-        clocks = {name: self._times(name) + self.linking.offsets.get(name, 0) for name in self.names}
-        if self.linking.frames is None:
-            return {name: (1, len(times)) for name, times in clocks.items()}
-        (first, last), lead = self.linking.frames, clocks[self.names[0]]
-        if first > len(lead):
-            raise InputError(f"--frames {first}:{last}: {self.names[0]} ends at frame {len(lead)}")
-        slack = 0.49 * np.diff(lead).min(initial=1.0)
-        bounds = [lead[first - 1] - slack, lead[last - 1] + slack if last <= len(lead) else np.inf]
-        spans = {}
-        for name, times in clocks.items():
-            start, stop = np.searchsorted(times, bounds).tolist()
-            if start == stop and self.videos:
-                raise InputError(f"--frames {first}:{last}: {name} has no frame at that time")
-            spans[name] = (start + 1, max(stop, start + 1))
-        return spans
+    def _period(self, first: int, last: int) -> tuple[float, float]:
+        """The seconds in which the first view took these frames. Past its end, its clock runs on."""
+        lead = self.names[0]
+        times, step = self._clock(lead), 1 / self.fps_of(lead)
+        end = len(times) if self.videos else max(len(self._clock(name)) for name in self.names)
+        if first > end:
+            raise InputError(
+                f"--frames {first}:{last}: {lead if self.videos else 'the clip'} ends at frame {end}"
+            )
+        frames = np.array([first, min(last, MAX_FRAME_NUMBER)])
+        known = np.minimum(frames, len(times))
+        start, stop = times[known - 1] + (frames - known) * step
+        slack = 0.49 * np.diff(times).min(initial=step)
+        return start - slack, stop + slack
 
-    def _wanted(self, name: str, span: tuple[int, int]) -> Boxes:
-        boxes = (self.boxes or {})[name]
+    def _span(self, name: str) -> tuple[int, int]:
+        """A view's first and last frame: all of them, or those taken while the first view took `frames`."""
+        times, frames = self._clock(name), self.linking.frames
+        if frames is None:
+            return 1, len(times)
+        start, stop = np.searchsorted(times, self._period(*frames)).tolist()
+        if start < stop:
+            return start + 1, stop
+        if self.videos:
+            raise InputError(f"--frames {frames[0]}:{frames[1]}: {name} has no frame at that time")
+        return len(times) + 1, len(times) + 1  # one frame without boxes
+
+    def _wanted(self, boxes: Boxes, span: tuple[int, int]) -> Boxes:
         boxes = boxes[boxes.rows(*span)]
         return boxes[np.isin(boxes.label, [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)])]
 
-    def _without_pixels(self, name: str, boxes: Boxes, span: tuple[int, int]) -> Observation:
-        first, last = span
-        times = np.arange(first - 1, last) / (self.linking.fps_of(name) or DEFAULT_FPS)
-        width, height = np.ceil(boxes.xyxy[:, 2:].max(axis=0, initial=1)).astype(int).tolist()
-        return Observation(name, (width, height), first, times, np.ones(len(times), bool), boxes, 0.0)
+
+def _check_choices(linking: Linking) -> None:
+    """Refuses at once what would otherwise fail after the costly work, or pass unnoticed."""
+    parse_entries(linking.read_as)
+    if linking.device == "cuda":
+        choose_device(linking.device)
+    if linking.weights and not linking.weights.is_file():
+        raise InputError(f"--weights {linking.weights}: no such file")
+    backend(TRACKERS, linking.tracker)
+    backend(ASSOCIATORS, linking.associator)
+
+
+def _open(views: Views, linking: Linking) -> dict[str, View]:
+    if not views:
+        return {}
+    from mvtrack.io.frames import view_of  # a run on boxes alone does not load the video libraries
+    from mvtrack.io.video import open_view
+
+    if not isinstance(views, Mapping):
+        views = name_views([Path(views)] if isinstance(views, str | Path) else [Path(v) for v in views])
+    check_view_names(views)
+    return {
+        name: open_view(Path(source), name, linking.fps_of(name))
+        if isinstance(source, str | Path)
+        else view_of(np.asarray(source), name, linking.fps_of(name))
+        for name, source in views.items()
+    }
+
+
+def _read(boxes: Supplied, views: Collection[str], read_as: Sequence[str]) -> dict[str, Boxes]:
+    """The boxes of `views`, or all of them if there are none."""
+    if isinstance(boxes, str | Path):
+        return read_views(Path(boxes), views, read_as) if views else read_folder(Path(boxes), read_as)
+    check_view_names(boxes)
+    chosen = files_for(views or boxes, boxes, "the boxes")
+    return {name: checked_boxes(name, own) for name, own in chosen.items()}

@@ -11,6 +11,7 @@ from mvtrack.associate.identities import finish
 from mvtrack.associate.tracklets import make_tracklets, within_views
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.inputs import Inputs, Supplied, Views
+from mvtrack.io.names import MOSAIC, PAGE
 from mvtrack.io.output import claim, write_result
 from mvtrack.progress import Progress, Stopwatch, silent
 from mvtrack.report.page import write_page
@@ -83,7 +84,7 @@ def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: boo
 def _reports(progress: Progress, render: bool) -> Mapping[str, Callable[[Result, Path], None]]:
     """The files that show a result, and their writers."""
     if not render:
-        return {"report.html": write_page}
-    from mvtrack.report.video import MOSAIC, write_mosaic
+        return {PAGE: write_page}
+    from mvtrack.report.video import write_mosaic  # loads PyAV and OpenCV
 
-    return {"report.html": write_page, MOSAIC: partial(write_mosaic, progress=progress)}
+    return {PAGE: write_page, MOSAIC: partial(write_mosaic, progress=progress)}

@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import isfinite
 from pathlib import Path
 
 from mvtrack.classes import CLASSES
-from mvtrack.errors import InputError
-from mvtrack.limits import MAX_FPS, MAX_OFFSET, MAX_OFFSET_SEARCH, MIN_FPS
+from mvtrack.errors import InputError, require_within
+from mvtrack.limits import (
+    FPS_RANGE,
+    IMAGE_SIZE_RANGE,
+    MAX_FRAME_NUMBER,
+    MAX_OFFSET,
+    MAX_OFFSET_SEARCH,
+    MAX_TILES,
+)
 
 DEFAULT_FPS = 30.0  # of views that carry no timestamps
+ALL_VIEWS = ""  # in place of a view's name
 
 
 @dataclass(frozen=True)
@@ -24,8 +33,15 @@ class Detecting:
     detect_every: int | None = None  # frames
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "detector", str(self.detector))
         for name in self.classes or ("",):
-            _require(name in CLASSES, f"--classes: '{name}' is not one of {', '.join(CLASSES)}")
+            if name not in CLASSES:
+                raise InputError(f"--classes: '{name}' is not one of {', '.join(CLASSES)}")
+        if self.min_score is not None and not isfinite(self.min_score):
+            raise InputError(f"--min-score {self.min_score}: give a score such as 0.5")
+        require_within("--image-size", self.image_size, *IMAGE_SIZE_RANGE)
+        require_within("--tiles", self.tiles, 1, MAX_TILES)
+        require_within("--detect-every", self.detect_every, 1, MAX_FRAME_NUMBER)
 
 
 @dataclass(frozen=True)
@@ -35,9 +51,7 @@ class Linking:
     tracker: str = "motion"
     associator: str = "geometry"
     weights: Path | None = None  # a joint network, with or without graph heads
-    fps: Mapping[str, float] = field(
-        default_factory=dict
-    )  # by view, or under "" for all; overrides timestamps
+    fps: float | Mapping[str, float] | None = None  # for all views or by view, instead of their timestamps
     offsets: Mapping[str, float] = field(default_factory=dict)  # seconds by which a view started late
     max_offset: float = 5.0  # seconds searched on either side of `offsets`
     frames: tuple[int, int] | None = None  # the first view's frames, from 1, both ends included
@@ -46,20 +60,27 @@ class Linking:
     read_as: tuple[str, ...] = ()  # how to read ambiguous MOT files, as in `--read-as`
 
     def __post_init__(self) -> None:
-        for rate in self.fps.values():
-            _require(MIN_FPS <= rate <= MAX_FPS, f"--fps {rate:g}: give from {MIN_FPS:g} to {MAX_FPS:g}")
+        object.__setattr__(self, "weights", self.weights and Path(self.weights))
+        for rate in self.rates.values():
+            require_within("--fps", rate, *FPS_RANGE)
         for offset in self.offsets.values():
-            _require(abs(offset) <= MAX_OFFSET, f"--offset {offset:g}: the limit is {MAX_OFFSET:g} seconds")
-        _require(
-            0 <= self.max_offset <= MAX_OFFSET_SEARCH,
-            f"--max-offset {self.max_offset:g}: give from 0 to {MAX_OFFSET_SEARCH:g}, and the rest as --offset",
-        )
-        _require(self.device in ("auto", "cpu", "cuda"), f"--device {self.device}: choose auto, cpu or cuda")
+            require_within("--offset", offset, -MAX_OFFSET, MAX_OFFSET)
+        require_within("--max-offset", self.max_offset, 0, MAX_OFFSET_SEARCH)
+        check_frames(self.frames)
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"--device {self.device}: choose from auto, cpu, cuda")
+
+    @property
+    def rates(self) -> Mapping[str, float]:
+        """`fps` by view."""
+        if self.fps is None:
+            return {}
+        return self.fps if isinstance(self.fps, Mapping) else {ALL_VIEWS: self.fps}
 
     def fps_of(self, view: str) -> float | None:
-        return self.fps.get(view, self.fps.get(""))
+        return self.rates.get(view, self.rates.get(ALL_VIEWS))
 
 
-def _require(holds: bool, message: str) -> None:
-    if not holds:
-        raise InputError(message)
+def check_frames(frames: tuple[int, int] | None) -> None:
+    if frames is not None and not 1 <= frames[0] <= frames[1]:
+        raise InputError("--frames {}:{}: count from 1, and give the earlier frame first".format(*frames))

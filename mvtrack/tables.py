@@ -91,7 +91,7 @@ class PairLink:
 
 @dataclass(frozen=True)
 class Association:
-    """An associator's answer. It keeps each view's rows, but may change their tracklets and shift its times."""
+    """An associator's answer. It keeps each view's rows, but may change their tracklets and its times."""
 
     views: Sequence[Observation]
     edges: Edges

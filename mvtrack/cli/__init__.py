@@ -1,5 +1,6 @@
 """The command line: each command parses its options, calls the library and prints."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -8,17 +9,25 @@ from mvtrack import __version__
 from mvtrack.cli import associate, dropout, evaluate, render, track, train
 from mvtrack.cli.console import reporting_errors
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Help is plain text, because rich's panels cut long values short in 80 columns.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
-for command in (
-    track.track,
-    associate.associate,
-    evaluate.evaluate,
-    dropout.simulate_dropout,
-    train.train,
-    render.render,
-):
-    app.command(no_args_is_help=True)(reporting_errors(command))
+COMMANDS: dict[Callable[..., None], str] = {
+    track.track: "Track people and vehicles across videos.",
+    associate.associate: "Give shared IDs to boxes that you already have.",
+    evaluate.evaluate: "Score tracks against the truth.",
+    dropout.simulate_dropout: "Measure how linking stands up to missed detections.",
+    train.train: "Train a fast network on your own footage.",
+    render.render: "Draw a finished run as a video.",
+}
+for command, summary in COMMANDS.items():
+    app.command(no_args_is_help=True, short_help=summary)(reporting_errors(command))
 
 
 def show_version(wanted: bool) -> None:

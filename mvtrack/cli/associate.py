@@ -7,13 +7,15 @@ from typer import Argument
 
 from mvtrack.cli import options
 from mvtrack.cli.console import showing_progress
-from mvtrack.cli.summary import print_summary
 from mvtrack.settings import Linking
 
 
 def associate(
     boxes: Annotated[
-        Path, Argument(help="A folder with one MOT file a view: detections, or single-view tracks.")
+        Path,
+        Argument(
+            metavar="BOXES", help="A folder with one MOT file a view: detections, or single-view tracks."
+        ),
     ],
     out: options.Out,
     videos: options.Videos = None,
@@ -35,11 +37,12 @@ def associate(
     mvtrack associate boxes/ --fps 25 -o out
     mvtrack associate boxes/ --video a.mp4 --video b.mp4 -o out
     """
-    from mvtrack import pipeline
-
     linking = options.linking(
         Linking.tracker, associator, weights, fps, offsets, max_offset, frames, fill, device, read_as
     )
+    from mvtrack import pipeline
+    from mvtrack.cli.summary import print_summary
+
     with showing_progress(quiet) as progress:
         result = pipeline.associate(boxes, out, videos or (), linking, progress, render)
-    print_summary(result, out, quiet)
+    print_summary(result, out, render, quiet)

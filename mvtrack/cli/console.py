@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -38,6 +39,9 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         except (InputError, OSError, MemoryError) as error:
             console.print(f"error: {str(error) or 'out of memory'}", style="red")
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except KeyboardInterrupt:
+            console.print("Stopped. The same command takes up any detections or training done so far.")
+            raise typer.Exit(128 + signal.SIGINT) from None
         finally:
             logger.removeHandler(handler)
 
@@ -54,8 +58,11 @@ class Pace:
         start, before = self.starts.setdefault(task, (time.monotonic(), done))
         if done <= before:
             return f"{done}/{total}"
-        rate = (done - before) / max(time.monotonic() - start, 1e-6)
-        return f"{done}/{total}, {rate:.1f}/s, {timedelta(seconds=round(max(total - done, 0) / rate))} left"
+        seconds = max(time.monotonic() - start, 1e-6)
+        if done >= total:
+            return f"{done}/{total} in {seconds:.1f} s"
+        rate = (done - before) / seconds
+        return f"{done}/{total}, {rate:.1f}/s, {timedelta(seconds=round((total - done) / rate))} left"
 
 
 def log_lines() -> Progress:

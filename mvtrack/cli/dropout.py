@@ -18,10 +18,13 @@ SHOWN = ("mda", "mdma", "cvidf1", "cvma", "hota")
 
 
 def simulate_dropout(
-    boxes: Annotated[Path, Argument(help="A folder with one MOT file a view. Its IDs are always removed.")],
+    boxes: Annotated[
+        Path, Argument(metavar="BOXES", help="A folder with one MOT file a view. Its IDs are always removed.")
+    ],
     out: options.Out,
     truth: Annotated[
-        Path | None, Option("--gt", help="The truth, against all of which each run is scored.")
+        Path | None,
+        Option("--gt", metavar="TRUTH", help="The truth, against all of which each run is scored."),
     ] = None,
     rates: Annotated[str, Option(metavar="R,R,...", help="The shares to drop, from 0 to 1.")] = RATES,
     mode: Annotated[
@@ -34,13 +37,17 @@ def simulate_dropout(
     dark_view: Annotated[
         str | None, Option(metavar="VIEW", help="The view that goes dark, instead of the last.")
     ] = None,
-    false_boxes: Annotated[float, Option(help="False boxes to add for each box.")] = Damage.false_boxes,
-    jitter: Annotated[float, Option(help="Noise on each edge, as a share of the size.")] = Damage.jitter,
+    false_boxes: Annotated[
+        float, Option(metavar="X", help="False boxes to add for each box.")
+    ] = Damage.false_boxes,
+    jitter: Annotated[
+        float, Option(metavar="X", help="Noise on each edge, as a share of the size.")
+    ] = Damage.jitter,
     seed: options.Seed = Damage.seed,
     write_only: Annotated[bool, Option("--write-only", help="Only write the damaged boxes.")] = False,
     associators: Annotated[
         list[str] | None,
-        Option("--associator", metavar="geometry|graph|appearance", help="What links the views. Repeatable."),
+        Option("--associator", metavar=options.ASSOCIATOR_NAMES, help="What links the views. Repeatable."),
     ] = None,
     videos: options.Videos = None,
     weights: options.Weights = None,

@@ -16,9 +16,16 @@ WITHIN_VIEWS = ("hota", "mota", "idf1", "switches", "precision", "recall")
 
 def evaluate(
     truth: Annotated[
-        Path, Argument(help="A folder with one MOT file a view, a scene with its gt/, or a folder of scenes.")
+        Path,
+        Argument(
+            metavar="TRUTH",
+            help="A folder with one MOT file a view, a scene with its gt/, or a folder of scenes.",
+        ),
     ],
-    result: Annotated[Path, Argument(help="A folder with one MOT file a view, or one such folder a scene.")],
+    result: Annotated[
+        Path,
+        Argument(metavar="RESULT", help="A folder with one MOT file a view, or one such folder a scene."),
+    ],
     frames: Frames = None,
     read_as: ReadAs = None,
     as_json: Json = False,

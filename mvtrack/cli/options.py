@@ -5,18 +5,30 @@ from typing import Annotated
 
 from typer import Option
 
+from mvtrack.backends import ASSOCIATORS
 from mvtrack.errors import InputError
-from mvtrack.settings import Linking
+from mvtrack.settings import Linking, check_frames
 
-Out = Annotated[Path, Option("--out", "-o", help="The output folder.", show_default=False)]
+Out = Annotated[
+    Path,
+    Option(
+        "--out",
+        "-o",
+        metavar="OUT",
+        help="The output folder: new, empty, or an earlier output.",
+        show_default=False,
+    ),
+]
 Frames = Annotated[
     str | None, Option(metavar="FIRST:LAST", help="Only these frames, counted from 1, both ends included.")
 ]
 Videos = Annotated[
-    list[Path] | None, Option("--video", help="A view's video or image folder, or a scene. Repeatable.")
+    list[Path] | None,
+    Option("--video", metavar="VIEW", help="A view's video or image folder, or a scene. Repeatable."),
 ]
 Weights = Annotated[
-    Path | None, Option(help="A network from `mvtrack train`, or a CrossMOT or FairMOT .pth file.")
+    Path | None,
+    Option(metavar="FILE", help="A network from `mvtrack train`, or a CrossMOT or FairMOT .pth file."),
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where networks run.")]
 ReadAs = Annotated[
@@ -24,13 +36,15 @@ ReadAs = Annotated[
     Option(
         "--read-as",
         metavar="[PATH=]HOW",
-        help="How to read an ambiguous MOT file: corners, sizes, from-0, from-1, WxH:WxH, mot17, mot20 or "
-        "all-rows. Repeatable.",
+        help="How to read an ambiguous MOT file: corners, sizes, from-0, from-1, WxH:WxH, mot15, mot17, "
+        "mot20 or all-rows. Repeatable.",
     ),
 ]
 Fps = Annotated[
     list[str] | None,
-    Option(metavar="[VIEW=]N", help="Frames a second, instead of the video's own, or of 30. Repeatable."),
+    Option(
+        metavar="[VIEW=]N", help="Frames a second. By default a video's own, and otherwise 30. Repeatable."
+    ),
 ]
 Offsets = Annotated[
     list[str] | None,
@@ -39,10 +53,11 @@ Offsets = Annotated[
 MaxOffset = Annotated[
     float, Option(metavar="SECONDS", help="How far to search for the offset between views; 0 for no search.")
 ]
-Associator = Annotated[str, Option(metavar="geometry|graph|appearance", help="What links the views.")]
+ASSOCIATOR_NAMES = "|".join(ASSOCIATORS)
+Associator = Annotated[str, Option(metavar=ASSOCIATOR_NAMES, help="What links the views.")]
 Fill = Annotated[bool, Option(help="Add boxes where a target was missed, from its track and other views.")]
 Render = Annotated[bool, Option("--render", help="Also write a video of all views side by side.")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
 
@@ -51,26 +66,28 @@ def frame_range(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     first, _, last = text.partition(":")
-    if not (first.isdecimal() and last.isdecimal() and 1 <= int(first) <= int(last)):
+    if not (first.isdecimal() and last.isdecimal()):
         raise InputError(f"--frames {text}: write FIRST:LAST, counted from 1, such as 1:500")
-    return int(first), int(last)
+    check_frames(frames := (int(first), int(last)))
+    return frames
 
 
 def by_view(option: str, entries: list[str] | None) -> dict[str, float]:
-    """`VIEW=NUMBER` entries as a table. An entry without a view has the name ''."""
+    """`VIEW=NUMBER` entries as a table. An entry without a view is under `ALL_VIEWS`."""
     table = {}
     for entry in entries or []:
         view, _, number = entry.rpartition("=")
+        above, _, below = number.partition("/")  # ffprobe gives rates such as 30000/1001
         try:
-            table[view] = float(number)
-        except ValueError:
+            table[view] = float(above) / float(below or 1)
+        except (ValueError, ZeroDivisionError):
             raise InputError(f"{option} {entry}: '{number}' is not a number such as 2.5") from None
     return table
 
 
 def auto_or_count(option: str, text: str) -> int | None:
-    if text != "auto" and not (text.isdecimal() and int(text) > 0):
-        raise InputError(f"{option} {text}: write auto, or a whole number from 1")
+    if text != "auto" and not text.isdecimal():
+        raise InputError(f"{option} {text}: write auto, or a whole number")
     return None if text == "auto" else int(text)
 
 

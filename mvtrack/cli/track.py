@@ -5,34 +5,48 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from mvtrack.backends import TRACKERS
 from mvtrack.cli import options
 from mvtrack.cli.console import showing_progress
-from mvtrack.cli.summary import print_summary
 from mvtrack.settings import Detecting, Linking
 
 
 def track(
     views: Annotated[
         list[Path],
-        Argument(metavar="VIEW...", help="Videos or image folders, or one folder that holds them."),
+        Argument(metavar="VIEW", help="Videos or image folders, or one folder that holds them."),
     ],
     out: options.Out,
-    classes: Annotated[str, Option(help="What to track.")] = ",".join(Detecting.classes),
+    classes: Annotated[str, Option(metavar="NAME,NAME", help="What to track.")] = ",".join(Detecting.classes),
     detector: Annotated[
         str, Option(metavar="NAME|FOLDER|FILE.onnx", help="A transformers detector, or a YOLO as ONNX.")
     ] = Detecting.detector,
     weights: options.Weights = None,
     detections: Annotated[
-        Path | None, Option(help="A folder of MOT files to use instead of a detector.")
+        Path | None, Option(metavar="DIR", help="A folder of MOT files to use instead of a detector.")
     ] = None,
-    min_score: Annotated[float | None, Option(help="The score from which a box can start a track.")] = None,
-    image_size: Annotated[int | None, Option(help="The long side that the detector sees, in pixels.")] = None,
+    min_score: Annotated[
+        float | None,
+        Option(
+            metavar="X",
+            help="The score from which a box can start a track.",
+            show_default="the detector's own",
+        ),
+    ] = None,
+    image_size: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="The long side that the detector sees, in pixels.",
+            show_default="the detector's own",
+        ),
+    ] = None,
     tiles: Annotated[
         str, Option(metavar="auto|N", help="Tiles along the long side, for small targets.")
     ] = "auto",
     detect_every: Annotated[str, Option(metavar="auto|N", help="Frames between detections.")] = "auto",
     tracker: Annotated[
-        str, Option(metavar="motion|crossmot", help="What follows targets in a view.")
+        str, Option(metavar="|".join(TRACKERS), help="What follows targets in a view.")
     ] = Linking.tracker,
     associator: options.Associator = Linking.associator,
     fps: options.Fps = None,
@@ -50,10 +64,9 @@ def track(
     \b
     mvtrack track a.mp4 b.mp4 -o out
     mvtrack track scene/ --classes person --render -o out
-    mvtrack track drone.mp4 phone.mov --detector yolo.onnx --offset phone=12 -o out
+    mvtrack track scene/ --detections scene/det -o out
+    mvtrack track a.mp4 b.mp4 --offset b=12 --detector yolo.onnx -o out
     """
-    from mvtrack import pipeline
-
     detecting = Detecting(
         classes=tuple(name.strip().lower() for name in classes.split(",")),
         detector=detector,
@@ -66,6 +79,9 @@ def track(
     linking = options.linking(
         tracker, associator, weights, fps, offsets, max_offset, frames, fill, device, read_as
     )
+    from mvtrack import pipeline
+    from mvtrack.cli.summary import print_summary
+
     with showing_progress(quiet) as progress:
         result = pipeline.track(views, out, detecting, linking, progress, render)
-    print_summary(result, out, quiet)
+    print_summary(result, out, render, quiet)

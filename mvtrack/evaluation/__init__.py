@@ -15,6 +15,7 @@ from mvtrack.io.truth import Truth, read_truth
 from mvtrack.metrics import Scores, combined, score_scene, within
 from mvtrack.metrics.matching import Overlaps
 from mvtrack.progress import Progress, silent
+from mvtrack.settings import check_frames
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def evaluate(
     `frames` is a range from 1 with both ends included, and `read_as` takes the entries of `--read-as`.
     Input that would give a wrong score raises InputError, and doubtful input is logged as a warning.
     """
+    check_frames(frames)
     pairs, scenes = pair_scenes(truth, result), {}
     for name, (true, reported) in pairs.items():
         reference = Reference.read(true, frames, read_as)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
+from mvtrack.io.arrays import BoxesLike, checked_boxes
 from mvtrack.io.layouts import File, files_for, find_scenes, scene_of
 from mvtrack.io.mot import listed_mot_files, mot_files
 from mvtrack.tables import Result
 
 Views = Mapping[str, Path | Boxes]
-Tracks = str | PathLike[str] | Boxes | Mapping[str, Boxes] | Result
+Tracks = str | PathLike[str] | BoxesLike | Mapping[str, BoxesLike] | Result
 NAMED = 8  # scenes that a message lists
 
 
@@ -44,10 +45,11 @@ def views_for(truth: Collection[str], result: Mapping[str, File], where: object)
     return files_for(truth, result, where)
 
 
-def _views(tracks: Boxes | Mapping[str, Boxes] | Result) -> Mapping[str, Boxes]:
+def _views(tracks: BoxesLike | Mapping[str, BoxesLike] | Result) -> Mapping[str, Boxes]:
     if isinstance(tracks, Result):
         return tracks.tracks
-    return {"view": tracks} if isinstance(tracks, Boxes) else tracks
+    named = tracks if isinstance(tracks, Mapping) else {"view": tracks}
+    return {view: checked_boxes(view, boxes) for view, boxes in named.items()}
 
 
 def _pair_files(scenes: Mapping[str, Views], result: Path) -> dict[str, tuple[Views, Views]]:

@@ -1,9 +1,14 @@
-"""Refusing footage that is past the limits."""
+"""Refusing input that is past the limits."""
 
 from pathlib import Path
 
 from mvtrack.errors import InputError
-from mvtrack.limits import MAX_FRAME_NUMBER, MAX_FRAME_SIDE
+from mvtrack.limits import MAX_FRAME_NUMBER, MAX_FRAME_SIDE, MAX_VIEWS
+
+
+def check_view_count(count: int) -> None:
+    if count > MAX_VIEWS:
+        raise InputError(f"{count} views in one scene, and the limit is {MAX_VIEWS}")
 
 
 def check_footage(path: Path, size: tuple[int, int], frames: int) -> None:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
+from mvtrack.io.bounds import check_view_count
 from mvtrack.io.labels import label_folders
 from mvtrack.io.mot import listed_mot_files, mot_files, read_files
 from mvtrack.io.names import (
@@ -23,7 +24,6 @@ from mvtrack.io.names import (
     natural_order,
 )
 from mvtrack.io.truth import read_truth
-from mvtrack.limits import MAX_VIEWS
 
 File = TypeVar("File")
 
@@ -81,8 +81,7 @@ def name_views(paths: Sequence[Path]) -> dict[str, Path]:
                 f"{paths[0]} holds {len(scenes)} scenes: give one scene's views, such as {views}"
             )
         paths = list(scenes[0].views.values())
-    if len(paths) > MAX_VIEWS:
-        raise InputError(f"{len(paths)} views, and the limit is {MAX_VIEWS}")
+    check_view_count(len(paths))
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise InputError(f"{path} is given twice")

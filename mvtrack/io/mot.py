@@ -9,12 +9,13 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
+from mvtrack.io.bounds import check_view_count
 from mvtrack.io.cvat import read_cvat
 from mvtrack.io.labels import read_labels
 from mvtrack.io.names import IDENTITIES, READY, files_in
 from mvtrack.io.reading import Reading, option, reading_of
 from mvtrack.io.rows import BLOCK, BOX, CLASS, COLUMNS, FAR, FRAME, ID, NEAR, SCORE, Rows, read_rows
-from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_FRAME_SIDE, MAX_VIEWS
+from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_FRAME_SIDE
 
 logger = logging.getLogger(__name__)
 
@@ -23,13 +24,13 @@ MAX_ID = 1e15  # a float holds whole numbers exactly up to here
 MAX_COORDINATE = 4 * MAX_FRAME_SIDE  # pixels; a box may reach past its frame
 
 
-def read_mot(path: Path, read_as: Sequence[str] = ()) -> Boxes:
+def read_mot(path: Path | str, read_as: Sequence[str] = ()) -> Boxes:
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder, not a MOT file")
     return read_files({"": Path(path)}, read_as)[""]
 
 
-def read_folder(folder: Path, read_as: Sequence[str] = ()) -> dict[str, Boxes]:
+def read_folder(folder: Path | str, read_as: Sequence[str] = ()) -> dict[str, Boxes]:
     """Each view's boxes, in name order."""
     return read_files(mot_files(Path(folder)), read_as)
 
@@ -38,10 +39,11 @@ def read_files(files: Mapping[str, Path], read_as: Sequence[str] = ()) -> dict[s
     return {name: as_boxes(table) for name, table in read_tables(files, read_as).items()}
 
 
-def write_mot(path: Path, boxes: Boxes, labels: bool = False) -> None:
+def write_mot(path: Path | str, boxes: Boxes, labels: bool = False) -> None:
     """Writes the class in column 8 only with `labels`: TrackEval refuses results that have classes."""
-    label = boxes.label if labels else np.full(len(boxes), UNKNOWN)
-    table = np.column_stack([boxes.frame, boxes.id, boxes.xyxy[:, :2], sizes(boxes.xyxy), boxes.score, label])
+    table = boxes.to_mot()
+    if not labels:
+        table[:, CLASS] = UNKNOWN
     with Path(path).open("w", encoding="ascii", newline="\n") as file:
         for start in range(0, len(table), BLOCK):
             block = table[start : start + BLOCK]
@@ -71,9 +73,7 @@ def mot_files(folder: Path) -> dict[str, Path]:
 
 def read_tables(files: Mapping[str, Path], read_as: Sequence[str] = ()) -> dict[str, np.ndarray]:
     """One scene's views as tables of `COLUMNS`, sorted by frame, with frames from 1 and boxes as corners."""
-    if len(files) > MAX_VIEWS:
-        folder = next(iter(files.values())).parent
-        raise InputError(f"{folder}: {len(files)} views, and the limit is {MAX_VIEWS}")
+    check_view_count(len(files))
     tables, first = {}, {}
     for name, path in files.items():
         try:
@@ -111,10 +111,10 @@ def as_boxes(table: np.ndarray) -> Boxes:
 
 def _read(path: Path, reading: Reading) -> np.ndarray:
     blocks, corners = [np.zeros((0, len(COLUMNS)))], reading.corners
-    crowd = np.zeros(MAX_FRAME_NUMBER + 1, np.int32)
+    crowd = frame_counts()
     reader = read_labels if path.is_dir() else read_cvat if path.suffix.lower() == ".xml" else read_rows
     for rows in reader(path):
-        _check(rows, reading.first_frame or 0, crowd)
+        check_rows(rows, reading.first_frame or 0, crowd)
         blocks.append(rows.values)
         if rows.corners and corners is None:
             corners = True
@@ -132,16 +132,25 @@ def _read(path: Path, reading: Reading) -> np.ndarray:
         )
     table[:, BOX] = np.hstack([near, far if corners else near + far]) * np.tile(reading.scale or (1, 1), 2)
     table[:, FRAME] += reading.first_frame == 0
-    sized = (sizes(table[:, BOX]) > 0).all(axis=1)
+    rows_kept = np.flatnonzero(have_size(path, table))
+    return table[rows_kept[np.argsort(table[rows_kept, FRAME], kind="stable")]]
+
+
+def have_size(path: Path, table: np.ndarray) -> np.ndarray:
+    """Which boxes have a width and a height. The others are reported as left out."""
+    sized = sizes(table[:, BOX]).min(axis=1) > 0
     if not sized.all():
         frame = table[~sized, FRAME].min()
         logger.warning(f"{path}: left out {np.sum(~sized)} boxes of no size, the first in frame {frame:.0f}")
-        table = table[sized]
-    return table[np.argsort(table[:, FRAME], kind="stable")]
+    return sized
 
 
-def _check(rows: Rows, first: int, crowd: np.ndarray) -> None:
-    """Refuses the first impossible row. `crowd` counts each frame's boxes so far."""
+def frame_counts() -> np.ndarray:
+    return np.zeros(MAX_FRAME_NUMBER + 1, np.int32)
+
+
+def check_rows(rows: Rows, first: int, crowd: np.ndarray) -> None:
+    """Refuses the first impossible row. `crowd` counts each frame's boxes so far, from `frame_counts`."""
 
     def require(good: np.ndarray, name: str, values: np.ndarray, problem: str) -> None:
         if not good.all():

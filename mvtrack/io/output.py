@@ -17,7 +17,7 @@ from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
 from mvtrack.io.folder import Writers, check_writable, locked, own_files, publish, read_among, read_record
 from mvtrack.io.mot import read_files, write_mot
-from mvtrack.io.names import IDENTITIES, PRIVATE, RECORD
+from mvtrack.io.names import IDENTITIES, PAGE, PRIVATE, RECORD
 from mvtrack.io.sheet import write_csv
 from mvtrack.tables import Observation, PairLink, Result
 
@@ -43,7 +43,7 @@ def claim(
     out: Path,
     view_names: Iterable[str],
     inputs: Iterable[Path] = (),
-    extras: Sequence[str] = ("report.html",),
+    extras: Sequence[str] = (PAGE,),
 ) -> Iterator[Path]:
     """Reserves `out` for one run, and yields a private folder in it that outlasts the run.
 
@@ -95,7 +95,7 @@ def add_files(out: Path, writers: Writers) -> None:
         publish(out, writers, record, keep=record["files"])
 
 
-def read_result(out: Path) -> Result:
+def read_result(out: Path | str) -> Result:
     """A finished run. A view whose video is no longer there has no `source`."""
     out = Path(out)
     record = _run_record(out)
@@ -141,7 +141,7 @@ def _describe(view: Observation) -> dict[str, Any]:
     rows = _knots(view.times)
     return {
         "name": view.name,
-        "source": view.source and view.source.path.absolute(),
+        "source": view.source.path.absolute() if view.source and view.source.footage.files else None,
         "size": view.size,
         "strong_score": view.strong,
         "examined_frames": int(view.examined.sum()),

@@ -37,15 +37,21 @@ RESIZE = re.compile(r"([1-9]\d{0,5})x([1-9]\d{0,5}):([1-9]\d{0,5})x([1-9]\d{0,5}
 def reading_of(path: Path, read_as: Sequence[str]) -> Reading:
     """What the `[PATH=]WORD,...` entries say about one file. A later entry wins."""
     reading = Reading()
+    for scope, meaning in parse_entries(read_as):
+        if _holds(Path(scope), path) if scope else not _is_output(path):
+            reading = replace(reading, **meaning)
+    return reading
+
+
+def parse_entries(read_as: Sequence[str]) -> list[tuple[str, dict[str, Any]]]:
+    """Each word's path, which may be empty, and the fields of `Reading` that it sets."""
+    meanings = []
     for entry in read_as:
         scope, _, words = entry.rpartition("=")
         if scope and not Path(scope).exists():
             raise InputError(f"--read-as {entry}: there is no file or folder {scope}")
-        for word in words.split(","):
-            meaning = _meaning(entry, word.strip().lower())
-            if _holds(Path(scope), path) if scope else not _is_output(path):
-                reading = replace(reading, **meaning)
-    return reading
+        meanings += [(scope, _meaning(entry, word.strip().lower())) for word in words.split(",")]
+    return meanings
 
 
 def option(path: Path, word: str) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import jinja2
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from mvtrack import __version__
+from mvtrack.associate.runs import linked_groups
 from mvtrack.classes import CLASS_NAMES
-from mvtrack.report.style import clock, colour, inferred, interval
+from mvtrack.report.style import clock, colour, counted, inferred, interval
 from mvtrack.tables import Observation, Result
 
 MAX_LANES = 2000  # timelines on the page: an identity has one for each view that sees it
@@ -78,7 +78,7 @@ def write_page(result: Result, path: Path) -> None:
         identities=len(identities),
         in_several=(present.sum(1) > 1).sum(),
         shared=present.T @ present,
-        group=linked_groups(result),
+        group={v.name: k for k, group in enumerate(linked_groups(views, result.links)) for v in group},
         previews=previews,
         cards=[cards[identity] for identity in sorted(cards)],
     )
@@ -112,15 +112,6 @@ def timeline(edges: np.ndarray, indices: np.ndarray) -> str:
     return "".join(f"M{start:.0f} 0h{max(round(stop) - round(start), 1)}" for start, stop in runs)
 
 
-def linked_groups(result: Result) -> dict[str, int]:
-    """Each view's group, from 0. Chains of linked pairs make the groups."""
-    names = [view.name for view in result.views]
-    linked = np.zeros((len(names), len(names)), bool)
-    for link in result.links:
-        linked[names.index(link.first), names.index(link.second)] = link.linked
-    return dict(zip(names, connected_components(linked, directed=False)[1].tolist(), strict=True))
-
-
 @cache
 def template() -> jinja2.Template:
     environment = jinja2.Environment(
@@ -131,4 +122,5 @@ def template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(clock=clock, colour=colour, interval=interval, inferred=inferred)
-    return environment.get_template("page.html", globals={"version": __version__, "timeline": TIMELINE})
+    environment.globals.update(version=__version__, timeline=TIMELINE, count=counted)
+    return environment.get_template("page.html")

@@ -32,6 +32,10 @@ def interval(view: Observation) -> float:
     return float(np.ptp(view.times) / (len(view.times) - 1)) if len(view.times) > 1 else 1 / DEFAULT_FPS
 
 
+def counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
 def clock(seconds: float) -> str:
     """Such as 0:07.5 or 1:02:03.0."""
     minutes, tenths = divmod(round(10 * seconds), 600)

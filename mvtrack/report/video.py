@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack.io.names import MOSAIC
 from mvtrack.io.output import add_files, read_result
 from mvtrack.progress import Progress, silent
 from mvtrack.report.draw import BLACK, WHITE, Trails, draw_boxes, draw_label
@@ -13,7 +14,6 @@ from mvtrack.report.encode import write_video
 from mvtrack.report.style import clock, interval
 from mvtrack.tables import Observation, Result
 
-MOSAIC = "tracks.mp4"
 CANVAS = (1920, 1080)  # pixels, at most
 MIN_HEIGHT = 540  # pixels to which small views are enlarged if they fit, so that labels do not hide them
 MAX_FPS = 60

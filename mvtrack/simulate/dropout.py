@@ -20,7 +20,7 @@ from mvtrack.io.sheet import write_csv
 from mvtrack.metrics import score_scene
 from mvtrack.pipeline import link
 from mvtrack.progress import Progress, silent
-from mvtrack.settings import DEFAULT_FPS, Detecting, Linking
+from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.damage import Damaged, damage_view
 from mvtrack.simulate.settings import Damage
 
@@ -32,7 +32,7 @@ def simulate_dropout(
     boxes: Supplied,
     truth: Tracks | None,
     out: Path | str | None = None,
-    damage: Damage = Damage(),  # noqa: B008 (frozen)
+    damage: Damage = Damage(),
     associators: Sequence[str] = (Linking.associator,),
     videos: Views = (),
     linking: Linking = Linking(),
@@ -84,12 +84,9 @@ def _damaged(inputs: Inputs, reference: Reference | None, damage: Damage) -> dic
         raise InputError(f"--dark-view: there is no view '{dark}'; choose from {', '.join(inputs.names)}")
     views = {}
     for index, (name, boxes) in enumerate(sorted((inputs.boxes or {}).items())):
-        fps = inputs.linking.fps_of(name) or DEFAULT_FPS
-        if inputs.videos and len(times := inputs.videos[name].times) > 1:
-            fps = (len(times) - 1) / times[-1]
         truth = reference.truth[name].counted if reference and name in reference.truth else None
         rng = np.random.default_rng([damage.seed, index])
-        views[name] = damage_view(boxes, truth, fps, name == dark, damage, rng)
+        views[name] = damage_view(boxes, truth, inputs.fps_of(name), name == dark, damage, rng)
     return {name: views[name] for name in inputs.names}
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mvtrack.errors import InputError
+from mvtrack.errors import InputError, require_within
 
 MODES = ("random", "burst", "view")
 MAX_FALSE_BOXES = 5.0
@@ -24,11 +24,8 @@ class Damage:
             raise InputError(f"--mode {self.mode}: choose from {', '.join(MODES)}")
         if not self.rates or len({f"{rate:g}" for rate in self.rates}) < len(self.rates):
             raise InputError("--rates: give each rate once, as in 0,0.2,0.4")
-        for option, value, most in (
-            *(("--rates", rate, 1) for rate in self.rates),
-            ("--burst", self.burst, MAX_BURST),
-            ("--false-boxes", self.false_boxes, MAX_FALSE_BOXES),
-            ("--jitter", self.jitter, 1),
-        ):
-            if not 0 <= value <= most:
-                raise InputError(f"{option} {value:g}: give from 0 to {most:g}")
+        for rate in self.rates:
+            require_within("--rates", rate, 0, 1)
+        require_within("--burst", self.burst, 0, MAX_BURST)
+        require_within("--false-boxes", self.false_boxes, 0, MAX_FALSE_BOXES)
+        require_within("--jitter", self.jitter, 0, 1)

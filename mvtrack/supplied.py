@@ -1,0 +1,42 @@
+"""What the boxes that a user supplies tell about the detector that made them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mvtrack.boxes import Boxes
+from mvtrack.tables import Observation
+from mvtrack.track.strength import strong_score
+
+LONGEST_SKIP = 24  # frames between keyframes; a longer run without boxes is an empty scene
+WORST_RECALL = 0.5  # of a detector that looks at every frame
+EXCESS = 0.15  # the share of steps that skip frames, beyond what that detector's misses explain
+FEWEST_SKIPS = 3
+
+
+def without_pixels(name: str, boxes: Boxes, span: tuple[int, int], fps: float) -> Observation:
+    """A view known by its boxes alone, whose extent stands for the frame's size."""
+    first, last = span
+    times = np.arange(first - 1, last) / fps
+    width, height = np.ceil(boxes.xyxy[:, 2:].max(axis=0, initial=1)).astype(int).tolist()
+    return Observation(name, (width, height), first, times, np.ones(len(times), bool), boxes, 0.0)
+
+
+def as_detected(view: Observation, min_score: float | None) -> Observation:
+    """The view with the strong score and the examined frames that its boxes suggest."""
+    strong = strong_score(view.boxes) if min_score is None else min_score
+    return replace(view, strong=strong, examined=_examined(view))
+
+
+def _examined(view: Observation) -> np.ndarray:
+    """All frames, unless whole frames lack boxes too often for misses: then the boxes lie on keyframes."""
+    examined = np.ones(len(view.times), bool)
+    frames, counts = np.unique(view.boxes.frame, return_counts=True)
+    steps = np.diff(frames)
+    short = steps <= LONGEST_SKIP
+    skips = short & (steps > 1)
+    by_chance = (1 - WORST_RECALL) ** np.minimum(counts[:-1], counts[1:])[short]
+    if skips.sum() >= max(FEWEST_SKIPS, np.sum(by_chance + EXCESS)):
+        for before, after in zip(frames[:-1][skips], frames[1:][skips], strict=True):
+            examined[before + 1 - view.first : after - view.first] = False
+    return examined
