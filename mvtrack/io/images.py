@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,10 @@ from mvtrack.io.bounds import check_footage
 from mvtrack.io.names import DIGITS, IMAGE_SUFFIXES, files_in
 from mvtrack.settings import DEFAULT_FPS
 
+logger = logging.getLogger(__name__)
+
+RARE = 0.2  # times the frames: so few images that are named in another way are strays
+NAMED = 3  # strays in a warning
 SIDEWAYS = {5, 6, 7, 8}  # the EXIF orientations that swap width and height
 
 
@@ -72,13 +77,26 @@ def frame_files(folder: Path) -> list[Path]:
     files = files_in(folder, IMAGE_SUFFIXES)
     pattern = {file: DIGITS.sub("0", file.stem) for file in files}
     counts = Counter(pattern.values())
-    if 2 * max(counts.values(), default=0) > len(files) > 1:
-        strays = sorted(file for file in files if counts[pattern[file]] == 1)
-        if strays:
-            names = ", ".join(file.name for file in strays)
-            logging.getLogger(__name__).warning(f"{folder}: left out {names}, named unlike the frames")
-        return [file for file in files if counts[pattern[file]] > 1]
+    most = max(counts.values(), default=0)
+    rare = max(RARE * most, 1) if 2 * most > len(files) > 1 else 0
+    if strays := [file.name for file in files if counts[pattern[file]] <= rare]:
+        more = f" and {len(strays) - NAMED} more" * (len(strays) > NAMED)
+        logger.warning(f"{folder}: left out {', '.join(strays[:NAMED])}{more}, named unlike the frames")
+    files = [file for file in files if counts[pattern[file]] > rare]
+    check_numbering(files)
     return files
+
+
+def check_numbering(files: Sequence[Path]) -> None:
+    """Warns of a gap or a repeat in names that count up, as all later frames would be out of step."""
+    numbers = [int(found[-1]) for file in files if (found := DIGITS.findall(file.stem))]
+    steps = [after - before for before, after in pairwise(numbers)]
+    if len(numbers) == len(files) and len(steps) > steps.count(1) >= len(steps) // 2 > 0:
+        at = next(index for index, step in enumerate(steps, 1) if step != 1)
+        logger.warning(
+            f"{files[at]} follows {files[at - 1].name}, and is taken as frame {at + 1}: "
+            "images are counted, whatever numbers their names skip or repeat"
+        )
 
 
 def stated_rate(folder: Path) -> float:

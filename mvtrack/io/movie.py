@@ -23,6 +23,7 @@ from mvtrack.settings import DEFAULT_FPS
 
 PROBED_FRAMES = 8  # decoded to see whether they carry the packets' timestamps
 SEEK_COST = 8  # frames: a seek that skips fewer is slower than decoding them
+INDEX_LAST = (".mp4", ".m4v", ".mov", ".3gp")  # cameras write their index only when the recording ends
 SEEKABLE = ("mov", "matroska", "avi")  # containers with an index; in others a seek may overshoot
 
 
@@ -46,15 +47,13 @@ class Movie:
             check_footage(path, self.size, len(packets.stamps))
             shown = map(stamp_of, chain([first], decoded))
             head = list(islice(shown, PROBED_FRAMES))
-            stamps = packets.stamps[
-                packets.stamps >= head[0]
-            ]  # the first may need frames from before the file
+            # The first packets may need frames from before the file.
+            stamps = packets.stamps[packets.stamps >= head[0]]
             self.stamped = packets.whole and packets.orderly and stamps[: len(head)].tolist() == head
             self.stamps = stamps if self.stamped else np.array([*head, *shown])
         self.times = clock(self.stamps, tick, rate)
-        self.entries = np.union1d(
-            0, np.isin(stamps, packets.keys).nonzero()[0] if seekable and self.stamped else 0
-        )
+        keys = np.isin(stamps, packets.keys) & (seekable and self.stamped)
+        self.entries = np.union1d(0, keys.nonzero()[0])
         if not packets.whole:
             logging.getLogger(__name__).warning(f"{path} is truncated: only {len(self.times)} frames decode")
 
@@ -63,7 +62,9 @@ class Movie:
             # An absolute path, so that a name with a colon is not taken for a network protocol.
             container = av.open(str(self.path.absolute()), metadata_errors="replace")
         except av.FFmpegError as error:
-            raise InputError(f"{self.path} cannot be read as a video: {error.strerror}") from None
+            indexed = isinstance(error, av.InvalidDataError) and self.path.suffix.lower() in INDEX_LAST
+            cause = ". If it was cut short, it lacks its index: copy it again, or repair it" * indexed
+            raise InputError(f"{self.path} cannot be read as a video: {error.strerror}{cause}") from None
         streams = container.streams.video
         if not streams or streams[0].codec_context is None or container.format.name == "tty":  # tty is text
             container.close()
@@ -96,10 +97,8 @@ class Movie:
                     yield index, None
                 else:
                     image = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-                    yield (
-                        index,
-                        np.ascontiguousarray(np.flip(image.swapaxes(0, int(self.transposed)), self.flips)),
-                    )
+                    upright = np.flip(image.swapaxes(0, int(self.transposed)), self.flips)
+                    yield index, np.ascontiguousarray(upright)
 
 
 def frames(container: InputContainer) -> Iterator[av.VideoFrame]:

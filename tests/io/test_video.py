@@ -113,6 +113,13 @@ def test_a_truncated_video_is_read_as_far_as_it_decodes(tmp_path, caplog, name, 
     assert numbers[:10] == list(range(1, 11)) and "damaged" not in caplog.text
 
 
+def test_a_recording_that_lost_its_index_is_refused_with_the_cause(tmp_path):
+    path = write(tmp_path / "a.MOV")
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(InputError, match=r"a\.MOV.*lacks its index"):
+        open_view(path, "")
+
+
 def test_frames_after_a_damaged_stretch_keep_their_numbers(tmp_path, caplog):
     path = write(tmp_path / "a.mp4")
     data = bytearray(path.read_bytes())
@@ -151,6 +158,23 @@ def test_images_come_in_natural_order_without_strays(tmp_path, caplog):
     view = open_view(tmp_path, "a")
     assert [number(image) for _, image in view.read(range(1, len(view.times) + 1))] == list(range(1, 13))
     assert "a preview.png, é 3 copy.png" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("added", "removed", "count", "warning"),
+    [
+        ([], [], 12, ""),
+        (["3 - Copy.jpg", "4 - Copy.jpg"], [], 12, "left out 3 - Copy.jpg, 4 - Copy.jpg, named"),
+        (["3.png"], [], 13, "3.png follows 3.jpg, and is taken as frame 4"),
+        ([], ["5.jpg", "6.jpg"], 10, "7.jpg follows 4.jpg, and is taken as frame 5"),
+        ([f"{frame}_mask.png" for frame in range(1, 13)], [], 24, "1_mask.png follows 1.jpg"),
+    ],
+)
+def test_images_that_would_put_a_view_out_of_step_are_named(tmp_path, caplog, added, removed, count, warning):
+    for name in {*(f"{frame}.jpg" for frame in range(1, 13)), *added} - set(removed):
+        cv2.imwrite(tmp_path / name, numbered(1))
+    assert len(open_view(tmp_path, "").times) == count
+    assert warning in caplog.text and len(caplog.records) == bool(warning)
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
