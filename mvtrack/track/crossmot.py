@@ -44,9 +44,9 @@ def track(view: Observation) -> np.ndarray:
 
         age, unlike = step[now] - step[last], kinds[last, None] * kinds[rows] < 0
         appearance = 1 - (boxes.look[gallery].astype("f4") @ boxes.look[rows].astype("f4").T).max(axis=1)
-        appearance[unlike | (_mahalanobis(state, measured[rows]) > GATE)] = BARRED
+        appearance[unlike | (kalman.distance(state, measured[rows]) > GATE)] = BARRED
         appearance[~confirmed[ids[last]]] = BARRED
-        overlap = np.where(unlike, BARRED, 1 - iou(_boxes_of(state)[:, None], boxes.xyxy[rows]))
+        overlap = np.where(unlike, BARRED, 1 - iou(kalman.boxes(state)[:, None], boxes.xyxy[rows]))
         targets, columns = cascade(appearance, overlap, age)
 
         found = columns + now
@@ -67,24 +67,9 @@ def cascade(appearance: np.ndarray, overlap: np.ndarray, age: np.ndarray) -> tup
     """Targets and their boxes: by appearance, the latest seen first; then by overlap, if just seen."""
     box, free = np.full(len(age), -1), np.ones(overlap.shape[1], bool)
     ages = np.unique(age[(appearance <= MAX_COSINE_DISTANCE).any(axis=1)])
-    for distance, limit, level in [
-        *((appearance, MAX_COSINE_DISTANCE, a) for a in ages),
-        (overlap, MAX_IOU_DISTANCE, 1),
-    ]:
+    rounds = [(appearance, MAX_COSINE_DISTANCE, level) for level in ages] + [(overlap, MAX_IOU_DISTANCE, 1)]
+    for distance, limit, level in rounds:
         waiting, offered = ((age == level) & (box < 0)).nonzero()[0], free.nonzero()[0]
         targets, columns = assign(distance[waiting][:, offered].astype(float), limit)
         box[waiting[targets]], free[offered[columns]] = offered[columns], False
     return (box >= 0).nonzero()[0], box[box >= 0]
-
-
-def _mahalanobis(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """Squared, between each target and each box."""
-    error = (measured - state[:, None, :4]) ** 2
-    variance = (state[:, kalman.VARIANCE] + kalman.POSITION_NOISE**2) * kalman.squared_size(state)
-    place, shape = error[..., kalman.CENTRE].sum(axis=2), error[..., kalman.SHAPE].sum(axis=2)
-    return place / variance[:, None] + shape / kalman.SHAPE_NOISE**2
-
-
-def _boxes_of(state: np.ndarray) -> np.ndarray:
-    half = np.exp(state[:, kalman.SHAPE]) / 2
-    return np.hstack([state[:, kalman.CENTRE] - half, state[:, kalman.CENTRE] + half])

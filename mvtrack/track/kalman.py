@@ -24,6 +24,12 @@ def measure(xyxy: np.ndarray) -> np.ndarray:
     return np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, np.log(xyxy[:, 2:] - xyxy[:, :2])])
 
 
+def boxes(state: np.ndarray) -> np.ndarray:
+    """The inverse of `measure`."""
+    half = np.exp(state[:, SHAPE]) / 2
+    return np.hstack([state[:, CENTRE] - half, state[:, CENTRE] + half])
+
+
 def start(measured: np.ndarray) -> np.ndarray:
     state = np.zeros((len(measured), 9))
     state[:, :4] = measured
@@ -52,16 +58,20 @@ def predict(state: np.ndarray, seconds: float) -> None:
     state[:, VARIANCE:] = state[:, VARIANCE:] @ transition + wander[:, None] * noise
 
 
-def cost(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """Minus the log-likelihood (targets, boxes); 0 for a box exactly on a certain prediction."""
-    variance = state[:, VARIANCE] + POSITION_NOISE**2
-    weight = np.full((len(state), 4), 1 / (TAIL * SHAPE_NOISE**2))
-    weight[:, CENTRE] = (1 / (TAIL * variance * squared_size(state)))[:, None]
+def distance(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """The squared Mahalanobis distance (targets, boxes)."""
+    weight = np.full((len(state), 4), 1 / SHAPE_NOISE**2)
+    weight[:, CENTRE] = (1 / ((state[:, VARIANCE] + POSITION_NOISE**2) * squared_size(state)))[:, None]
     weighted = weight * state[:, :4]
     # The square is expanded so that all pairs cost two small matrix products.
-    distance = weight @ (measured**2).T - 2 * weighted @ measured.T
-    distance += (weighted * state[:, :4]).sum(axis=1, keepdims=True)
-    return (TAIL + 4) / 2 * np.log1p(distance) + np.log(variance / POSITION_NOISE**2)[:, None]
+    own = (weighted * state[:, :4]).sum(axis=1, keepdims=True)
+    return weight @ (measured**2).T - 2 * weighted @ measured.T + own
+
+
+def cost(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Minus the log-likelihood (targets, boxes); 0 for a box exactly on a certain prediction."""
+    doubt = np.log1p(state[:, VARIANCE, None] / POSITION_NOISE**2)
+    return (TAIL + 4) / 2 * np.log1p(distance(state, measured) / TAIL) + doubt
 
 
 def update(state: np.ndarray, measured: np.ndarray, seconds: float) -> np.ndarray:
