@@ -83,8 +83,7 @@ class GraphHeads(nn.Module):
     def __init__(self, channels: Sequence[int], level: int = 0) -> None:
         super().__init__()
         self.register_buffer("level", torch.tensor(level))
-        self.stride = STRIDE * 2**level
-        self.source = level
+        self.source = level  # reading the buffer would make a GPU wait
         self.key = nn.ModuleList(KeyHead(coarse, channels[0]) for coarse in channels[1:])
         # Dilation takes in the ground round a target, which is all that tells look-alikes apart.
         self.graph = nn.Sequential(
@@ -111,19 +110,14 @@ class GraphHeads(nn.Module):
 
     def fields(self, pyramid: Sequence[Tensor]) -> list[Field]:
         """For each image, the map that nodes and edges are read from."""
-        return [Field(values, self.stride) for values in self.graph(pyramid[self.source])]
+        return [Field(values, STRIDE * 2**self.source) for values in self.graph(pyramid[self.source])]
 
     def key_logits(
         self, own: Sequence[Tensor], other: Sequence[Tensor], xyxy: Sequence[Tensor]
     ) -> list[Tensor]:
         """For each image of the pyramid `own`, the logits (K, 3) of its boxes at the three scales."""
-        maps = [
-            head(mine, theirs, own[0])
-            for head, mine, theirs in zip(self.key, own[1:], other[1:], strict=True)
-        ]
+        maps = {STRIDE * 2**k: head(own[k], other[k], own[0]) for k, head in enumerate(self.key, 1)}
         return [
-            torch.cat(
-                [Field(m[image], STRIDE * 2**k).at(centres(boxes)) for k, m in enumerate(maps, 1)], dim=1
-            )
+            torch.hstack([Field(logits[image], stride).at(centres(boxes)) for stride, logits in maps.items()])
             for image, boxes in enumerate(xyxy)
         ]

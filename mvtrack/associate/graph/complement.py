@@ -51,9 +51,8 @@ def promote(view: Observation, other: Observation, edges: Edges, unused: int) ->
             continue
         # Tracked boxes compete too: a weak double of one must not become a second target.
         alone, rows = sources[~linked], np.setdiff1d(rows, found)
-        overlap = overlaps(homography, alone.xyxy, boxes.xyxy[rows]) * (
-            np.outer(kind(alone.label), kind(boxes.label[rows])) >= 0
-        )
+        akin = np.outer(kind(alone.label), kind(boxes.label[rows])) >= 0
+        overlap = akin * overlaps(homography, alone.xyxy, boxes.xyxy[rows])
         overlap[(overlap[:, ids[rows] != NO_ID] > LANDS).any(axis=1)] = 0
         i, j = best_matches(overlap - LANDS)
         for source, row in zip(alone.id[i].tolist(), rows[j], strict=True):

@@ -51,10 +51,8 @@ def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[Fram
     for a, b in stills:
         unlike = torch.from_numpy(np.outer(kind(a.boxes.label), kind(b.boxes.label)) < 0)
         nodes = (a.nodes @ b.nodes.T).masked_fill(unlike.to(encoder.device), -1)
-        rows, columns = (
-            key_objects(encoder.key_scores(a, b), nodes),
-            key_objects(encoder.key_scores(b, a), nodes.T),
-        )
+        rows = key_objects(encoder.key_scores(a, b), nodes)
+        columns = key_objects(encoder.key_scores(b, a), nodes.T)
         edges = edge_features(a.field, a.xyxy[rows]), edge_features(b.field, b.xyxy[columns])
         affinities.append(affinity(*edges, nodes[rows][:, columns]))
         cosines.append(nodes.cpu().numpy())

@@ -14,6 +14,11 @@ WINDOW = 40  # frame pairs that may share one map
 LINKED = 3.0  # log-odds
 APART = {True: -2.0, False: -0.5}  # log-odds of being seen together and not matched, with a map and without
 MAPPED, UNMAPPED = "homography", "appearance"
+NEVER_TOGETHER = "they never show targets at the same time: check --offset and --fps"
+UNLIKE = (
+    "neither the layout of their targets nor their looks agree beyond chance: "
+    "they may not overlap, or be out of sync (--offset); try --associator geometry"
+)
 
 
 @dataclass
@@ -34,22 +39,16 @@ class Tally:
     def close(self, first: str, second: str, offset: float) -> tuple[PairLink, Edges]:
         self.verdicts += judge(self.waiting)
         if not self.verdicts:
-            reason = "they never show targets at the same time: check --offset and --fps"
-            return PairLink(first, second, False, 0.0, UNMAPPED, offset, reason), Edges.concatenate([])
+            return PairLink(first, second, False, 0.0, UNMAPPED, offset, NEVER_TOGETHER), Edges.concatenate(
+                []
+            )
         maps = [verdict.evidence for verdict in self.verdicts if verdict.mapped]
         # The best of many tries is luckier than one, and look-alikes prove no more for being seen again.
         by_map = max(maps, default=-np.inf) - np.log(len(self.verdicts))
         by_looks = np.mean([verdict.evidence for verdict in self.verdicts if not verdict.mapped] or -np.inf)
         model, evidence = (MAPPED, by_map) if by_map > min(by_looks, LINKED) else (UNMAPPED, by_looks)
         linked = bool(evidence > LINKED)
-        reason = (
-            ""
-            if linked
-            else (
-                "neither the layout of their targets nor their looks agree beyond chance: "
-                "they may not overlap, or be out of sync (--offset); try --associator geometry"
-            )
-        )
+        reason = "" if linked else UNLIKE
         link = PairLink(first, second, linked, float(expit(evidence - LINKED)), model, offset, reason)
         return link, self.edges() if linked else Edges.concatenate([])
 
@@ -58,12 +57,10 @@ class Tally:
         total: dict[tuple[int, int], float] = defaultdict(float)
         seen: dict[int, set[int]] = defaultdict(set)
         for moment, (verdict, (first, second)) in enumerate(zip(self.verdicts, self.tracklets, strict=True)):
-            for tracklet in [*first.tolist(), *second.tolist()]:
+            for tracklet in (*first, *second):
                 seen[tracklet].add(moment)
             rows, columns = verdict.matches
-            for a, b, log_odds in zip(
-                first[rows].tolist(), second[columns].tolist(), verdict.log_odds, strict=True
-            ):
+            for a, b, log_odds in zip(first[rows], second[columns], verdict.log_odds, strict=True):
                 total[a, b] += log_odds - APART[verdict.mapped]
         apart = np.array([APART[verdict.mapped] for verdict in self.verdicts])
         log_odds = [value + apart[list(seen[a] & seen[b])].sum() for (a, b), value in total.items()]
