@@ -67,8 +67,7 @@ class Linking:
             require_within("--offset", offset, -MAX_OFFSET, MAX_OFFSET)
         require_within("--max-offset", self.max_offset, 0, MAX_OFFSET_SEARCH)
         check_frames(self.frames)
-        if self.device not in ("auto", "cpu", "cuda"):
-            raise InputError(f"--device {self.device}: choose from auto, cpu, cuda")
+        check_device(self.device)
 
     @property
     def rates(self) -> Mapping[str, float]:
@@ -79,6 +78,11 @@ class Linking:
 
     def fps_of(self, view: str) -> float | None:
         return self.rates.get(view, self.rates.get(ALL_VIEWS))
+
+
+def check_device(device: str) -> None:
+    if device not in ("auto", "cpu", "cuda"):
+        raise InputError(f"--device {device}: choose from auto, cpu, cuda")
 
 
 def check_frames(frames: tuple[int, int] | None) -> None:
