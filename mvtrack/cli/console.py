@@ -2,12 +2,12 @@
 
 import functools
 import logging
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import NoReturn
 
 import typer
 from rich import progress as bars
@@ -36,16 +36,25 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         logger.addHandler(handler)
         try:
             command(*arguments, **options)
-        except (InputError, OSError, MemoryError) as error:
-            console.print(f"error: {str(error) or 'out of memory'}", style="red")
-            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+        except BrokenPipeError:
+            raise  # typer ends quietly when a reader such as `head` has had enough
+        except InputError as error:
+            _stop(f"error: {error}", 2)
+        except OSError as error:
+            _stop(f"error: {error}", 1)
+        except MemoryError:
+            _stop("error: out of memory; try fewer views, or a part of the clip with --frames", 1)
         except KeyboardInterrupt:
-            console.print("Stopped. The same command takes up any detections or training done so far.")
-            raise typer.Exit(128 + signal.SIGINT) from None
+            _stop("Stopped. The same command takes up any detections or training done so far.", 130)
         finally:
             logger.removeHandler(handler)
 
     return run
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    console.print(message, style="red")
+    raise typer.Exit(status) from None
 
 
 class Pace:

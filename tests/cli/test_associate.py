@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from mvtrack.backends import TRACKERS
 from mvtrack.boxes import FILLED_SCORE
 from mvtrack.io.mot import read_folder
 
@@ -96,3 +97,25 @@ def test_bad_input_gets_one_line(mvtrack, boxes, tmp_path, monkeypatch, text, op
 
 def test_a_scene_in_place_of_its_boxes_is_pointed_to_them(mvtrack, scene, tmp_path):
     assert f"did you mean {scene / 'det'}?" in mvtrack("associate", scene, "-o", tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        (KeyboardInterrupt, 130, "Stopped"),
+        (MemoryError, 1, "out of memory"),
+        (OSError("no disk"), 1, "no disk"),
+    ],
+)
+def test_a_run_that_is_cut_short_says_so_and_leaves_the_earlier_output(
+    mvtrack, boxes, tmp_path, monkeypatch, error, status, message
+):
+    def fail(view):
+        raise error
+
+    command = ["associate", boxes(a=standing([1])), "-q", "-o", tmp_path / "out"]
+    mvtrack(*command)
+    before = (tmp_path / "out/run.json").read_bytes()
+    monkeypatch.setitem(TRACKERS, "motion", fail)
+    [line] = mvtrack(*command, status=status).stderr.splitlines()
+    assert message in line and (tmp_path / "out/run.json").read_bytes() == before

@@ -51,3 +51,11 @@ def test_boxes_alone_load_no_network_and_no_video_library_and_a_terminal_gets_ba
 def test_input_past_a_limit_is_refused_under_a_memory_cap(boxes, tmp_path, rows, count, message):
     done, _ = run("associate", boxes(a=rows * count), "-o", tmp_path / "out")
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_reader_that_leaves_early_is_no_error(scene):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "mvtrack", "evaluate", scene, scene / "gt", "--json"]
+    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    os.close(writer)

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from mvtrack.io.mot import read_folder
 
@@ -112,3 +113,19 @@ def test_the_scene_and_its_truth_are_never_written_to(mvtrack, scene, out):
     before = contents()
     mvtrack("track", scene, "--detections", scene / "det", "-o", scene / out, status=2)
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "view", ["images/test/Circle_View{k}/img1", "test/{k}/26-{k}"], ids=["DIVOTrack", "MDMT"]
+)
+def test_a_data_sets_scene_is_tracked_as_downloaded(mvtrack, boxes, tmp_path, view):
+    folders = [tmp_path / "set" / view.format(k=k) for k in (1, 2)]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        Image.new("RGB", (64, 48)).save(folder / "00000001.jpg")
+    names = [folder.parent.name if folder.name == "img1" else folder.name for folder in folders]
+    detections = boxes(**dict.fromkeys(names, "1,-1,30,5,10,30"))
+    mvtrack("track", tmp_path / "set", "--detections", detections, "-o", tmp_path / "out")
+    assert {name: len(tracks) for name, tracks in read_folder(tmp_path / "out").items()} == dict.fromkeys(
+        names, 1
+    )
