@@ -68,10 +68,6 @@ class Evidence:
         """Which candidates are likely, both at their step and over their tracklets' time together."""
         return (self.log_odds > 0) & (self.edges.log_odds[self._tracklet_pairs[1]] > 0)
 
-    @property
-    def gain(self) -> float:
-        return float(np.maximum(self.ratio[self.log_odds > 0], 0).sum())
-
 
 def _against_rivals(a: np.ndarray, b: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
     """The log-odds of each match given that a spot has at most one, by belief propagation."""

@@ -44,9 +44,7 @@ def fit(
     for remaining in range(3 if start is None else 1, -1, -1):
         seen = Projection.of(course[first.step], first)
         error, noise = second.xy - seen.xy, second.noise + seen.noise
-        roughness = known or max(
-            float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0]
-        )
+        roughness = max(float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0])
         weight = maps.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
         rows = maps.whitened(seen.slope, error, noise, pair.share * weight)
         # Errors are restated as from the zero map, so that the solve gives maps, not changes.
@@ -69,7 +67,8 @@ def fit(
     draws = dtbtrs(factor, np.random.default_rng(0).normal(size=(8 * steps, DRAWS)), "L", "T")[0].reshape(
         steps, 8, -1
     )
-    return Fit(course, draws @ draws.swapaxes(1, 2) / DRAWS, rate, min(roughness, ROUGHNESS[1]), float(cost))
+    covariance = draws @ draws.swapaxes(1, 2) / DRAWS
+    return Fit(course, covariance, rate, known or min(roughness, ROUGHNESS[1]), float(cost))
 
 
 def _smooth(

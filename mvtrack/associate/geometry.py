@@ -12,11 +12,11 @@ from scipy.cluster.hierarchy import DisjointSet
 from mvtrack.associate.cluster import cluster
 from mvtrack.associate.continuity import continuity
 from mvtrack.associate.ground import looks_upright
-from mvtrack.associate.pairing import Pairing, best, step_seconds
+from mvtrack.associate.pairing import Pairing, step_seconds
 from mvtrack.associate.split import cut_times, split
 from mvtrack.associate.spots import Pair, Paths
 from mvtrack.associate.stills import SHORT, with_graph
-from mvtrack.associate.sync import search_offsets, tune_offset
+from mvtrack.associate.sync import at_any_offset, exact_offset
 from mvtrack.boxes import NO_ID
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
@@ -70,7 +70,7 @@ def _search(paths: dict[int, Paths], limit: float, progress: Progress) -> Pairin
         if done < len(pairs):
             pairing = Pairing.searched(paths[i], paths[j], 0.0)
         else:
-            pairing = best(pairings[i, j], search_offsets(paths[i], paths[j], limit))
+            pairing = at_any_offset(pairings[i, j], paths[i], paths[j], limit)
         pairings[i, j] = pairing
         if pairing and pairing.verdict.sure:
             joined.merge(i, j)
@@ -82,7 +82,7 @@ def _synchronise(pairings: Pairings, count: int, limit: float) -> tuple[np.ndarr
     delays, groups = np.zeros(count), DisjointSet(range(count))
     for (i, j), pairing in sorted(_linked(pairings).items(), key=lambda item: -item[1].verdict.surprise):
         pair = pairing.pair
-        offset = delays[j] - delays[i] if groups.connected(i, j) else tune_offset(pairing, limit)
+        offset = delays[j] - delays[i] if groups.connected(i, j) else exact_offset(pairing, limit)
         if abs(offset - pair.offset) > step_seconds(pair.first, pair.second):
             pairings[i, j] = Pairing.searched(pair.first, pair.second, offset)
         delays[list(groups.subset(j))] += offset - (delays[j] - delays[i])
@@ -114,6 +114,8 @@ def _link(
         return PairLink(*names, True, confidence, model, offset)
     if empty := [view.name for view in (first, second) if (view.boxes.id == NO_ID).all()]:
         reason = f"no target was found in {empty[0]}; check --classes and --min-score"
+    elif max(first.times[0], second.times[0]) > min(first.times[-1], second.times[-1]) + limit:
+        reason = "they do not overlap in time; check --offset"
     elif chained:
         reason = "they share too few targets to link directly, and are joined through other views"
     elif min(np.ptp(first.times), np.ptp(second.times)) < SHORT:

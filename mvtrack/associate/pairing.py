@@ -50,7 +50,3 @@ class Pairing:
     @property
     def pair(self) -> Pair:
         return self.evidence.pair
-
-
-def best(*pairings: Pairing | None) -> Pairing | None:
-    return max(filter(None, pairings), key=lambda pairing: pairing.verdict.surprise, default=None)

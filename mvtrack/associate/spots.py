@@ -92,7 +92,7 @@ class Paths:
         seconds = np.minimum(time + ECHO, time[runs.stop - 1][runs.run]) - np.maximum(
             time - ECHO, time[runs.start][runs.run]
         )
-        return replace(paths, places=np.hstack([places, moved / np.maximum(seconds, ECHO)[:, None]]))
+        return replace(paths, places=np.hstack([places, moved / np.maximum(seconds, ECHO / 2)[:, None]]))
 
     @cached_property
     def radius(self) -> float:

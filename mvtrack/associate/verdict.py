@@ -16,12 +16,15 @@ ONE_MAP = 22.0  # the cost of a map that does not change
 STILL_LOOKS = 1.5  # what targets that stand still are worth, however long they stand
 STRIDE = 0.4  # ground units that make a look a new one
 SURE_SHARE = 0.6
+FLOW_QUORUM = 5  # targets from which their common motion is taken as the camera's
+FLOW_NOISE = 0.7  # ground units a second
+FLOW_REACH = 2.0  # ground units over which targets must spread to tell a turn or a zoom
 
 
 @dataclass(frozen=True)
 class Verdict:
     surprise: float  # the log-likelihood against chance
-    share: float  # of the targets within both views' reach that are matched
+    share: float  # of the moving targets within both views' reach that are matched
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
@@ -35,7 +38,11 @@ class Verdict:
         moving = float(gain @ novelty(pair.a, pair.model))
         still = gain.sum() - moving
         one_look = still / (pair.share * max(len(np.unique(pair.a.step[a])), 1))
-        return cls(moving + min(still - evidence.fit.cost, STILL_LOOKS * one_look - ONE_MAP), share)
+        weight = movement(pair.a, pair.model)
+        return cls(
+            moving + min(still - evidence.fit.cost, STILL_LOOKS * one_look - ONE_MAP),
+            weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9),
+        )
 
     @property
     def confidence(self) -> float:
@@ -46,16 +53,36 @@ class Verdict:
         return self.surprise > CHANCE
 
     @property
+    def strong(self) -> bool:
+        """Whether no other map needs trying."""
+        return self.surprise > 3 * CHANCE
+
+    @property
     def sure(self) -> bool:
-        """Whether no other map or offset needs trying."""
-        return self.surprise > 3 * CHANCE and self.share > SURE_SHARE
+        """Whether no other offset needs trying either."""
+        return self.strong and self.share > SURE_SHARE
+
+
+def movement(spots: Spots, model: str) -> np.ndarray:
+    """Near 1 for the spots that clearly move, which alone tell the time."""
+    return novelty(spots, model) ** 3
 
 
 def novelty(spots: Spots, model: str) -> np.ndarray:
     """From 0 for a spot that stands still to 1 for one that has moved on since the last look."""
-    velocity = spots.velocity
-    if model == "above":  # from the air, what most targets do is the camera's doing
-        steps, which, count = np.unique(spots.step, return_inverse=True, return_counts=True)
-        common = np.column_stack([ndimage.median(axis, spots.step, steps) for axis in velocity.T])
-        velocity = velocity - (common * (count[:, None] >= 5))[which]
+    velocity = _own_velocity(spots) if model == "above" else spots.velocity
     return np.minimum(np.linalg.norm(velocity, axis=1) * ECHO / STRIDE, 1)
+
+
+def _own_velocity(spots: Spots) -> np.ndarray:
+    """From the air, what most targets do is the camera's doing: a robust affine flow at each step."""
+    steps, starts, which, count = np.unique(spots.step, True, True, True)
+    common = np.column_stack([ndimage.median(axis, spots.step, steps) for axis in spots.velocity.T])
+    own = velocity = spots.velocity - common[which]
+    terms = np.column_stack([spots.xy, np.ones(len(spots))])
+    for _ in range(4):
+        weighted = terms / (1 + (own**2).sum(axis=1, keepdims=True) / FLOW_NOISE**2) ** 2
+        sums = np.add.reduceat(weighted[:, :, None] * np.hstack([terms, velocity])[:, None], starts)
+        flow = np.linalg.solve(sums[..., :3] + np.diag([FLOW_REACH**2, FLOW_REACH**2, 0.01]), sums[..., 3:])
+        own = velocity - np.einsum("ni,nij->nj", terms, flow[which])
+    return np.where(count[which, None] >= FLOW_QUORUM, own, spots.velocity)
