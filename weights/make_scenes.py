@@ -1,18 +1,20 @@
-"""Renders the shipped network's training and validation scenes: python weights/make_scenes.py FOLDER"""
+"""Renders the shipped network's training scenes: python weights/make_scenes.py FOLDER [SPLIT...]"""
 
 import sys
 from pathlib import Path
 
 from mvtrack.simulate.scene import Recording, drones, plaza
 
-# Seeds from 900 are kept for the example and the tests.
-SEEDS = {
-    "train": {plaza: range(1, 41), drones: range(41, 56)},
-    "val": {plaza: range(61, 64), drones: range(64, 65)},
+# Seeds from 800 are kept for the example, the tests and the benchmarks.
+SPLITS = {
+    "train": (Recording(seconds=10, fps=1), {plaza: range(1, 41), drones: range(41, 56)}),
+    "val": (Recording(seconds=10, fps=1), {plaza: range(61, 64), drones: range(64, 65)}),
+    "graph": (Recording(seconds=6, fps=0.5), {plaza: range(100, 140), drones: range(100, 220)}),
 }
 
-for split, presets in SEEDS.items():
+folder, *splits = sys.argv[1:]
+for split in splits or SPLITS:
+    recording, presets = SPLITS[split]
     for preset, seeds in presets.items():
         for seed in seeds:
-            scene = preset(seed, recording=Recording(seconds=10, fps=1))
-            scene.save(Path(sys.argv[1], split, f"{preset.__name__}{seed}"))
+            preset(seed, recording=recording).save(Path(folder, split, f"{preset.__name__}{seed}"))

@@ -13,10 +13,12 @@ from mvtrack.train.batches import Batch
 from mvtrack.train.data import Footage
 from mvtrack.train.settings import Training
 
-SIZE_WEIGHT = 0.1
+SIZE_WEIGHT = 0.1  # of an error in cells
+LOG_SIZE_WEIGHT = 4.0  # of a relative error, for the light network: geometry reads depth from a box's size
+NEIGHBOURS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))  # a peak is often one cell off
 FIRST_WEIGHTS = (-1.85, -1.05, -1.05)  # w1, w2 and w3 of Eq. 19
 # With torch's default, a classifier of unit vectors needs thousands of steps before its logits can differ.
-CLASSIFIER_SPREAD = 0.3
+LOGIT_SPREAD = 0.9
 PAPER_RATE = 4e-4
 LIGHT_RATE = 1.5e-3
 FOUND_IOU = 0.5
@@ -56,7 +58,8 @@ class JointObjective(Objective):
         self.single = nn.Linear(network.design.embedding, int(in_view.sum()))
         self.cross = nn.Linear(network.design.embedding, len(identities))
         for classifier in (self.single, self.cross):
-            nn.init.normal_(classifier.weight, std=CLASSIFIER_SPREAD)
+            scale = losses.embedding_scale(classifier.out_features)
+            nn.init.normal_(classifier.weight, std=LOGIT_SPREAD / scale)
         self.w = nn.Parameter(torch.tensor(FIRST_WEIGHTS))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -65,16 +68,8 @@ class JointObjective(Objective):
     def losses(self, features: Tensor, batch: Batch) -> dict[str, Tensor]:
         centre, size = in_cells(batch.xyxy)
         cells, logits = centre.long(), self.network.heat(features)
-
-        offset, sides = self.network.extent(features, batch.image, cells)
-        weights = losses.size_weights(size) if self.modules_on.size_weights else torch.ones_like(size.T)
-        parts = {
-            "heatmap": losses.focal_loss(
-                logits, losses.heatmap(logits.shape, batch.image, batch.label, cells, size)
-            ),
-            "offset": losses.weighted_l1(offset, centre - cells, weights[0]),
-            "size": SIZE_WEIGHT * losses.weighted_l1(sides, size.repeat(1, 2) / 2, weights[1]),
-        }
+        heat = losses.heatmap(logits.shape, batch.image, batch.label, cells, size)
+        parts = {"heatmap": losses.focal_loss(logits, heat), **self.box_losses(features, batch)}
         detection = parts["heatmap"] + parts["offset"] + parts["size"]  # Eq. 11
 
         single, cross = self.network.describe(features, batch.image, cells, size)
@@ -93,6 +88,21 @@ class JointObjective(Objective):
             "single-view": single,
             "cross-view": cross,
         }
+
+    def box_losses(self, features: Tensor, batch: Batch) -> dict[str, Tensor]:
+        """Eq. 8 and 10. The light network also learns beside each centre, and from relative sizes."""
+        light = self.network.light
+        shifts = batch.image.new_tensor(NEIGHBOURS if light else NEIGHBOURS[:1])
+        centre, size = in_cells(batch.xyxy.repeat(len(shifts), 1))
+        cells = centre.long() + shifts.repeat_interleave(len(batch.image), dim=0)
+        offset, sides = self.network.extent(features, batch.image.repeat(len(shifts)), cells)
+        weights = losses.size_weights(size) if self.modules_on.size_weights else torch.ones_like(size.T)
+        true_sides = size.repeat(1, 2) / 2
+        if light:
+            size_loss = LOG_SIZE_WEIGHT * losses.weighted_l1(sides.log(), true_sides.log(), weights[1])
+        else:
+            size_loss = SIZE_WEIGHT * losses.weighted_l1(sides, true_sides, weights[1])
+        return {"offset": losses.weighted_l1(offset, centre - cells, weights[0]), "size": size_loss}
 
     def score(self, batch: Batch) -> float:
         """The mean of detection F1 and the share of targets that are nearest to themselves across views."""
