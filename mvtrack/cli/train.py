@@ -28,8 +28,7 @@ def train(
     pretrained: Annotated[bool, Option(help="Start the backbone from ImageNet weights.")] = True,
     weights: options.Weights = None,
     image_size: Annotated[
-        int | None,
-        Option(min=32, help="The long side that the network sees.", show_default="from the labels"),
+        int | None, Option(help="The long side that the network sees.", show_default="from the labels")
     ] = None,
     epochs: Annotated[
         int | None, Option(min=1, help="Passes over the frames.", show_default=str(Training.epochs))

@@ -82,6 +82,7 @@ class Footage:
         self.sizes = [design.fit(clip.view.size) for clip in clips]
         self.canvas = padded(max(w for w, _ in self.sizes)), padded(max(h for _, h in self.sizes))
         self.places: dict[tuple[int, int], slice] = {}
+        self.damaged: set[tuple[int, int]] = set()  # decoded as black, so their labels show nothing
         self.backgrounds: dict[int, np.ndarray] = {}
         self.frames = defaultdict(list)
         for index, frame in sorted(image for moment in moments for image in moment):
@@ -96,6 +97,8 @@ class Footage:
                     start = file.tell()
                     file.write(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].data)
                     self.places[index, frame] = slice(start, file.tell())
+                    if not image.any():
+                        self.damaged.add((index, frame))
                     progress("decoding", len(self.places), total)
             file.flush()
             self.store = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -108,7 +111,7 @@ class Footage:
     def boxes(self, clip: int, frame: int) -> Boxes:
         """In the pixels of `image`."""
         view, boxes = self.clips[clip].view, self.clips[clip].boxes
-        boxes = boxes[boxes.rows(frame)]
+        boxes = boxes[slice(0) if (clip, frame) in self.damaged else boxes.rows(frame)]
         return replace(boxes, xyxy=boxes.xyxy * np.tile(np.divide(self.sizes[clip], view.size), 2))
 
     def any_frame(self, clip: int, random: np.random.Generator) -> int:

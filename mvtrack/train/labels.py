@@ -10,7 +10,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes, areas
 from mvtrack.classes import CLASSES, PERSON, UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.layouts import Scene, files_for, find_scenes, read_views
+from mvtrack.io.layouts import Scene, files_for, find_scenes, name_views, read_views
 from mvtrack.io.names import RECORD
 from mvtrack.io.output import read_result
 from mvtrack.io.video import View, open_view
@@ -26,6 +26,10 @@ def read_clips(
 ) -> list[Clip]:
     """The views of all scenes at or below `paths`, labelled by their truth or from the folder `labels`."""
     scenes = [scene for path in paths for scene in find_scenes(path)]
+    if labels and len(paths) > 1 and not (labels / scenes[0].name).is_dir():  # views, as `track` took them
+        if any(len(scene.views) > 1 for scene in scenes):
+            raise InputError(f"{labels} needs a folder of labels for each scene, such as {scenes[0].name}")
+        scenes = [Scene(labels.name, labels.parent, name_views(paths))]
     clips: list[Clip] = []
     identities = 0
     for number, scene in enumerate(scenes):

@@ -4,10 +4,13 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from mvtrack.errors import InputError
-from mvtrack.limits import MAX_FRAME_SIDE
+from mvtrack.errors import InputError, require_within
+from mvtrack.limits import IMAGE_SIZE_RANGE
 from mvtrack.nets.design import LIGHT
+from mvtrack.settings import check_device
 
+MAX_BATCH = 1024
+MAX_SEED = 2**64 - 1  # torch's
 MODELS = {
     "crossmot": "mvtrack.train.objective:JointObjective",
     "graph": "mvtrack.train.graph:GraphObjective",
@@ -40,5 +43,7 @@ class Training:
             raise InputError(f"--batch {self.batch}: images come in pairs, so give an even number from 2")
         if self.minutes is not None and not 0 < self.minutes < math.inf:
             raise InputError(f"--minutes {self.minutes}: give a number above 0")
-        if (self.image_size or 0) > MAX_FRAME_SIDE:
-            raise InputError(f"--image-size {self.image_size}: the limit is {MAX_FRAME_SIDE} pixels")
+        require_within("--batch", self.batch, 2, MAX_BATCH)
+        require_within("--image-size", self.image_size, *IMAGE_SIZE_RANGE)
+        require_within("--seed", self.seed, 0, MAX_SEED)
+        check_device(self.device)

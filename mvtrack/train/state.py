@@ -2,6 +2,7 @@
 
 import io
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -28,10 +29,13 @@ class State:
     @classmethod
     def resume(cls, folder: Path, job: str) -> Self:
         if (path := folder / FILE).exists():
-            stored = torch.load(path, map_location="cpu", weights_only=True)
-            if stored["job"] == job:
-                return cls(**stored)
-            logging.getLogger(__name__).warning(f"{path} is from other settings or inputs: starting afresh")
+            with suppress(Exception):  # unpickling a damaged file can raise anything
+                stored = cls(**torch.load(path, map_location="cpu", weights_only=True))
+                if stored.job == job:
+                    return stored
+            logging.getLogger(__name__).warning(
+                f"{path} is from other settings or inputs, or is damaged: starting afresh"
+            )
         return cls(job)
 
     def record(self, name: str, value: float) -> None:

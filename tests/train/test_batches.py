@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -35,6 +36,17 @@ def test_images_come_in_pairs_of_views_and_boxes_stay_on_them(footage):
         assert sorted(views[:2]) == sorted(views[2:]) == [0, 1]
         assert (batch.xyxy >= 0).all()
         assert (batch.xyxy[:, 2:] <= torch.tensor([96, 64])).all()
+
+
+def test_a_damaged_frame_teaches_no_target(tmp_path):
+    (tmp_path / "gt").mkdir()
+    (tmp_path / "gt" / "a.txt").write_text("1,1,40,20,20,30\n2,1,40,20,20,30\n")
+    (tmp_path / "a").mkdir()
+    cv2.imwrite(str(tmp_path / "a" / "1.jpg"), np.full((64, 96, 3), 90, np.uint8))
+    (tmp_path / "a" / "2.jpg").write_text("lost")
+    clips = read_clips([tmp_path], None, None, ())
+    footage = Footage(clips, moments_of(clips), Design(size=(96, 64)), tmp_path, silent)
+    assert [len(footage.boxes(0, frame)) for frame in (1, 2)] == [1, 0]
 
 
 def test_a_pasted_target_hides_only_those_behind_it_and_brings_no_background():

@@ -67,6 +67,15 @@ def test_identities_are_shared_by_views_and_not_by_scenes(scene, altered):
     assert set(clips[0].boxes.frame) == set(range(3, 10))
 
 
+def test_labels_go_with_views_named_one_by_one_or_with_each_of_several_scenes(scene, tmp_path):
+    views = clips_of(scene / "view2.mp4", scene / "view1.mp4", labels=scene / "gt")
+    assert [(clip.scene, clip.view.name) for clip in views] == [(0, "view2"), (0, "view1")]
+    for name in ("yard", "other"):
+        shutil.copytree(scene / "gt", tmp_path / "labels" / name)
+    other = shutil.copytree(scene, tmp_path / "other")
+    assert [clip.scene for clip in clips_of(scene, other, labels=tmp_path / "labels")] == [0, 0, 1, 1]
+
+
 @pytest.mark.parametrize("per_image", [False, True])
 def test_divotrack_as_downloaded(tmp_path, per_image):
     for view in ("Park_View1", "Park_View2"):

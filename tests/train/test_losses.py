@@ -1,4 +1,4 @@
-"""Each equation against values worked out by hand; the arithmetic is in the comments."""
+"""Each equation against values worked out apart from the code; the arithmetic is in the comments."""
 
 import pytest
 import torch

@@ -63,6 +63,13 @@ def test_a_stopped_run_resumes_to_the_same_file_unless_the_job_changed(scene, tm
     assert broken.read_bytes() == whole.read_bytes()
 
 
+def test_a_damaged_state_is_named_and_passed_over(scene, tmp_path, caplog):
+    (tmp_path / "net.training").mkdir()
+    (tmp_path / "net.training" / "state.pt").write_bytes(b"PK cut short")
+    assert train([scene], tmp_path / "net", replace(BRIEF, steps=1)).steps == 1
+    assert "starting afresh" in caplog.text
+
+
 def test_a_time_budget_goes_through_the_whole_schedule_within_it(scene, tmp_path, monkeypatch):
     clock, rates, step = count(), [], torch.optim.Adam.step
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: next(clock)))
@@ -134,6 +141,9 @@ def test_mixed_precision_on_cuda_learns(scene, tmp_path):
     ("options", "message"),
     [
         (("--batch", 3), "even number"),
+        (("--image-size", 50_000), "give from 32"),
+        (("--seed", 2**70), "--seed"),
+        (("--device", "gpu"), "choose from auto"),
         (("--minutes", 0), "above 0"),
         (("--minutes", 1, "--epochs", 2), "only one of"),
         (("--model", "yolo"), "no model 'yolo'"),
