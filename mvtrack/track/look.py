@@ -1,20 +1,26 @@
 """A cheap description of what a box shows: colour histograms of its horizontal stripes."""
 
-import cv2
 import numpy as np
 
 from mvtrack.boxes import Boxes, intersections
 
 STRIPES = 6
-BINS = 10  # for each of L, a and b
+BINS = 8  # for each of brightness, red against green, and blue against yellow
+LENGTH = STRIPES * 3 * BINS
 PATCH = (12, 36)  # pixels to which a box is scaled
 HIDDEN = 0.5  # the share of a box behind nearer ones from which it is not described
 SURE = 0.9  # times a box's score, from which another can hide it: a doubtful box is often a repeat
-LOW, HIGH = np.array([0, 108, 108]), np.array([255, 148, 148])  # of 8-bit Lab; clothes seldom leave this
-LENGTH = STRIPES * 3 * BINS
+
+# Colours are ratios of channels, which shade changes little, and which tell dark clothes apart.
+LOG = np.log(np.arange(256, dtype=np.float32) + 30)  # the offset quiets the noise in black
+OPPONENTS = np.array([[1 / 3, 1, -1 / 2], [1 / 3, -1, -1 / 2], [1 / 3, 0, 1]], np.float32)
+LOW, HIGH = np.array([[3.4, -0.3, -0.3], [5.65, 0.3, 0.3]], np.float32)  # clothes seldom leave this
 
 ACROSS, DOWN = ((np.arange(count) + 0.5) / count for count in PATCH)  # a patch's pixels, from 0 to 1
-CENTRALITY = np.exp(-0.5 * ((ACROSS - 0.5) / 0.13) ** 2)  # a box's sides show mostly ground
+BESIDE = (-0.125, 1.125)  # where the ground is sampled, on each row
+CENTRALITY = np.exp(-0.5 * ((ACROSS - 0.5) / 0.18) ** 2)  # a box's sides show mostly ground
+GROUND = 0.12  # of the range of colours: a pixel this near to one beside the box is probably ground,
+GROUND_WEIGHT = 0.1  # and counts this much
 
 
 def describe(image: np.ndarray, boxes: Boxes) -> np.ndarray:
@@ -22,25 +28,31 @@ def describe(image: np.ndarray, boxes: Boxes) -> np.ndarray:
     xyxy = boxes.xyxy
     if not len(xyxy):
         return np.zeros((0, LENGTH), np.float16)
-    x = xyxy[:, :1] + ACROSS * (xyxy[:, 2:3] - xyxy[:, :1])
+    x = xyxy[:, :1] + np.append(BESIDE, ACROSS) * (xyxy[:, 2:3] - xyxy[:, :1])
     y = xyxy[:, 1:2] + DOWN * (xyxy[:, 3:] - xyxy[:, 1:2])
     height, width, _ = image.shape
-    patches = image[y.clip(0, height - 1).astype(int)[:, :, None], x.clip(0, width - 1).astype(int)[:, None]]
-    lab = cv2.cvtColor(patches.reshape(-1, PATCH[0], 3), cv2.COLOR_RGB2LAB).reshape(patches.shape)
+    pixels = image[y.clip(0, height - 1).astype(int)[:, :, None], x.clip(0, width - 1).astype(int)[:, None]]
+    left, right, colours = np.split((LOG[pixels] @ OPPONENTS - LOW) / (HIGH - LOW), [1, 2], axis=2)
+    x = x[:, len(BESIDE) :]
 
     visible = ((y >= 0) & (y < height))[:, :, None] & ((x >= 0) & (x < width))[:, None]
     visible &= ~covered(boxes, x, y)
-    weight = (visible * CENTRALITY)[..., None]
-    weight[visible.mean(axis=(1, 2)) < 1 - HIDDEN] = 0
+    visible[visible.mean(axis=(1, 2)) < 1 - HIDDEN] = False
+    from_ground = np.minimum(*(np.square(colours - side) @ np.ones(3) for side in (left, right)))
+    own = 1 + GROUND_WEIGHT - np.exp(-from_ground / (2 * GROUND**2))
+    return histograms(colours, visible * CENTRALITY * own)
 
+
+def histograms(colours: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The roots of each patch's weighted histograms, from colours (N, H, W, 3) between 0 and 1."""
     # Each pixel is shared between its two nearest bins, so that a small change of light is a small change.
-    place = np.clip((lab - LOW) / (HIGH - LOW), 0, 1) * (BINS - 1.001)
-    lower = place.astype(int)
-    stripe = np.arange(len(xyxy))[:, None] * STRIPES + (DOWN * STRIPES).astype(int)
+    place = colours.clip(0, 1) * (BINS - 1.001)
+    lower, weight = place.astype(int), weight[..., None]
+    stripe = np.arange(len(colours))[:, None] * STRIPES + (DOWN * STRIPES).astype(int)
     bins = ((stripe[:, :, None, None] * 3 + np.arange(3)) * BINS + lower).ravel()
     upper = (place - lower) * weight
-    counts = np.bincount(bins, (weight - upper).ravel(), len(xyxy) * LENGTH)
-    counts += np.bincount(bins + 1, upper.ravel(), len(xyxy) * LENGTH)
+    counts = np.bincount(bins, (weight - upper).ravel(), len(colours) * LENGTH)
+    counts += np.bincount(bins + 1, upper.ravel(), len(colours) * LENGTH)
     counts = counts.reshape(-1, LENGTH)
     return np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)).astype(np.float16)
 

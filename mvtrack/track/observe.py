@@ -22,7 +22,7 @@ from mvtrack.track.examine import Detected, Examiner, Supplied
 from mvtrack.track.store import Journal, discard_others
 from mvtrack.track.stretch import STRETCH, Stretch
 
-FORMAT = 1  # of the stored work: raise it whenever a change alters what is observed
+FORMAT = 2  # of the stored work: raise it whenever a change alters what is observed
 PIXEL_BUDGET = 256e6  # bytes in one stretch of each of the views that advance together
 
 

@@ -22,6 +22,15 @@ def test_a_look_follows_colours_and_their_order_but_not_size():
     assert small @ large == pytest.approx(1, abs=0.01) and large @ swapped < 0.6
 
 
+def test_the_ground_in_a_loose_box_counts_for_little():
+    def on(ground):
+        image = np.full((120, 100, 3), ground, np.uint8)
+        image[:, 50:62] = RED  # off the middle of its box
+        return describe(image, Boxes.of(1, [[30, 0, 70, 120]]))[0].astype(float)
+
+    assert on((40, 120, 40)) @ on((220, 220, 220)) > 0.8
+
+
 def test_what_hides_a_target_is_not_part_of_its_look():
     alone, partly, mostly, _, front = looks(
         [
