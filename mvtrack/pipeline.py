@@ -1,7 +1,6 @@
 """The whole flow: observe each view, link all views on arrays, report."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,10 @@ from mvtrack.associate.identify import identify
 from mvtrack.associate.identities import finish
 from mvtrack.associate.tracklets import make_tracklets, within_views
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
+from mvtrack.errors import InputError
 from mvtrack.inputs import Inputs, Supplied, Views
 from mvtrack.io.names import MOSAIC, PAGE
-from mvtrack.io.output import claim, write_result
+from mvtrack.io.output import Reports, claim
 from mvtrack.progress import Progress, Stopwatch, silent
 from mvtrack.report.page import write_page
 from mvtrack.settings import Detecting, Linking
@@ -65,24 +65,25 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
 
 
 def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool) -> Result:
-    watch, extras = Stopwatch(), _reports(progress, render)
-    with (
-        nullcontext() if out is None else claim(Path(out), inputs.names, inputs.paths, list(extras)) as store
-    ):
-        with watch("observe"):
-            views = inputs.observe(store, progress)
-        result = link(views, inputs.linking, progress)
-        result = replace(result, timings=watch.seconds | result.timings)
-        if out is not None:
-            settings = asdict(inputs.detecting) | asdict(inputs.linking)
-            write_result(
-                Path(out), result, settings, {name: partial(write, result) for name, write in extras.items()}
-            )
+    if out is None:
+        if render:
+            raise InputError("rendering needs an output folder")
+        return _observe_and_link(inputs, None, progress)
+    with claim(Path(out), inputs.names, inputs.paths, _reports(progress, render)) as output:
+        result = _observe_and_link(inputs, output.work, progress)
+        output.write(result, asdict(inputs.detecting) | asdict(inputs.linking))
     return result
 
 
-def _reports(progress: Progress, render: bool) -> Mapping[str, Callable[[Result, Path], None]]:
-    """The files that show a result, and their writers."""
+def _observe_and_link(inputs: Inputs, store: Path | None, progress: Progress) -> Result:
+    watch = Stopwatch()
+    with watch("observe"):
+        views = inputs.observe(store, progress)
+    result = link(views, inputs.linking, progress)
+    return replace(result, timings=watch.seconds | result.timings)
+
+
+def _reports(progress: Progress, render: bool) -> Reports:
     if not render:
         return {PAGE: write_page}
     from mvtrack.report.video import write_mosaic  # loads PyAV and OpenCV

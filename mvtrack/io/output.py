@@ -1,11 +1,10 @@
 """A run's output: tracks, detections, identities.csv and run.json."""
 
 import csv
-import json
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,78 +16,73 @@ from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
 from mvtrack.io.folder import Writers, check_writable, locked, own_files, publish, read_among, read_record
 from mvtrack.io.mot import read_files, write_mot
-from mvtrack.io.names import IDENTITIES, PAGE, PRIVATE, RECORD
+from mvtrack.io.names import IDENTITIES, PRIVATE, RECORD
 from mvtrack.io.sheet import write_csv
 from mvtrack.tables import Observation, PairLink, Result
 
 if TYPE_CHECKING:
     from mvtrack.io.video import View
 
-IDENTITY_COLUMNS = (
-    "id",
-    "class",
-    "view",
-    "first_frame",
-    "last_frame",
-    "first_seconds",
-    "last_seconds",
-    "boxes",
-)
-INPUTS = Path(PRIVATE, "inputs.json")  # the running command's inputs that lie in its output folder
+IDENTITY_HEADER = "id,class,view,first_frame,last_frame,first_seconds,last_seconds,boxes"
 CLOCK_TOLERANCE = 0.002  # seconds by which a frame's time may be off in run.json
+
+Reports = Mapping[str, Callable[[Result, Path], None]]
+"""By the name of each file that shows a result, what writes it."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """A folder that `claim` holds for one run."""
+
+    folder: Path
+    reports: Reports
+    kept: Sequence[str]  # its files that the run reads
+
+    @property
+    def work(self) -> Path:
+        """A private folder that outlasts the run."""
+        return self.folder / PRIVATE / "work"
+
+    def write(self, result: Result, settings: Mapping[str, Any]) -> None:
+        """Writes the run whole or not at all."""
+        writers = {f"{name}.txt": partial(write_mot, boxes=boxes) for name, boxes in result.tracks.items()}
+        for name, boxes in result.detections.items():
+            if f"det/{name}.txt" not in self.kept:
+                writers[f"det/{name}.txt"] = partial(write_mot, boxes=boxes, labels=True)
+        header, rows = IDENTITY_HEADER.split(","), sorted(_sightings(result))
+        writers[IDENTITIES] = partial(write_csv, header=header, rows=rows)
+        writers |= {name: partial(write, result) for name, write in self.reports.items()}
+        record = {
+            "settings": settings,
+            "timings": result.timings,
+            "views": [_describe(view) for view in result.views],
+            "links": [asdict(link) for link in result.links],
+        }
+        publish(self.folder, writers, record, self.kept)
 
 
 @contextmanager
-def claim(
-    out: Path,
-    view_names: Iterable[str],
-    inputs: Iterable[Path] = (),
-    extras: Sequence[str] = (PAGE,),
-) -> Iterator[Path]:
-    """Reserves `out` for one run, and yields a private folder in it that outlasts the run.
+def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], reports: Reports) -> Iterator[Output]:
+    """Reserves `out` for one run, and refuses now what could not be written at its end.
 
     `inputs` are the files and folders that the run reads. Those in `out` are left as they are, so a run
     may read the `det/` of its own output folder.
     """
-    out, views = Path(out), list(view_names)
     with locked(out):
-        needed = [*(f"{view}.txt" for view in views), IDENTITIES, *extras]
+        needed = [*(f"{view}.txt" for view in views), IDENTITIES, *reports]
         detections = [f"det/{view}.txt" for view in views]
         kept = read_among(out, [*own_files(out), *needed, *detections], inputs)
         if lost := [name for name in needed if name in kept]:
             raise InputError(f"{out / lost[0]} is an input and would be overwritten: choose another folder")
         check_writable(out, needed + [name for name in detections if name not in kept])
-        work = out / PRIVATE / "work"
-        work.mkdir(exist_ok=True)
-        try:
-            (out / INPUTS).write_text(json.dumps(kept))
-            yield work
-        finally:
-            (out / INPUTS).unlink(missing_ok=True)
-
-
-def write_result(out: Path, result: Result, settings: Mapping[str, Any], extras: Writers) -> None:
-    """Writes a run into a folder held by `claim`, whole or not at all."""
-    out = Path(out)
-    kept = json.loads((out / INPUTS).read_text()) if (out / INPUTS).exists() else []
-    writers = {f"{name}.txt": partial(write_mot, boxes=boxes) for name, boxes in result.tracks.items()}
-    for name, boxes in result.detections.items():
-        if f"det/{name}.txt" not in kept:
-            writers[f"det/{name}.txt"] = partial(write_mot, boxes=boxes, labels=True)
-    writers[IDENTITIES] = partial(write_csv, header=IDENTITY_COLUMNS, rows=sorted(_sightings(result)))
-    record = {
-        "settings": settings,
-        "timings": result.timings,
-        "views": [_describe(view) for view in result.views],
-        "links": [asdict(link) for link in result.links],
-    }
-    publish(out, {**writers, **extras}, record, kept)
+        output = Output(out, reports, kept)
+        output.work.mkdir(exist_ok=True)
+        yield output
 
 
 def add_files(out: Path, writers: Writers) -> None:
     """Adds files to a finished output, or replaces them, and leaves the rest as it is."""
-    out = Path(out)
-    _run_record(out)
+    _run_record(out)  # before the lock, which would make a folder
     with locked(out):
         record = _run_record(out)
         check_writable(out, writers)
@@ -120,7 +114,7 @@ def _run_record(out: Path) -> dict[str, Any]:
 
 
 def _sightings(result: Result) -> Iterator[tuple]:
-    """One row of IDENTITY_COLUMNS for each identity and each view that sees it."""
+    """One row of IDENTITY_HEADER for each identity and each view that sees it."""
     for view in result.views:
         boxes = view.boxes
         ids, first, counts = np.unique(boxes.id, return_index=True, return_counts=True)

@@ -12,7 +12,7 @@ import pytest
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.io.mot import read_folder
-from mvtrack.io.output import add_files, claim, read_result, write_result
+from mvtrack.io.output import add_files, claim, read_result
 from mvtrack.tables import Observation, PairLink, Result
 
 
@@ -24,8 +24,8 @@ def result_of(names, left=100, times=(0.5, 0.6, 0.9)):
 
 
 def run(out, names=("a", "b"), left=100, inputs=(), extras=None):
-    with claim(out, names, inputs):
-        write_result(out, result_of(names, left), {"weights": Path("w.pth")}, extras or {})
+    with claim(out, names, inputs, extras or {}) as output:
+        output.write(result_of(names, left), {"weights": Path("w.pth")})
 
 
 def contents(out):
@@ -83,15 +83,15 @@ def test_stale_files_go_and_the_users_stay(out):
 def test_a_users_file_is_never_overwritten(out, name):
     (out / name).write_text('{"format": 1}')
     before = contents(out)
-    with pytest.raises(InputError, match="mvtrack"), claim(out, ["a", "c"]):
+    with pytest.raises(InputError, match="mvtrack"), claim(out, ["a", "c"], [], {"report.html": None}):
         pytest.fail("the work began")
     assert contents(out) == before
 
 
 def test_a_file_that_appears_during_the_run_is_kept(out):
-    with pytest.raises(InputError, match=r"c\.txt"), claim(out, ["c"]):
+    with pytest.raises(InputError, match=r"c\.txt"), claim(out, ["c"], [], {}) as output:
         (out / "c.txt").write_text("mine")
-        write_result(out, result_of(["c"]), {}, {})
+        output.write(result_of(["c"]), {})
     assert (out / "c.txt").read_text() == "mine" and (out / "a.txt").exists()
 
 
@@ -122,15 +122,15 @@ def test_inputs_in_the_output_folder_are_not_lost(out):
 
 
 def test_one_run_at_a_time_and_work_outlasts_a_failure(tmp_path):
-    with pytest.raises(InputError, match="in use"), claim(tmp_path, ["a"]) as work:
-        (work / "detections").write_text("costly")
+    with pytest.raises(InputError, match="in use"), claim(tmp_path, ["a"], [], {}) as output:
+        (output.work / "detections").write_text("costly")
         run(tmp_path)
-    with claim(tmp_path, ["a"]) as work:
-        assert (work / "detections").read_text() == "costly"
+    with claim(tmp_path, ["a"], [], {}) as output:
+        assert (output.work / "detections").read_text() == "costly"
 
 
 def test_a_full_disk_changes_nothing(out, tmp_path):
-    def full(path):
+    def full(result, path):
         path.write_text("half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -156,7 +156,7 @@ def test_a_kill_at_any_step_never_leaves_a_mixture_that_passes_for_a_result(out,
             assert not (folder / "run.json").exists()
             with pytest.raises(InputError, match="was stopped"):
                 read_folder(folder)
-        with claim(folder, []):
+        with claim(folder, [], [], {}):
             seen.add([old, new].index(contents(folder)))
     assert seen == {0, "between", 1} and contents(folder) == new
 

@@ -48,7 +48,13 @@ def test_pairs_have_their_link_offset_and_advice(view, page):
         PairLink("a", "d", False, 0.0, "upright", reason="Try a larger --max-offset."),
     ]
     html = page([view(name) for name in "abcd"], links, {"observe": 12.5})
-    for text in ("a started 1.50 s later", "0.93", "Try a larger --max-offset.", ">a, b, c<", "12.50 s"):
+    for text in (
+        "a started 1.50 s later",
+        "0.93",
+        "Try a larger <code>--max-offset.",
+        ">a, b, c<",
+        "12.50 s",
+    ):
         assert text in html
     pills = Counter(re.findall(r'class="pill[^>]*>([^<]*)', html))
     assert pills == {"linked": 2, "through other views": 1, "not linked": 1}
