@@ -23,6 +23,7 @@ HEALTHY = 1.5  # the log-likelihood for each target and step from which guesses 
 ENTRY = 15.0  # what a new guess costs, in log-likelihood
 HOPELESS = 40.0  # behind the leader
 MISS = -1.2  # the log-likelihood that a view does not find a target within its reach
+FEW, NEAREST = 20, 3  # spots
 STAY = 1.5  # what it costs a tracklet to change its partner
 
 Proposals = tuple[np.ndarray, np.ndarray]
@@ -73,7 +74,6 @@ class Moment:
         self.a: Spots = pair.a[self.rows_a]
         self.b: Spots = pair.b[self.rows_b]
         self.chance = pair.b.chance[self.rows_b]
-        self.unlike = np.where(self.a.kind[:, None] * self.b.kind < 0, -np.inf, 0)
 
     def inherit(self, before: Self, partner: np.ndarray) -> np.ndarray:
         """The matches of the step before whose tracklets are still there."""
@@ -122,13 +122,26 @@ class Moment:
 
     def _match(self, beam: Beam, seen: Projection) -> np.ndarray:
         """Pairs that are each other's best, and better than a miss."""
-        noise = (seen.noise + seen.doubt(beam.covariance[:, None]))[:, :, None] + self.b.noise
-        error, growth = self.b.xy - seen.xy[:, :, None], self.b.size - seen.size[:, :, None]
-        ratio = maps.log_ratio(error, noise, growth, self.chance, self.pair.model) + self.unlike
-        ratio += STAY * (beam.partner[:, :, None] == np.arange(len(self.b)))
-        best = ratio.argmax(axis=2)
-        mutual = np.take_along_axis(ratio.argmax(axis=1), best, axis=1) == np.arange(len(self.a))
-        return np.where(mutual & (ratio.max(axis=2) > MISS), best, -1)
+        b, near = self.b, self._candidates(seen.xy)
+        noise = (seen.noise + seen.doubt(beam.covariance[:, None]))[:, :, None] + b.noise[near]
+        error, growth = b.xy[near] - seen.xy[:, :, None], b.size[near] - seen.size[:, :, None]
+        ratio = maps.log_ratio(error, noise, growth, self.chance[near], self.pair.model)
+        ratio += STAY * (beam.partner[:, :, None] == near)
+        ratio[np.broadcast_to(self.a.kind[:, None] * b.kind[near] < 0, ratio.shape)] = -np.inf
+        near = np.broadcast_to(near, ratio.shape)
+        best, its_ratio = (
+            np.take_along_axis(near, ratio.argmax(axis=2)[..., None], 2)[..., 0],
+            ratio.max(axis=2),
+        )
+        claims, row = np.full(len(ratio) * len(b), -np.inf), np.arange(len(ratio))[:, None] * len(b)
+        np.maximum.at(claims, (near + row[..., None]).ravel(), ratio.ravel())
+        return np.where((its_ratio == claims[best + row]) & (its_ratio > MISS), best, -1)
+
+    def _candidates(self, xy: np.ndarray) -> np.ndarray:
+        """The second view's spots that may be at each place: all of a few, or the nearest of many."""
+        if len(self.b) <= FEW:
+            return np.arange(len(self.b))
+        return self.b.nearest(xy, self.b.step[:1], NEAREST, np.inf)[1]
 
 
 def follow(pair: Pair) -> Course:

@@ -12,6 +12,7 @@ from mvtrack.tables import Observation
 INSIDE = 0.65  # the share of a tracklet's area within longer tracks from which it is clutter
 BRIEF, BRIEF_INSIDE = 1.0, 0.2  # the same for an identity that lasts fewer seconds than this
 PART = 0.08  # the least relative area of a box that may show a part of another's target
+MANY_LOOKS = 10
 SUPPORT = 0.3  # the share of a tracklet's time for which another view must see it
 
 
@@ -27,6 +28,9 @@ def without_clutter(views: Sequence[Observation], identity: np.ndarray) -> np.nd
         inside = runs.mean(worst_overlap(boxes, seconds[boxes.id], _share_inside)[runs.rows])
         confirmed = runs.mean(seen_elsewhere(view, boxes, named)[runs.rows]) >= SUPPORT
         brief = seconds[identity[runs.ids]] < min(BRIEF, np.ptp(view.times) / 4)
+        # A detector's box that nothing bears out, before, after or from another side, is its mistake.
+        if len(boxes) and np.ptp(boxes.score) and np.count_nonzero(view.examined) >= MANY_LOOKS:
+            identity[runs.ids[seconds[boxes.id[runs.first]] <= view.seconds_per_look]] = NO_ID
         identity[runs.ids[~confirmed & (inside > np.where(brief, BRIEF_INSIDE, INSIDE))]] = NO_ID
     return identity
 

@@ -6,6 +6,7 @@ from mvtrack.associate.runs import Runs, spread
 from mvtrack.boxes import NO_ID
 from mvtrack.tables import Edges, Observation
 from mvtrack.track import kalman
+from mvtrack.track.outline import outline_noise, outline_odds
 
 REACH = 3.0  # seconds: the longest gap that motion speaks for
 JUMP = 0.5  # seconds within which a start far from an end is evidence against
@@ -13,6 +14,7 @@ FIT = 0.4  # seconds at each end from which a velocity is taken
 POSITION_NOISE = 0.12  # sizes; boxes are at their worst where tracklets end
 SHAPE_NOISE = 0.2
 DRIFT = 0.4  # sizes a second
+GROWTH = 0.1  # of the log of a size in a second
 EVEN = 8.0  # the cost at which a continuation is as likely as a new target
 WEIGHT = 0.5
 STEADY = 0.3  # seconds from which a tracklet is more than a speck
@@ -38,8 +40,10 @@ def continuity(view: Observation) -> Edges:
     wander = DRIFT**2 * (1 + (velocity**2).sum(axis=1) / squared_size) + kalman.POSITION_NOISE**2 / weight
     variance = POSITION_NOISE**2 + wander * gap**2
     miss = ((start[:, :2] - end[:, :2] - velocity * gap[:, None]) ** 2).sum(axis=1) / squared_size
-    distance = miss / variance + ((start[:, 2:] - end[:, 2:]) ** 2).sum(axis=1) / SHAPE_NOISE**2
+    change = ((start[:, 2:] - end[:, 2:]) ** 2).sum(axis=1)
+    distance = miss / variance + change / SHAPE_NOISE**2
     cost = (kalman.TAIL + 4) / 2 * np.log1p(distance / kalman.TAIL) + np.log(variance / POSITION_NOISE**2)
+    cost -= outline_odds(change, np.hypot(outline_noise(view), GROWTH * gap))
 
     log_odds = np.maximum(WEIGHT * (EVEN - cost), np.where(gap < JUMP, AGAINST, 0))
     # A speck fits anywhere, so it says little, and only about what is close in time.

@@ -46,7 +46,7 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
         for i, j in combinations(paths, 2):
             if groups.connected(i, j):
                 pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
-                pairings[i, j] = Pairing.known(pair, identity)
+                pairings[i, j] = Pairing.known(pair, identity, pairings.get((i, j)))
     progress("linking", 1, 1)
     late = delays + [settings.offsets.get(view.name, 0.0) for view in views]
     chains = DisjointSet(range(len(views)))

@@ -50,6 +50,10 @@ class Prior:
         return cls(np.linalg.inv(ways.T * LIKELY**2 @ ways), ways.T * WANDER**2 @ ways)
 
 
+def interpolated(maps: np.ndarray, times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.interp(wanted, times, entry) for entry in maps.T])
+
+
 def carry(maps: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Places (N, 2) on the other ground, and the homography's inverse depth at each."""
     x, y = xy[:, :1], xy[:, 1:]

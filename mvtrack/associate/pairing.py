@@ -7,7 +7,8 @@ import numpy as np
 
 from mvtrack.associate.beam import follow
 from mvtrack.associate.evidence import Evidence, rows_of
-from mvtrack.associate.fit import fit
+from mvtrack.associate.fit import RATES, fit
+from mvtrack.associate.maps import FIXED, interpolated
 from mvtrack.associate.spots import Pair, Paths
 from mvtrack.associate.verdict import Verdict
 
@@ -33,18 +34,43 @@ class Pairing:
             return None
         course = follow(pair)
         a = np.flatnonzero(course.partner >= 0)
-        return cls.fitted(pair, a, course.partner[a], course.maps)
+        found = cls.fitted(pair, a, course.partner[a], course.maps)
+        if found and not found.verdict.strong and found.evidence.fit.rate > FIXED:
+            # A drifting map is charged for every wrong match that it followed. A stiffer one may drop them.
+            stiff = found
+            for rates in (RATES[:2], RATES[:1]):
+                stiff = stiff._refitted(rates)
+                found = max(found, stiff, key=lambda pairing: pairing.verdict.surprise)
+        return found
+
+    def _refitted(self, rates: tuple[float, ...]) -> Self:
+        old = self.evidence
+        return self.fitted(old.pair, old.a[old.matched], old.b[old.matched], old.fit.maps, rates) or self
 
     @classmethod
-    def known(cls, pair: Pair, identity: np.ndarray) -> Self | None:
+    def known(cls, pair: Pair, identity: np.ndarray, earlier: Self | None = None) -> Self | None:
         """From each tracklet's identity, which other views may have helped to find."""
-        return cls.fitted(pair, *rows_of(pair, identity[pair.a.tracklet], identity[pair.b.tracklet]))
+        start = None
+        if earlier and earlier.verdict.linked:
+            delay = pair.first.time.min() - earlier.pair.first.time.min()
+            start = interpolated(earlier.evidence.fit.maps, earlier.pair.times + delay, pair.times)
+        found = cls.fitted(pair, *rows_of(pair, identity[pair.a.tracklet], identity[pair.b.tracklet]), start)
+        if found and earlier and earlier.verdict.strong and not found.verdict.strong:
+            return cls(found.evidence, earlier.verdict)  # what is proven stays proven
+        return found
 
     @classmethod
-    def fitted(cls, pair: Pair, a: np.ndarray, b: np.ndarray, start: np.ndarray | None = None) -> Self | None:
+    def fitted(
+        cls,
+        pair: Pair,
+        a: np.ndarray,
+        b: np.ndarray,
+        start: np.ndarray | None,
+        rates: tuple[float, ...] = RATES,
+    ) -> Self | None:
         if len(a) < 3:
             return None
-        evidence = Evidence.of(pair, fit(pair, a, b, start))
+        evidence = Evidence.of(pair, fit(pair, a, b, start, rates))
         return cls(evidence, Verdict.of(evidence))
 
     @property

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from mvtrack.associate.evidence import rows_of
 from mvtrack.associate.fit import fit
 from mvtrack.associate.ground import at_edges, looks_upright
-from mvtrack.associate.maps import carry
+from mvtrack.associate.maps import carry, interpolated
 from mvtrack.associate.overlap import worst_overlap
 from mvtrack.associate.pairing import step_seconds
 from mvtrack.associate.runs import Runs, join, paired, surest
@@ -107,7 +107,7 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     used = np.append(found[spaced], np.flatnonzero(wanted))
     index, identity, places = index[used], identity[used], source.paths.places[place[used]]
     boxes, time = source.view.boxes[runs.rows[place[used]]], view.times[index]
-    maps = np.column_stack([np.interp(time, pair.times, entry) for entry in fit(pair, a, b).maps.T])
+    maps = interpolated(fit(pair, a, b).maps, pair.times, time)
     landed = carry(maps, places[:, :2])[0]
     shape = measure(boxes.xyxy)[:, 2:]
     shape += places[:, 5:6] - shape.mean(axis=1, keepdims=True)

@@ -73,7 +73,8 @@ def _retimed(pairing: Pairing | None, limit: float) -> Pairing | None:
     offset = max([pair.offset, *(np.arange(-(limit // seconds), limit // seconds + 1) * seconds)], key=gain)
     if abs(offset - pair.offset) < seconds / 2:
         return pairing
-    return _better(pairing, Pairing.searched(pair.first, pair.second, float(offset)))
+    found = _better(pairing, Pairing.searched(pair.first, pair.second, float(offset)))
+    return found if found is pairing else _retimed(found, limit)
 
 
 def exact_offset(pairing: Pairing, limit: float) -> float:

@@ -13,6 +13,8 @@ from mvtrack.associate.spots import ECHO, Spots
 CHANCE = 25.0  # the log-likelihood that a search over maps and offsets can find between unrelated views
 DOUBT = 10.0  # the same, for each step of the logistic that makes a confidence
 ONE_MAP = 22.0  # the cost of a map that does not change
+SUSPICION = 0.7  # the surcharge on any more than that: a map that may drift can follow a stranger for a while
+SHARE_PRIOR = 40.0  # views of one ground match most of their targets; chance matches one walker of many
 STILL_LOOKS = 1.5  # what targets that stand still are worth, however long they stand
 STRIDE = 0.4  # ground units that make a look a new one
 SURE_SHARE = 0.6
@@ -38,11 +40,11 @@ class Verdict:
         moving = float(gain @ novelty(pair.a, pair.model))
         still = gain.sum() - moving
         one_look = still / (pair.share * max(len(np.unique(pair.a.step[a])), 1))
+        cost = evidence.fit.cost + SUSPICION * max(evidence.fit.cost - ONE_MAP, 0)
+        surprise = moving + min(still - cost, STILL_LOOKS * one_look - ONE_MAP)
         weight = movement(pair.a, pair.model)
-        return cls(
-            moving + min(still - evidence.fit.cost, STILL_LOOKS * one_look - ONE_MAP),
-            weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9),
-        )
+        moving_share = weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9)
+        return cls(float(surprise + SHARE_PRIOR * np.log(max(share, 0.01))), float(moving_share))
 
     @property
     def confidence(self) -> float:

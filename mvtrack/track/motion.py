@@ -1,15 +1,17 @@
 """The default tracker: short, pure tracklets from motion alone.
 
-It cuts a tracklet wherever another reading was nearly as likely. Another view heals a cut; nothing heals a swap.
+It cuts wherever another reading was nearly as likely. Another view heals a cut; nothing heals a swap.
 """
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import NO_ID
 from mvtrack.classes import kind
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
+from mvtrack.track.outline import outline_noise, outline_odds
 
 GATE = 10.0  # the highest cost of a match
 WEAK_GATE = 2.0  # the same for a weak box
@@ -24,7 +26,7 @@ def track(view: Observation) -> np.ndarray:
     measured, kinds, weak = kalman.measure(boxes.xyxy), kind(boxes.label), boxes.score < view.strong
     mixed, any_weak = kinds.min(initial=0) < 0 < kinds.max(initial=0), weak.any()
     time, ids = view.time_of(boxes.frame), np.full(len(boxes), NO_ID)
-    earliest = _expected_since(view)
+    earliest, noise = _expected_since(view), outline_noise(view)
     # A target is its filter state and the row of its last box. A tracklet is numbered by its first row.
     state, last, previous = kalman.start(measured[:0]), np.zeros(0, int), view.first
     for frame, rows in boxes.by_frame():
@@ -40,6 +42,10 @@ def track(view: Observation) -> np.ndarray:
         previous = frame
 
         cost = kalman.cost(state, measured[rows])
+        if noise < kalman.SHAPE_NOISE:
+            cost -= outline_odds(
+                cdist(state[:, kalman.SHAPE], measured[rows, kalman.SHAPE], "sqeuclidean"), noise
+            )
         if mixed:
             cost[kinds[last, None] * kinds[rows] < 0] = 2 * GATE
         targets, columns, doubtful = _match(cost, weak[rows] if any_weak else None)
