@@ -18,12 +18,12 @@ from mvtrack.errors import InputError
 from mvtrack.io.arrays import BoxesLike, checked_boxes
 from mvtrack.io.layouts import files_for, name_views, read_views
 from mvtrack.io.mot import read_folder
-from mvtrack.io.names import check_view_names
 from mvtrack.io.reading import parse_entries
-from mvtrack.limits import MAX_FRAME_NUMBER
+from mvtrack.io.view_names import check_view_names
 from mvtrack.progress import Progress
 from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
-from mvtrack.supplied import as_detected, without_pixels
+from mvtrack.spans import Span, spans_of
+from mvtrack.supplied import as_detected, warn_of_misfit, without_pixels
 from mvtrack.tables import Observation
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ class Inputs:
 
     def observe(self, store: Path | None, progress: Progress) -> list[Observation]:
         """Each view's detections over the chosen frames. Costly work is kept in `store`, to resume from."""
-        spans = {name: self._span(name) for name in self.names}
+        clocks = {name: self._clock(name) for name in self.names}
+        spans = spans_of(clocks, self.linking.frames, self.fps_of(self.names[0]), bool(self.videos))
         boxes = {name: self._wanted(own, spans[name]) for name, own in (self.boxes or {}).items()}
         if self.videos:
             from mvtrack.track.observe import observe
@@ -91,9 +92,9 @@ class Inputs:
             if unknown := sorted(names - set(self.names)):
                 problem = f"there is no view '{unknown[0]}'" if unknown[0] else "say which view"
                 raise InputError(f"{option}: {problem}; write VIEW=NUMBER for one of {', '.join(self.names)}")
-        for name, video in self.videos.items():
-            if self.boxes and (last := self.boxes[name].frame.max(initial=0)) > (end := len(video.times)):
-                logger.warning(f"{video.path} ends at frame {end}: its boxes up to frame {last} are left out")
+        if self.boxes:
+            for name, video in self.videos.items():
+                warn_of_misfit(self.boxes[name], video)
 
     def _warn_of_idle_options(self) -> None:
         detecting, weights, supplied = self.detecting, self.linking.weights, self.boxes is not None
@@ -116,34 +117,7 @@ class Inputs:
             times = np.arange((self.boxes or {})[name].frame.max(initial=1)) / self.fps_of(name)
         return times + self.linking.offsets.get(name, 0)
 
-    def _period(self, first: int, last: int) -> tuple[float, float]:
-        """The seconds in which the first view took these frames. Past its end, its clock runs on."""
-        lead = self.names[0]
-        times, step = self._clock(lead), 1 / self.fps_of(lead)
-        end = len(times) if self.videos else max(len(self._clock(name)) for name in self.names)
-        if first > end:
-            raise InputError(
-                f"--frames {first}:{last}: {lead if self.videos else 'the clip'} ends at frame {end}"
-            )
-        frames = np.array([first, min(last, MAX_FRAME_NUMBER)])
-        known = np.minimum(frames, len(times))
-        start, stop = times[known - 1] + (frames - known) * step
-        slack = 0.49 * np.diff(times).min(initial=step)
-        return start - slack, stop + slack
-
-    def _span(self, name: str) -> tuple[int, int]:
-        """A view's first and last frame: all of them, or those taken while the first view took `frames`."""
-        times, frames = self._clock(name), self.linking.frames
-        if frames is None:
-            return 1, len(times)
-        start, stop = np.searchsorted(times, self._period(*frames)).tolist()
-        if start < stop:
-            return start + 1, stop
-        if self.videos:
-            raise InputError(f"--frames {frames[0]}:{frames[1]}: {name} has no frame at that time")
-        return len(times) + 1, len(times) + 1  # one frame without boxes
-
-    def _wanted(self, boxes: Boxes, span: tuple[int, int]) -> Boxes:
+    def _wanted(self, boxes: Boxes, span: Span) -> Boxes:
         boxes = boxes[boxes.rows(*span)]
         return boxes[np.isin(boxes.label, [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)])]
 

@@ -1,17 +1,38 @@
-"""What the boxes that a user supplies tell about the detector that made them."""
+"""What the boxes that a user supplies tell about the detector and the video that they came from."""
 
+import logging
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mvtrack.boxes import Boxes
+from mvtrack.boxes import Boxes, centres
 from mvtrack.tables import Observation
 from mvtrack.track.strength import strong_score
+
+if TYPE_CHECKING:
+    from mvtrack.io.video import View
+
+logger = logging.getLogger(__name__)
 
 LONGEST_SKIP = 24  # frames between keyframes; a longer run without boxes is an empty scene
 WORST_RECALL = 0.5  # of a detector that looks at every frame
 EXCESS = 0.15  # the share of steps that skip frames, beyond what that detector's misses explain
 FEWEST_SKIPS = 3
+OUTSIDE = 0.2  # the share of boxes centred outside the frame that is worth a warning
+
+
+def warn_of_misfit(boxes: Boxes, video: "View") -> None:
+    if not len(boxes):
+        return
+    if (last := boxes.frame.max()) > (end := len(video.times)):
+        logger.warning(f"{video.path} ends at frame {end}: its boxes up to frame {last} are left out")
+    if (share := (centres(boxes.xyxy) > video.size).any(axis=1).mean()) > OUTSIDE:
+        size = "{}x{}".format(*video.size)
+        logger.warning(
+            f"{share:.0%} of the boxes of {video.name} lie outside its {size} frame: "
+            f"if they were found at another size, give it as --read-as FILE=WxH:{size}"
+        )
 
 
 def without_pixels(name: str, boxes: Boxes, span: tuple[int, int], fps: float) -> Observation:

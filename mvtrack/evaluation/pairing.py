@@ -57,10 +57,8 @@ def _pair_files(scenes: Mapping[str, Views], result: Path) -> dict[str, tuple[Vi
     flat = listed_mot_files(result) if result.is_dir() else mot_files(result)
     pairs: dict[str, tuple[Views, Views]] = {}
     for name, true in scenes.items():
-        folder, files = (
-            result,
-            {view: flat[view] for view in true if view in flat and (view == name or scene_of(view))},
-        )
+        folder = result
+        files = {view: flat[view] for view in true if view in flat and (view == name or scene_of(view))}
         if not files and (inner := listed_mot_files(result / name)) and not flat.keys() >= true.keys():
             folder, files = result / name, inner
         elif not files and (len(scenes) == 1 or result.resolve().name == name):

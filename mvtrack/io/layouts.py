@@ -1,7 +1,6 @@
 """Finds scenes and their views on disk: our own layout, DIVOTrack, MDMT and MOTChallenge."""
 
 import logging
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -24,6 +23,7 @@ from mvtrack.io.names import (
     natural_order,
 )
 from mvtrack.io.truth import read_truth
+from mvtrack.io.view_names import folder_name, named_views, sequence_of
 
 File = TypeVar("File")
 
@@ -56,7 +56,7 @@ def find_scenes(path: Path) -> list[Scene]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_file():
-        name = _name(path.absolute().parent.parent) if path.stem == "gt" else path.stem
+        name = folder_name(path.absolute().parent.parent) if path.stem == "gt" else path.stem
         if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
             return [Scene(name, path, views={name: path})]
         return [Scene(name, path, truth_files={name: path})]
@@ -65,7 +65,7 @@ def find_scenes(path: Path) -> list[Scene]:
     if not scenes:
         raise InputError(f"{path} holds no scene: no videos, image folders or MOT files")
     names = Counter(scene.name for scene in scenes)  # DIVOTrack's splits share their scenes' names
-    return [replace(s, name=f"{_name(s.folder)}/{s.name}") if names[s.name] > 1 else s for s in scenes]
+    return [replace(s, name=f"{folder_name(s.folder)}/{s.name}") if names[s.name] > 1 else s for s in scenes]
 
 
 def name_views(paths: Sequence[Path]) -> dict[str, Path]:
@@ -76,7 +76,7 @@ def name_views(paths: Sequence[Path]) -> dict[str, Path]:
         if not (scenes := [scene for scene in scenes if scene.views]):
             raise InputError(f"{paths[0]} holds no videos and no images")
         if len(scenes) > 1:
-            views = " ".join(str(_sequence(view)) for view in scenes[0].views.values())
+            views = " ".join(str(sequence_of(view)) for view in scenes[0].views.values())
             raise InputError(
                 f"{paths[0]} holds {len(scenes)} scenes: give one scene's views, such as {views}"
             )
@@ -85,7 +85,7 @@ def name_views(paths: Sequence[Path]) -> dict[str, Path]:
     for path, count in Counter(path.resolve() for path in paths).items():
         if count > 1:
             raise InputError(f"{path} is given twice")
-    return _named([path / "img1" if (path / "img1").is_dir() else path for path in paths])
+    return named_views([path / "img1" if (path / "img1").is_dir() else path for path in paths])
 
 
 def read_views(folder: Path, names: Iterable[str], read_as: Sequence[str] = ()) -> dict[str, Boxes]:
@@ -122,9 +122,9 @@ def scene_of(view: str) -> str | None:
 
 def _footage(folder: Path, depth: int) -> Iterator[Scene]:
     """The scenes with pixels or a gt/ folder. A data set's scene comes one view at a time."""
-    name, parent = _name(folder), folder.absolute().parent
+    name, parent = folder_name(folder), folder.absolute().parent
     if (folder / "img1").is_dir() or (folder / "gt" / "gt.txt").is_file():
-        scene = _name(parent) if NUMBERED_VIEW.fullmatch(name) else scene_of(name) or name
+        scene = folder_name(parent) if NUMBERED_VIEW.fullmatch(name) else scene_of(name) or name
         views = {name: folder / "img1"} if _has_images(folder / "img1") else {}
         truth = _first_file(
             name, [folder / "gt" / "gt.txt", *(label_folders(folder / "img1") if views else ())]
@@ -140,12 +140,12 @@ def _footage(folder: Path, depth: int) -> Iterator[Scene]:
     videos, truth = files_in(folder, VIDEO_SUFFIXES), listed_mot_files(folder / "gt")
     stills = [path for path in inner if path.name not in ("gt", "det") and _is_image_view(path)]
     if videos or stills or truth:
-        yield Scene(name, parent, _named(sorted(videos + stills, key=natural_order)), truth)
+        yield Scene(name, parent, named_views(sorted(videos + stills, key=natural_order)), truth)
         return
     below = [scene for path in inner if depth for scene in _footage(path, depth - 1)]
     yield from below
     if not below and _has_images(folder):
-        yield Scene(name, parent, _named([folder]))
+        yield Scene(name, parent, named_views([folder]))
 
 
 def _bare_truth(folder: Path, depth: int) -> Iterator[Scene]:
@@ -155,8 +155,8 @@ def _bare_truth(folder: Path, depth: int) -> Iterator[Scene]:
             home = folder.absolute().parent if _is_mdmt(path) else folder
             yield Scene(scene_of(view) or view, home, truth_files={view: path})
         else:
-            home = folder.absolute().parent if _name(folder) == "gt" else folder
-            yield Scene(_name(home), home.absolute().parent, truth_files={view: path})
+            home = folder.absolute().parent if folder_name(folder) == "gt" else folder
+            yield Scene(folder_name(home), home.absolute().parent, truth_files={view: path})
     if depth and not files:
         for path in folders_in(folder):
             yield from _bare_truth(path, depth - 1)
@@ -171,36 +171,8 @@ def _merged(parts: Iterable[Scene]) -> list[Scene]:
     return list(scenes.values())
 
 
-def _named(paths: Sequence[Path]) -> dict[str, Path]:
-    """Names views by their stems, and tells equal stems apart by their folders or their suffixes."""
-    places = [_sequence(Path(os.path.abspath(path))) for path in paths]  # noqa: PTH100 (keeps a link's name)
-    names = [(place.name if place.is_dir() else place.stem).lstrip(".") for place in places]
-    folded = [name.casefold() for name in names]
-    for k, place in enumerate(places):
-        twins = [other for other, name in zip(places, folded, strict=True) if name == folded[k]]
-        if len(twins) > 1:
-            above = [part for level, part in enumerate(place.parent.parts[::-1], 2) if _differ(twins, level)]
-            sibling = sum(other.parent == place.parent for other in twins) > 1
-            names[k] = "_".join([*above[:1], names[k], *([place.suffix[1:]] if sibling else [])]).lstrip("./")
-    if len({name.casefold() for name in names}) < len(names):
-        raise InputError(f"the views' names are not all different ({', '.join(names)}): rename a file")
-    return dict(zip(names, paths, strict=True))
-
-
 def _first_file(view: str, paths: Iterable[Path]) -> dict[str, Path]:
     return next(({view: path} for path in paths if path.exists()), {})
-
-
-def _differ(paths: Sequence[Path], level: int) -> bool:
-    return len({path.parts[-level:][0] for path in paths}) > 1
-
-
-def _sequence(view: Path) -> Path:
-    return view.parent if view.name == "img1" else view
-
-
-def _name(folder: Path) -> str:
-    return Path(os.path.abspath(folder)).name  # noqa: PTH100 (keeps a link's name)
 
 
 def _is_mdmt(path: Path) -> bool:

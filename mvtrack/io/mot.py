@@ -132,8 +132,8 @@ def _read(path: Path, reading: Reading) -> np.ndarray:
         )
     table[:, BOX] = np.hstack([near, far if corners else near + far]) * np.tile(reading.scale or (1, 1), 2)
     table[:, FRAME] += reading.first_frame == 0
-    rows_kept = np.flatnonzero(have_size(path, table))
-    return table[rows_kept[np.argsort(table[rows_kept, FRAME], kind="stable")]]
+    order = np.argsort(table[:, FRAME], kind="stable")
+    return table[order[have_size(path, table)[order]]]
 
 
 def have_size(path: Path, table: np.ndarray) -> np.ndarray:

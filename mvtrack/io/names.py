@@ -4,9 +4,6 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_view_count
-
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 VIDEO_SUFFIXES = {
     *(".3gp", ".asf", ".avi", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
@@ -21,14 +18,6 @@ PAGE = "report.html"
 MOSAIC = "tracks.mp4"
 PRIVATE = ".mvtrack"
 READY = Path(PRIVATE, "ready")  # a finished run's files, while they are moved into place
-
-
-def check_view_names(names: Collection[str]) -> None:
-    """A view's name becomes that of a file in the output folder."""
-    check_view_count(len(names))
-    for name in names:
-        if not (isinstance(name, str) and name and name == Path(name).name and not name.startswith(".")):
-            raise InputError(f"{name!r} cannot name a view: give text that can name a file, such as 'left'")
 
 
 def natural_order(file: Path) -> tuple[list[int | str], str]:

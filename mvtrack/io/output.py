@@ -1,27 +1,21 @@
-"""A run's output: tracks, detections, identities.csv and run.json."""
+"""Writing a run's output: tracks, detections, identities.csv and run.json."""
 
-import csv
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from mvtrack.boxes import Boxes
 from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.folder import Writers, check_writable, locked, own_files, publish, read_among, read_record
-from mvtrack.io.mot import read_files, write_mot
-from mvtrack.io.names import IDENTITIES, PRIVATE, RECORD
+from mvtrack.io.folder import check_writable, locked, own_files, publish, read_among
+from mvtrack.io.mot import write_mot
+from mvtrack.io.names import IDENTITIES, PRIVATE
 from mvtrack.io.sheet import write_csv
-from mvtrack.tables import Observation, PairLink, Result
-
-if TYPE_CHECKING:
-    from mvtrack.io.video import View
+from mvtrack.tables import Observation, Result
 
 IDENTITY_HEADER = "id,class,view,first_frame,last_frame,first_seconds,last_seconds,boxes"
 CLOCK_TOLERANCE = 0.002  # seconds by which a frame's time may be off in run.json
@@ -80,39 +74,6 @@ def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], reports: Repo
         yield output
 
 
-def add_files(out: Path, writers: Writers) -> None:
-    """Adds files to a finished output, or replaces them, and leaves the rest as it is."""
-    _run_record(out)  # before the lock, which would make a folder
-    with locked(out):
-        record = _run_record(out)
-        check_writable(out, writers)
-        publish(out, writers, record, keep=record["files"])
-
-
-def read_result(out: Path | str) -> Result:
-    """A finished run. A view whose video is no longer there has no `source`."""
-    out = Path(out)
-    record = _run_record(out)
-    try:
-        names = [view["name"] for view in record["views"]]
-        tracks, detections = (
-            read_files({n: folder / f"{n}.txt" for n in names}, [f"{out}=sizes,from-1"])
-            for folder in (out, out / "det")
-        )
-        labels = _labels(out / IDENTITIES)
-        views = [_restore(view, tracks[view["name"]], labels) for view in record["views"]]
-        return Result(views, detections, [PairLink(**link) for link in record["links"]], record["timings"])
-    except (KeyError, TypeError, ValueError, FileNotFoundError) as error:
-        raise InputError(f"{out} is damaged ({error}): run mvtrack again") from None
-
-
-def _run_record(out: Path) -> dict[str, Any]:
-    record = read_record(out)
-    if record is None or "views" not in record:
-        raise InputError(f"{out} is not the output of mvtrack track or associate: it has no such {RECORD}")
-    return record
-
-
 def _sightings(result: Result) -> Iterator[tuple]:
     """One row of IDENTITY_HEADER for each identity and each view that sees it."""
     for view in result.views:
@@ -123,12 +84,6 @@ def _sightings(result: Result) -> Iterator[tuple]:
         columns = (ids, boxes.label[first], frames, view.time_of(frames).round(3) + 0.0, counts)
         for identity, label, span, seconds, count in zip(*(c.tolist() for c in columns), strict=True):
             yield identity, CLASS_NAMES.get(label, CLASS_NAMES[UNKNOWN]), view.name, *span, *seconds, count
-
-
-def _labels(path: Path) -> dict[int, int]:
-    numbers = {name: label for label, name in CLASS_NAMES.items()}
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return {int(row["id"]): numbers.get(row["class"], UNKNOWN) for row in csv.DictReader(file)}
 
 
 def _describe(view: Observation) -> dict[str, Any]:
@@ -155,26 +110,3 @@ def _knots(times: np.ndarray) -> np.ndarray:
             knots.add(middle)
             spans += [(start, middle), (middle, stop)]
     return np.array(sorted(knots))
-
-
-def _restore(view: Mapping[str, Any], boxes: Boxes, labels: Mapping[int, int]) -> Observation:
-    first, last = view["frames"][0], view["frames"][-1]
-    times = np.interp(np.arange(first, last + 1), view["frames"], view["seconds"])
-    boxes = boxes[boxes.rows(first, last)]
-    boxes = replace(boxes, label=np.array([labels.get(k, UNKNOWN) for k in boxes.id.tolist()], np.int64))
-    size, examined = tuple(view["size"]), np.ones(len(times), bool)
-    source = _reopen(view) if view["source"] else None
-    return Observation(view["name"], size, first, times, examined, boxes, view["strong_score"], source=source)
-
-
-def _reopen(view: Mapping[str, Any]) -> "View | None":
-    from mvtrack.io.video import open_view  # keeps the decoders out of runs on boxes alone
-
-    try:
-        source = open_view(Path(view["source"]), view["name"])
-        if list(source.size) != view["size"] or len(source.times) < view["frames"][-1]:
-            raise InputError(f"{source.path} is no longer the video that was tracked")
-    except InputError as error:
-        logging.getLogger(__name__).warning(f"{view['name']} has no pictures: {error}")
-        return None
-    return source

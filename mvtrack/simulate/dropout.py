@@ -104,15 +104,11 @@ def _runs(
         # Each rate is observed afresh, so that nothing is learnt from a box that was dropped.
         boxes = {name: view.at(rate) for name, view in damaged.items()}
         views = replace(inputs, boxes=boxes).observe(None, silent)
+        left = sum(len(view.boxes) for view in views)
         for associator in associators:
             tracks = link(views, replace(inputs.linking, associator=associator)).tracks
             scores = score_scene(reference.counted, reference.scored(tracks)).overall
-            yield {
-                "associator": associator,
-                "rate": rate,
-                "boxes": sum(len(v.boxes) for v in views),
-                **scores,
-            }
+            yield {"associator": associator, "rate": rate, "boxes": left, **scores}
             progress("linking at each rate", done := done + 1, total)
 
 

@@ -119,3 +119,11 @@ def test_a_run_that_is_cut_short_says_so_and_leaves_the_earlier_output(
     monkeypatch.setitem(TRACKERS, "motion", fail)
     [line] = mvtrack(*command, status=status).stderr.splitlines()
     assert message in line and (tmp_path / "out/run.json").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("row", "warning"), [("1,-1,1500,700,80,200", "lie outside its"), ("41,-1,5,5,10,20", "ends at frame 40")]
+)
+def test_boxes_that_do_not_fit_their_video_are_named(mvtrack, scene, boxes, tmp_path, row, warning):
+    options = ["--video", scene / "view1.mp4", "--frames", "1:2", "-q"]
+    assert warning in mvtrack("associate", boxes(view1=row), *options, "-o", tmp_path / "out").stderr
