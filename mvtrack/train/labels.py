@@ -10,9 +10,9 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes, areas
 from mvtrack.classes import CLASSES, PERSON, UNKNOWN
 from mvtrack.errors import InputError
+from mvtrack.io.finished import read_result
 from mvtrack.io.layouts import Scene, files_for, find_scenes, name_views, read_views
 from mvtrack.io.names import RECORD
-from mvtrack.io.output import read_result
 from mvtrack.io.video import View, open_view
 from mvtrack.train.data import Clip
 
