@@ -154,8 +154,10 @@ def follow(pair: Pair) -> Course:
     def guesses(step: int, lost: bool) -> Proposals | None:
         if step % (GUESS_EVERY if lost else 3 * GUESS_EVERY):
             return None
-        found = guess(step, TRIES * effort)
-        return found.maps[: GUESSES * effort], found.partner[: GUESSES * effort]
+        found, best = guess(step, TRIES * effort), slice(GUESSES * effort)
+        partner = np.full((len(found.maps[best]), len(pair.a.step[pair.a.rows(step)])), -1)
+        np.put_along_axis(partner, found.witness[best], found.partner[best], axis=1)
+        return found.maps[best], partner
 
     forward = _sweep(pair, range(steps), guesses)
 

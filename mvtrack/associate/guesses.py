@@ -1,6 +1,6 @@
 """Guesses at the map: lay a segment of one view on a segment of the other, and see what else lines up.
 
-A segment joins two neighbouring targets, or one target now and a little later, so one shared target is enough.
+A segment joins two neighbours, or one target now and a little later, so one shared target is enough.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,8 @@ class Guesses:
     """K maps, best first."""
 
     maps: np.ndarray  # (K, 8)
-    partner: np.ndarray  # (K, A) as in a beam
+    witness: np.ndarray  # (K, W) spots of the first view's step
+    partner: np.ndarray  # (K, W) for each a spot of the second view's, or -1
     shift: np.ndarray  # steps from the first view's moment to the second's
     score: np.ndarray
 
@@ -41,7 +42,7 @@ class Guesser:
         middle = a.xy[p].mean(axis=0)
         move = b.xy[q].mean(axis=0) - np.einsum("kij,kj->ki", linear, middle)
         shift, score = b.step[q[0]] - step, np.zeros(len(linear))
-        partner = np.full((len(linear), rows.stop - rows.start), -1)
+        seen = matched = np.zeros((len(linear), 0), int)
         anchors, which = np.unique(p[0], return_inverse=True)
         for lag in lags:
             if count := min(WITNESSES, len(a.step[a.rows(step + lag)])):
@@ -55,14 +56,14 @@ class Guesser:
                 odds = np.exp(-(distance**2) / variance / 2 - b.chance[found]) / (2 * np.pi * variance)
                 score += np.log1p(odds).sum(axis=1)
                 if lag == 0:
-                    found = np.where(odds > 2, found - b.step.searchsorted(step + shift)[:, None], -1)
-                    np.put_along_axis(partner, witnesses - rows.start, found, axis=1)
+                    seen = witnesses - rows.start
+                    matched = np.where(odds > 2, found - b.step.searchsorted(step + shift)[:, None], -1)
         maps = np.column_stack([linear[:, 0], move[:, 0], linear[:, 1], move[:, 1], np.zeros_like(move)])
         order = np.argsort(-score, kind="stable")
-        return Guesses(maps[order], partner[order], shift[order], score[order])
+        return Guesses(maps[order], seen[order], matched[order], shift[order], score[order])
 
     def _laid(self, step: int, tries: int, reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Linear maps (K, 2, 2) that lay segments (2, K) of the first view on plausible ones of the second."""
+        """Linear maps (K, 2, 2) that lay segments (2, K) of the first view on likely ones of the second."""
         a, b = self.a, self.b
         own = self.segments_a[
             :, slice(*self.segments_a[0].searchsorted(a.step.searchsorted([step, step + 1])))

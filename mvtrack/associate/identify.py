@@ -13,7 +13,7 @@ FLOORS = (8.0, 4.0, 2.0, 1.0, 0.0, 0.0)  # log-odds
 
 
 def identify(views: Sequence[Observation], edges: Edges, links: Sequence[PairLink]) -> np.ndarray:
-    """The identity of each tracklet. The surest merges come first, so that the rest rest on better descriptions.
+    """Each tracklet's identity. The surest merges come first, so that later ones get better descriptions.
 
     Appearance is compared only within a view or between linked views, so it never joins unlinked ones.
     """

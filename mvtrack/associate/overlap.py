@@ -14,7 +14,7 @@ CHUNK = 1_000_000  # pairs compared at once
 def worst_overlap(
     boxes: Boxes, rank: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> np.ndarray:
-    """For each box, the largest `measure(box, other)` over its frame's boxes of its kind and a higher rank."""
+    """For each box, the largest `measure(box, other)` over its frame's boxes of its kind and higher rank."""
     # With the frames side by side, one sort finds every pair that overlaps from left to right.
     width = np.ptp(boxes.xyxy[:, [0, 2]]) + 1 if len(boxes) else 0
     left, right = (boxes.frame * width + boxes.xyxy[:, side] for side in (0, 2))

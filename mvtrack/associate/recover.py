@@ -33,7 +33,7 @@ HELD_OUT = 1.0  # seconds of a target's own examples that are withheld when it i
 RELIABLE = 0.6  # the share of tried boxes that must reach SAME_BOX
 SAME_BOX = 0.5  # IoU
 IN_FRAME = 0.3  # the share of a box that must lie within the frame
-OFTEN_MISSED = 0.2  # misses for each target that both views show
+OFTEN_MISSED = 0.3  # misses for each target that both views show
 TAKEN = 0.65  # the IoU with a track from which a place is taken
 
 
@@ -84,7 +84,7 @@ def recovered(
 
 
 def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
-    """Boxes in the target view for the source's identities that it lacks, scored by their chance to be right."""
+    """Boxes for the source's identities that the target lacks, scored by their chance to be right."""
     pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
     a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
     view, runs = target.view, source.paths.runs
@@ -121,7 +121,7 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     keep[:known] = False
     if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
         keep &= target.paths.covers(landed) & (distance < FARTHEST)
-        # Some targets are hidden from a view for good. A miss means more where the view misses more than that.
+        # Some targets are hidden from a view for good. A miss means more where misses are common.
         if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
             keep &= _within_track(view.boxes, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
     return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])

@@ -53,13 +53,13 @@ class Spots:
     def nearest(
         self, xy: np.ndarray, step: np.ndarray, k: int, reach: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The distances and rows (..., k) of the spots nearest to each place at its step; `inf` past `reach`."""
+        """The distances and rows (..., k) of the spots nearest to each place at its step, within `reach`."""
         places = np.concatenate([xy, np.broadcast_to(step, xy.shape[:-1])[..., None] * APART], axis=-1)
         return self.tree.query(places, range(1, k + 1), distance_upper_bound=reach)
 
     @cached_property
     def chance(self) -> np.ndarray:
-        """The log of the density of targets around each spot: how easily something lands on one by accident."""
+        """The log density of targets around each spot: how easily something lands on one by accident."""
         distance = self.nearest(self.xy, self.step, 6, 3 * CROWD_RADIUS)[0] / CROWD_RADIUS
         return np.log(np.exp(-(distance**2) / 2).sum(axis=1) / (2 * np.pi * CROWD_RADIUS**2))
 
