@@ -1,13 +1,21 @@
 """Keeping one box for each target."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from mvtrack.boxes import Boxes, areas, intersections, iou
-from mvtrack.classes import kind
+from mvtrack.boxes import Boxes, areas, intersections, iou, sizes
+from mvtrack.classes import CLASSES, kind
+from mvtrack.io.video import Size
 from mvtrack.limits import MAX_BOXES_PER_FRAME
 
 SAME = 0.7  # the IoU from which two boxes show one target
 INSIDE = 0.8  # the share of a box that lies in another, from which it is a part of it
+WIDE = 0.8  # width over height, from which a person's box may show a group,
+HELD = 0.5  # if it holds this share of another person's
+RIVAL = 0.8  # that has this share of its score
+DOUBT = 0.5  # times a group's score
+MARGIN = 2  # pixels from the frame's edge, which may cut a person down to a wide box
 
 
 def distinct(boxes: Boxes, cut: np.ndarray) -> Boxes:
@@ -23,3 +31,14 @@ def distinct(boxes: Boxes, cut: np.ndarray) -> Boxes:
         part = cut[waiting] & (intersections(xyxy[best], rest) > INSIDE * areas(rest))
         waiting = waiting[~((iou(xyxy[best], rest) > SAME) | part) | (kinds[waiting] != kinds[best])]
     return boxes[order[kept]]
+
+
+def doubting_groups(boxes: Boxes, size: Size) -> Boxes:
+    """One frame's boxes, with lower scores for those that take people side by side for one wide person."""
+    xyxy, (width, height), person = boxes.xyxy, sizes(boxes.xyxy).T, boxes.label == CLASSES["person"]
+    whole = ((xyxy[:, :2] > MARGIN) & (xyxy[:, 2:] < np.subtract(size, MARGIN))).all(axis=1)
+    group = person & whole & (width > WIDE * height)
+    rivals = person & (boxes.score >= RIVAL * boxes.score[group, None])
+    held = intersections(xyxy[group, None], xyxy) > HELD * areas(xyxy)
+    group[group] = (rivals & held).sum(axis=1) > 1  # a box holds itself too
+    return replace(boxes, score=np.where(group, DOUBT * boxes.score, boxes.score))

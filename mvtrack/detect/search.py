@@ -9,7 +9,7 @@ import numpy as np
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.detect import Detector
-from mvtrack.detect.duplicates import distinct
+from mvtrack.detect.duplicates import distinct, doubting_groups
 from mvtrack.io.video import Size, View, fit
 from mvtrack.settings import Detecting
 
@@ -49,7 +49,7 @@ class Search:
         cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
         labels = [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)]
         wanted = np.isin(boxes.label, labels) & (sizes(xyxy) >= 1).all(axis=1)
-        return distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
+        return doubting_groups(distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted]), layout[0, 2:])
 
     def frame_size(self, view: View, tiles: int) -> Size:
         """The size at which to decode a view: all that the detector can use."""

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 RARE = 0.2  # times the frames: so few images that are named in another way are strays
 NAMED = 3  # strays in a warning
+RATE = re.compile(r"""(?im)^\s*frameRate[ \t]*[=:][ \t"']*([1-9]\d*[.,]?\d*)\b""")
 SIDEWAYS = {5, 6, 7, 8}  # the EXIF orientations that swap width and height
 
 
@@ -102,6 +103,9 @@ def check_numbering(files: Sequence[Path]) -> None:
 def stated_rate(folder: Path) -> float:
     """The frame rate in MOTChallenge's `seqinfo.ini` beside the folder, or the default."""
     info = folder.parent / "seqinfo.ini"
-    text = info.read_text(errors="replace") if info.is_file() else ""
-    found = re.search(r"frameRate\s*=\s*([1-9]\d*\.?\d*)", text)
-    return float(found[1]) if found else DEFAULT_FPS
+    if not info.is_file():
+        return DEFAULT_FPS
+    if found := RATE.search(info.read_text("utf-8-sig", errors="replace")):
+        return float(found[1].replace(",", "."))
+    logger.warning(f"{info} has no line such as frameRate=25: taking {DEFAULT_FPS:g}, unless you give --fps")
+    return DEFAULT_FPS

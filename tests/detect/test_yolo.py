@@ -55,6 +55,16 @@ def test_both_layouts_give_one_box_a_target_in_the_frames_pixels(tmp_path, outpu
     assert detect(path, image_size=size, classes=("car",)).label.tolist() == [3]
 
 
+@pytest.mark.parametrize(
+    ("wide", "rival", "score"),
+    [((10, 4, 30, 22), 0.9, 0.45), ((10, 4, 30, 22), 0.3, 0.9), ((0, 4, 30, 22), 0.9, 0.9)],
+    ids=["two side by side", "one who sits, and a doubtful part", "one whom the frame cuts"],
+)
+def test_a_wide_box_around_another_person_is_doubted(tmp_path, wide, rival, score):
+    boxes = detect(yolo(tmp_path, np.array([[*wide, 0.9, 0], [11, 5, 17, 22, rival, 0]])))
+    assert boxes.score == pytest.approx([score, rival])
+
+
 def test_classes_without_names(tmp_path):
     assert detect(yolo(tmp_path, by_anchor(80)[:, np.r_[:84, 5:84]], None)).label.tolist() == [1, 4, 3]
     assert detect(yolo(tmp_path, by_anchor(1), "{0: 'item'}"), classes=("bus",)).label.tolist() == [-1, -1]

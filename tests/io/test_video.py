@@ -197,9 +197,14 @@ def test_deep_damaged_and_odd_images(tmp_path, caplog):
         next(view.read([3]))
 
 
-def test_a_motchallenge_sequence_states_its_rate(tmp_path):
+@pytest.mark.parametrize(
+    ("line", "rate"),
+    [("frameRate=14", 14), ('FRAMERATE = "12,5"', 12.5), (";frameRate=14", 30), ("frameRate=", 30)],
+)
+def test_a_motchallenge_sequence_states_its_rate(tmp_path, caplog, line, rate):
     (tmp_path / "img1").mkdir()
-    (tmp_path / "seqinfo.ini").write_text("[Sequence]\nframeRate=14\n")
+    (tmp_path / "seqinfo.ini").write_text(f"[Sequence]\n{line}\nseqLength=2\n")
     for frame in (1, 2):
         cv2.imwrite(tmp_path / f"img1/{frame}.jpg", numbered(frame))
-    assert open_view(tmp_path / "img1", "a").times[1] == 1 / 14
+    assert open_view(tmp_path / "img1", "a").times[1] == 1 / rate
+    assert ("--fps" in caplog.text) == (rate == 30)
