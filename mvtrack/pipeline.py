@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mvtrack.associate.identify import identify
 from mvtrack.associate.identities import finish
+from mvtrack.associate.swaps import unswapped
 from mvtrack.associate.tracklets import make_tracklets, within_views
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.errors import InputError
@@ -59,8 +60,9 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
         found = backend(ASSOCIATORS, linking.associator)(views, linking, progress)
         edges = Edges.concatenate([found.edges, within_views(found.views, detections)])
         identity = identify(found.views, edges, found.links)
+        views, identity = unswapped(found.views, identity, edges, found.links)
     with watch("fill"):
-        views = finish(found.views, identity, found.links, linking.fill)
+        views = finish(views, identity, found.links, linking.fill)
     return Result(views, detections, found.links, watch.seconds)
 
 
