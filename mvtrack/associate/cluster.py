@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mvtrack.associate.runs import Runs, tracklet_count
-from mvtrack.classes import kind
 from mvtrack.tables import Edges, Observation
 
 # A detector's repeats make a target's tracklets overlap a little. Of such frames only the surer box is kept.
@@ -80,7 +79,7 @@ def _tracklets(views: Sequence[Observation]) -> dict[int, Group]:
     for index, view in enumerate(views):
         runs = Runs.of(view.boxes)
         frames = view.boxes.frame[runs.rows]
-        kinds = np.sign(runs.sum(kind(view.boxes.label[runs.rows])))
+        kinds = runs.kinds(view.boxes)
         for tracklet, start, stop, its_kind in zip(
             runs.ids.tolist(), runs.start, runs.stop, kinds, strict=True
         ):

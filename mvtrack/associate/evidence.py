@@ -9,7 +9,7 @@ import numpy as np
 from mvtrack.associate import maps
 from mvtrack.associate.fit import Fit
 from mvtrack.associate.maps import Projection
-from mvtrack.associate.runs import join, paired
+from mvtrack.associate.runs import join, paired, unpaired
 from mvtrack.associate.spots import Pair
 from mvtrack.tables import Edges
 
@@ -37,9 +37,8 @@ class Evidence:
         distance, near = second.nearest(seen.xy, first.step, RIVALS, 1e3)
         a, column = np.nonzero(np.isfinite(distance))
         b = near[a, column]
-        noise = (seen.noise * fit.roughness + seen.doubt(fit.covariance[first.step]))[a] + second.noise[
-            b
-        ] * fit.roughness
+        doubt = seen.doubt(fit.covariance[first.step])
+        noise = (seen.noise[a] + second.noise[b]) * fit.roughness + doubt[a]
         error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
         ratio = maps.log_ratio(error, noise, growth, second.chance[b], pair.model)
         ratio[first.kind[a] * second.kind[b] < 0] = -50
@@ -61,7 +60,7 @@ class Evidence:
     @cached_property
     def edges(self) -> Edges:
         keys, which = self._tracklet_pairs
-        return Edges(keys >> 32, keys & 0xFFFFFFFF, np.bincount(which, self.looks, len(keys)))
+        return Edges(*unpaired(keys), np.bincount(which, self.looks, len(keys)))
 
     @cached_property
     def matched(self) -> np.ndarray:

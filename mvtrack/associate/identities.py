@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack.associate.clutter import without_clutter
 from mvtrack.associate.fill import carried, filled, steadied
 from mvtrack.associate.recover import recovered
-from mvtrack.associate.runs import relabelled, surest, tracklet_count
+from mvtrack.associate.runs import first_times, relabelled, surest, tracklet_count
 from mvtrack.boxes import NO_ID
 from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.tables import Observation, PairLink
@@ -29,9 +29,8 @@ def finish(
 def _named(views: Sequence[Observation]) -> list[Observation]:
     """Identities numbered in their order of appearance, each with the class that its boxes vote for."""
     count, labels = tracklet_count(views), np.array([UNKNOWN, *CLASSES.values()])
-    appears, votes = np.full(count, np.inf), np.zeros((count, len(labels)))
+    appears, votes = first_times(views), np.zeros((count, len(labels)))
     for view in views:
-        np.minimum.at(appears, view.boxes.id, view.time_of(view.boxes.frame))
         for column, label in enumerate(labels[1:], 1):
             votes[:, column] += np.bincount(view.boxes.id[view.boxes.label == label], minlength=count)
     number, voted = np.argsort(np.argsort(appears, kind="stable")) + 1, labels[votes.argmax(axis=1)]

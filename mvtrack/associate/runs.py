@@ -8,6 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.classes import kind
 from mvtrack.tables import Observation, PairLink
 
 
@@ -51,6 +52,10 @@ class Runs:
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.sum(values) / (self.stop - self.start)
 
+    def kinds(self, boxes: Boxes) -> np.ndarray:
+        """Per run, whether its boxes are mostly a person's (1) or a vehicle's (-1), or unknown (0)."""
+        return np.sign(self.sum(kind(boxes.label[self.rows])))
+
     def window(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of `rows`, the first and last place in it within `reach` that has the same id."""
         place, run = np.arange(len(self.rows)), self.run
@@ -76,6 +81,10 @@ def paired(a: np.ndarray, b: np.ndarray | int) -> np.ndarray:
     return (a.astype(np.int64) << 32) + b
 
 
+def unpaired(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
 def surest(boxes: Boxes) -> Boxes:
     """The boxes that have an id, and of several with one id in a frame the one with the highest score."""
     order = np.argsort(-boxes.score, kind="stable")
@@ -97,6 +106,14 @@ def numbered(views: Sequence[Observation], keys: Sequence[np.ndarray]) -> list[O
 
 def tracklet_count(views: Sequence[Observation]) -> int:
     return max(int(view.boxes.id.max(initial=NO_ID)) for view in views) + 1
+
+
+def first_times(views: Sequence[Observation]) -> np.ndarray:
+    """For each id, when it first appears; infinite for one without boxes."""
+    times = np.full(tracklet_count(views) + 1, np.inf)  # the last is NO_ID's
+    for view in views:
+        np.minimum.at(times, view.boxes.id, view.time_of(view.boxes.frame))
+    return times[:-1]
 
 
 def relabelled(view: Observation, identity: np.ndarray) -> Observation:

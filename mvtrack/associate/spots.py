@@ -9,7 +9,6 @@ from scipy.spatial import ConvexHull, KDTree
 
 from mvtrack.associate.ground import Ground
 from mvtrack.associate.runs import Runs, paired, spread
-from mvtrack.classes import kind
 from mvtrack.tables import Observation
 
 APART = 1e6  # ground units between steps, so that one tree of neighbours serves all steps
@@ -84,10 +83,9 @@ class Paths:
         places = ground.place(view)[runs.rows]
         origin = np.median(places[:, :2], axis=0)
         places[:, :2] -= origin
-        kinds = np.sign(runs.sum(kind(view.boxes.label[runs.rows])))
         period = float(np.median(np.diff(view.times))) if len(view.times) > 1 else 1.0
         time = view.time_of(view.boxes.frame[runs.rows])
-        paths = cls(ground, origin, runs, time, places, kinds, period)
+        paths = cls(ground, origin, runs, time, places, runs.kinds(view.boxes), period)
         moved = paths.at(runs.run, time + ECHO)[:, :2] - paths.at(runs.run, time - ECHO)[:, :2]
         seconds = np.minimum(time + ECHO, time[runs.stop - 1][runs.run]) - np.maximum(
             time - ECHO, time[runs.start][runs.run]
