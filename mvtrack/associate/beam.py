@@ -38,6 +38,7 @@ class Beam:
     covariance: np.ndarray  # (K, 8, 8)
     rate: np.ndarray
     score: np.ndarray
+    guesses: np.ndarray  # how many its line has taken
     parent: np.ndarray  # in the step before; -1 for none
     partner: np.ndarray  # (K, A) for each spot of the first view, a spot of the second, or -1
 
@@ -64,6 +65,7 @@ class Course:
     maps: np.ndarray  # (T, 8)
     partner: np.ndarray  # for each of the pair's first spots, a row of its second, or -1
     score: float
+    guesses: int  # how many times it began afresh
 
 
 class Moment:
@@ -147,9 +149,7 @@ class Moment:
 def follow(pair: Pair) -> Course:
     """A sweep forward from guesses, then one backward, which mends the steps before each guess was made."""
     guess, steps = Guesser(pair.a, pair.b, pair.model), len(pair.times)
-    effort = max(
-        1, 8 * GUESS_EVERY // (steps + GUESS_EVERY)
-    )  # a short clip has few rounds, so they try harder
+    effort = max(1, 8 * GUESS_EVERY // (steps + GUESS_EVERY))  # a short clip has few rounds to try in
 
     def guesses(step: int, lost: bool) -> Proposals | None:
         if step % (GUESS_EVERY if lost else 3 * GUESS_EVERY):
@@ -167,6 +167,8 @@ def follow(pair: Pair) -> Course:
             return None
         return forward.maps[None, step], np.maximum(partner - pair.b.rows(step).start, -1)
 
+    if forward.guesses == 1 and forward.maps[0].any():
+        return forward
     return max(forward, _sweep(pair, range(steps - 1, -1, -1), earlier), key=lambda course: course.score)
 
 
@@ -183,21 +185,18 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
             gain = (rivals[0].score.max() - beam.score[0]) / min(len(moment.a), len(moment.b))
             health += (gain - health) / GUESS_EVERY
         if (new := guesses(step, health < HEALTHY)) and len(new[0]):
-            lead, score = (-1, 0.0) if beam is None else (0, max(beam.score[0], 0.0) - ENTRY)
-            tried = moment.advance(_guessed(*new, prior, lead, score), 3)
+            tried = moment.advance(_guessed(*new, prior, beam), 3)
             tried = tried[np.argsort(-tried.score, kind="stable")].pruned(WIDTH // 2)
             rivals += [tried, replace(tried, rate=np.full(len(tried.rate), maps.FIXED))]
         if rivals:
             beam, before = Beam.concatenate(rivals).pruned(WIDTH), moment
             history.append((step, moment.rows_a, moment.rows_b.start, beam.map, beam.partner, beam.parent))
 
-    course = Course(np.zeros((len(steps), 8)), np.full(len(pair.a), NO_ID), beam.score[0] if beam else 0.0)
-    k = 0
+    score, count = (beam.score[0], beam.guesses[0]) if beam else (0.0, 0)
+    course, k = Course(np.zeros((len(steps), 8)), np.full(len(pair.a), NO_ID), score, count), 0
     for step, rows, first_b, its_maps, partner, parent in reversed(history):
-        course.maps[step], course.partner[rows] = (
-            its_maps[k],
-            np.where(partner[k] >= 0, partner[k] + first_b, -1),
-        )
+        course.maps[step] = its_maps[k]
+        course.partner[rows] = np.where(partner[k] >= 0, partner[k] + first_b, -1)
         k = parent[k]
     return course
 
@@ -211,7 +210,9 @@ def _drifted(beam: Beam, prior: Prior, seconds: float) -> Beam:
     return replace(beam, map=drawn, covariance=covariance, parent=np.arange(len(drawn)))
 
 
-def _guessed(guesses: np.ndarray, partner: np.ndarray, prior: Prior, parent: int, score: float) -> Beam:
-    rate, scores, parents = (np.full(len(guesses), value) for value in (maps.MOVING, score, parent))
+def _guessed(guesses: np.ndarray, partner: np.ndarray, prior: Prior, before: Beam | None) -> Beam:
+    """New hypotheses, which take over from the leader."""
+    lead = (max(before.score[0], 0.0) - ENTRY, before.guesses[0] + 1, 0) if before else (0.0, 1, -1)
+    rate, score, count, parent = (np.full(len(guesses), value) for value in (maps.MOVING, *lead))
     covariance = np.broadcast_to(np.linalg.inv(prior.precision), (len(guesses), 8, 8))
-    return Beam(guesses, covariance, rate, scores, parents, partner)
+    return Beam(guesses, covariance, rate, score, count, parent, partner)

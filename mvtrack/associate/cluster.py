@@ -46,13 +46,19 @@ def cluster(views: Sequence[Observation], edges: Edges, floor: float = 0.0) -> n
 
     The two groups with the most evidence between them merge, for as long as that is above `floor`.
     """
-    groups = _tracklets(views)
-    for a, b, log_odds in zip(edges.a.tolist(), edges.b.tolist(), edges.log_odds.tolist(), strict=True):
-        if a != b:
-            groups[a].evidence[b] = groups[b].evidence[a] = groups[a].evidence.get(b, 0) + log_odds
-    queue = [
-        (-e, a, b) for a, group in groups.items() for b, e in group.evidence.items() if e > floor and a < b
-    ]
+    groups, identity = _tracklets(views), np.arange(tracklet_count(views))
+    edges = edges.between(identity)
+    ends = np.append(edges.a, edges.b)
+    order = np.argsort(ends, kind="stable")
+    others, sums = np.append(edges.b, edges.a)[order].tolist(), np.tile(edges.log_odds, 2)[order].tolist()
+    bounds = ends[order].searchsorted(np.arange(len(identity) + 1)).tolist()
+    for number, group in groups.items():
+        own = slice(bounds[number], bounds[number + 1])
+        group.evidence = dict(zip(others[own], sums[own], strict=True))
+    likely = edges.log_odds > floor
+    queue = list(
+        zip(*(column[likely].tolist() for column in (-edges.log_odds, edges.a, edges.b)), strict=True)
+    )
     heapq.heapify(queue)
     while queue:
         priority, a, b = heapq.heappop(queue)
@@ -63,12 +69,13 @@ def cluster(views: Sequence[Observation], edges: Edges, floor: float = 0.0) -> n
         kept, gone = groups[a], groups.pop(b)
         kept.absorb(gone)
         del kept.evidence[b], gone.evidence[a]
+        ours = kept.evidence
         for c, log_odds in gone.evidence.items():
-            del groups[c].evidence[b]
-            total = kept.evidence[c] = groups[c].evidence[a] = kept.evidence.get(c, 0) + log_odds
+            theirs = groups[c].evidence
+            del theirs[b]
+            total = ours[c] = theirs[a] = ours.get(c, 0) + log_odds
             if total > floor:
                 heapq.heappush(queue, (-total, a, c))
-    identity = np.arange(tracklet_count(views))
     for number, group in groups.items():
         identity[group.members] = number
     return identity
@@ -78,8 +85,7 @@ def _tracklets(views: Sequence[Observation]) -> dict[int, Group]:
     groups = {}
     for index, view in enumerate(views):
         runs = Runs.of(view.boxes)
-        frames = view.boxes.frame[runs.rows]
-        kinds = runs.kinds(view.boxes)
+        frames, kinds = view.boxes.frame[runs.rows], runs.kinds(view.boxes)
         for tracklet, start, stop, its_kind in zip(
             runs.ids.tolist(), runs.start, runs.stop, kinds, strict=True
         ):

@@ -11,9 +11,7 @@ from mvtrack.associate.maps import Prior, Projection
 from mvtrack.associate.spots import Pair
 
 RATES = (maps.FIXED, 0.25, maps.MOVING, 3.0)
-JUMP = (
-    30.0  # the squared change, in standard deviations, from which a map is taken to jump rather than wander
-)
+JUMP = 30.0  # the squared change, in standard deviations, from which a map jumps rather than wanders
 DRAWS = 24  # from the posterior, for its covariance
 TYPICAL_MISMATCH = 0.8  # the median squared Mahalanobis distance that leaves the noise as it is
 ROUGHNESS = (0.6, 3.0)

@@ -23,7 +23,7 @@ from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, PairLink
 
 Pairings = dict[tuple[int, int], Pairing | None]
-PASSES = 3
+PASSES = 2
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:

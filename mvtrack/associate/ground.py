@@ -21,7 +21,7 @@ STATURE_NOISE = 0.06  # the relative error of a depth that is taken from a perso
 FOOT_NOISE = 0.06  # ground units
 CUT_NOISE = 0.15  # the relative error of the depth of a box that is cut by the frame, or is not a person's
 EDGE = 0.01  # of the frame: a box this near to the edge may be cut
-LEAST = 0.3  # ground units: smaller targets are not placed more exactly
+LEAST = 1.0  # ground units: smaller targets are not placed more exactly
 OWN_CHANGE = 6.0  # how much more alike in size one target is to itself than to others
 FIT_SAMPLES = 4000
 

@@ -30,9 +30,7 @@ WAYS = np.array(
 )
 # Shifts are in radii of the scene, and tilts in its inverse.
 LIKELY = np.array([0.7, 0.7, 0.25, 0.25, 3, 3, 0.06, 0.06])  # how far a map is from nothing at all
-WANDER = np.array(
-    [0.025, 0.04, 0.015, 0.015, 0.12, 0.12, 0.006, 0.006]
-)  # the change in one second, when MOVING
+WANDER = np.array([0.025, 0.04, 0.015, 0.015, 0.12, 0.12, 0.006, 0.006])  # in one second, when MOVING
 MEMORY = 10.0  # seconds after which an unobserved shear or tilt is back to what is likely
 
 

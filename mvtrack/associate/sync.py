@@ -1,6 +1,6 @@
 """The constant offset between two views' clocks, from their tracks alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -16,7 +16,7 @@ from mvtrack.associate.verdict import movement
 
 WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
-CANDIDATES = 3
+SEARCHES = 7  # at other offsets than none
 SCAN_STEPS = 16  # at which an offset is scored
 CLEARLY = 15.0  # in log-likelihood
 HOLD = 6  # still targets a step that hold a map by themselves
@@ -24,15 +24,31 @@ KEEP, KEEP_GAIN = 0.02, 8.0  # the share, and the log-likelihood, by which an of
 
 
 def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: float) -> Pairing | None:
-    """For views that are not sure of their link as they are, the best one within `limit` seconds."""
-    found = _retimed(in_step, limit) if in_step and in_step.verdict.linked else in_step
-    if found and found.verdict.strong:
-        return found
-    for offset in _guessed_offsets(first, second, limit):
-        found = _better(found, Pairing.searched(first, second, offset))
+    """For views that are not sure of their link as they are, the best one within `limit` seconds.
+
+    A map that is partly right at a wrong offset points to a better one, so each try is followed up.
+    """
+    seconds = step_seconds(first, second)
+    reach, tried, found = int(limit / seconds), {0: in_step}, in_step
+
+    def starts() -> Iterator[int]:
+        yield 0
+        yield from _guessed_shifts(first, second, seconds, reach)
+
+    for shift in starts():
+        while len(tried) <= SEARCHES:
+            if shift not in tried:
+                tried[shift] = Pairing.searched(first, second, shift * seconds)
+            found, pairing = _better(found, tried[shift]), tried[shift]
+            if not pairing or pairing.verdict.sure or not pairing.evidence.matched.any():
+                break
+            gain = _gain(pairing, SCAN_STEPS)
+            shift = max([shift, *range(-reach, reach + 1)], key=lambda steps: gain(steps * seconds))
+            if shift in tried:
+                break
         if found and found.verdict.strong:
             break
-    return _retimed(found, limit)
+    return found
 
 
 def _better(known: Pairing | None, other: Pairing | None) -> Pairing | None:
@@ -44,10 +60,9 @@ def _better(known: Pairing | None, other: Pairing | None) -> Pairing | None:
     )
 
 
-def _guessed_offsets(first: Paths, second: Paths, limit: float) -> list[float]:
-    """The offsets at which guessed maps fit best."""
-    seconds = step_seconds(first, second)
-    reach = int(limit / seconds)
+def _guessed_shifts(first: Paths, second: Paths, seconds: float, reach: int) -> list[int]:
+    """The offsets, in steps, at which guessed maps fit best."""
+    limit = reach * seconds
     start, stop = max(first.time.min(), second.time.min()), min(first.time.max(), second.time.max())
     times = np.arange(start - limit, stop + limit, seconds)
     a, b = first.sample(times), second.sample(times)
@@ -61,20 +76,7 @@ def _guessed_offsets(first: Paths, second: Paths, limit: float) -> list[float]:
         profile += (scores + maximum_filter1d(scores, 3)) ** 2
     profile[reach] = 0  # which has been tried
     peaks = np.flatnonzero((profile == maximum_filter1d(profile, 3)) & (profile > 0))
-    return list((reach - peaks[np.argsort(-profile[peaks], kind="stable")][:CANDIDATES]) * seconds)
-
-
-def _retimed(pairing: Pairing | None, limit: float) -> Pairing | None:
-    """The better of a pairing and one at the offset that its own matches point to."""
-    if pairing is None or pairing.verdict.sure:
-        return pairing
-    pair, gain = pairing.pair, _gain(pairing, SCAN_STEPS)
-    seconds = step_seconds(pair.first, pair.second)
-    offset = max([pair.offset, *(np.arange(-(limit // seconds), limit // seconds + 1) * seconds)], key=gain)
-    if abs(offset - pair.offset) < seconds / 2:
-        return pairing
-    found = _better(pairing, Pairing.searched(pair.first, pair.second, float(offset)))
-    return found if found is pairing else _retimed(found, limit)
+    return (reach - peaks[np.argsort(-profile[peaks], kind="stable")]).tolist()
 
 
 def exact_offset(pairing: Pairing, limit: float) -> float:
