@@ -11,7 +11,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/mvtrack track examples/plaza --detections examples/plaza/det -o out/demo
+	$(BIN)/mvtrack track examples/plaza --weights weights/rendered.safetensors -o out/demo
 	$(BIN)/mvtrack evaluate examples/plaza/gt out/demo
 
 test: install
