@@ -18,8 +18,10 @@ PERSON_SIZE = 0.6  # the root of a standing person's box area, in heights; it is
 HIGH = 12.0  # the camera height, in ground units, from which people no longer count as seen upright
 POSITION_NOISE = 0.13  # of a box's size
 STATURE_NOISE = 0.06  # the relative error of a depth that is taken from a person's height
+VEHICLE_STATURE = 0.3  # the same from a vehicle's
+VEHICLE_DEPTH = 0.4  # from its near side to its middle, in its sizes
 FOOT_NOISE = 0.06  # ground units
-CUT_NOISE = 0.15  # the relative error of the depth of a box that is cut by the frame, or is not a person's
+CUT_NOISE = 0.15  # the relative error of the depth of a box that is cut by the frame, or of someone who sits
 EDGE = 0.01  # of the frame: a box this near to the edge may be cut
 LEAST = 1.0  # ground units: smaller targets are not placed more exactly
 OWN_CHANGE = 6.0  # how much more alike in size one target is to itself than to others
@@ -69,18 +71,23 @@ class Ground:
         anchor, size = read(xyxy, self.upright)
         lifted = anchor @ self.lift[:, :2].T + self.lift[:, 2]
         expected = np.clip(lifted[:, 2], size / 5, size * 5)
-        scale = size * (expected / size) ** self.trust
+        # A vehicle's height says less of its depth than a person's, and its box's foot is its near side.
+        vehicle = self.upright & _vehicles(view)
+        stature = np.where(vehicle, VEHICLE_STATURE, STATURE_NOISE)
+        trust = self.trust / (self.trust + (1 - self.trust) * (STATURE_NOISE / stature) ** 2)
+        scale = size * (expected / size) ** trust
         position, extent = lifted[:, :2] / scale[:, None], np.sqrt(areas(xyxy)) / scale
-
         distance = np.linalg.norm(position, axis=1) + 1e-9
-        depth_noise = np.full(len(xyxy), STATURE_NOISE * np.sqrt(1 - self.trust))
+        x, y = (position / distance[:, None]).T
+        position *= (1 + vehicle * VEHICLE_DEPTH * extent / distance)[:, None]
+
+        depth_noise = stature * np.sqrt(1 - trust)
         if self.upright:
-            depth_noise = np.where(cut[:, 1] | ~standing(view), CUT_NOISE, depth_noise)
+            depth_noise = np.where(cut[:, 1] | ~(standing(view) | vehicle), CUT_NOISE, depth_noise)
         along = (depth_noise * distance) ** 2
         if not self.upright:  # a slanted look stretches the ground
             along += (POSITION_NOISE * extent * distance * np.linalg.norm(self.lift[2, :2])) ** 2
-        around = (POSITION_NOISE * np.maximum(extent, LEAST) * np.where(cut.any(axis=1), 2, 1)) ** 2
-        x, y = (position / distance[:, None]).T
+        around = (POSITION_NOISE * np.maximum(extent, LEAST) * (1 + cut.any(axis=1) + vehicle)) ** 2
         return np.column_stack(
             [position, around + along * x * x, along * x * y, around + along * y * y, np.log(extent)]
         )
@@ -102,6 +109,12 @@ def at_edges(view: Observation) -> np.ndarray:
     """(N, 4) whether a box touches the frame's left, top, right and bottom."""
     xyxy, size = view.boxes.xyxy, np.array(view.size)
     return np.hstack([xyxy[:, :2] < EDGE * size, xyxy[:, 2:] > (1 - EDGE) * size])
+
+
+def _vehicles(view: Observation) -> np.ndarray:
+    width, height = sizes(view.boxes.xyxy).T
+    lying = (width > height) & ~cut_by_frame(view)[:, 1]
+    return np.where(view.boxes.label == UNKNOWN, lying, view.boxes.label != PERSON)
 
 
 def cut_by_frame(view: Observation) -> np.ndarray:
