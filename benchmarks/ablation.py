@@ -1,6 +1,6 @@
 """MVTL-UAV's ablation on terrace: no module, each module alone, and all four.
 
-    python -m benchmarks.ablation [--steps 300] [--seeds 2] [--work FOLDER]
+    python -m benchmarks.ablation [--steps 240] [--seeds 2] [--work FOLDER]
 
 It trains on frames 1:2000 and tracks 2001:3000. Module 4 is inference only, so it reuses networks.
 """
@@ -39,7 +39,7 @@ def scores(modules: str, seed: int, steps: int, work: Path) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=240)
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--work", type=Path, help="keep the networks here, and reuse those that are there")
     options = parser.parse_args()

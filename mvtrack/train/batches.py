@@ -35,6 +35,14 @@ class Batch:
     identity: Tensor  # (N,) from 0, shared across views
     visibility: Tensor  # (N,) from 0 to 1
 
+    def facing(self) -> Tensor:
+        """(N, N) whether two rows lie in the two images of a moment."""
+        return self.image[:, None] == self.image ^ 1
+
+    def counterparts(self) -> Tensor:
+        """(N, N) whether two rows are one target in the two images of a moment."""
+        return self.facing() & (self.identity[:, None] == self.identity)
+
     def to(self, device: torch.device) -> Self:
         columns = (getattr(self, field.name) for field in fields(self))
         if device.type == "cuda":

@@ -25,11 +25,7 @@ def read_clips(
     paths: Sequence[Path], labels: Path | None, frames: tuple[int, int] | None, read_as: Sequence[str]
 ) -> list[Clip]:
     """The views of all scenes at or below `paths`, labelled by their truth or from the folder `labels`."""
-    scenes = [scene for path in paths for scene in find_scenes(path)]
-    if labels and len(paths) > 1 and not (labels / scenes[0].name).is_dir():  # views, as `track` took them
-        if any(len(scene.views) > 1 for scene in scenes):
-            raise InputError(f"{labels} needs a folder of labels for each scene, such as {scenes[0].name}")
-        scenes = [Scene(labels.name, labels.parent, name_views(paths))]
+    scenes = scenes_at(paths, labels)
     clips: list[Clip] = []
     identities = 0
     for number, scene in enumerate(scenes):
@@ -51,6 +47,16 @@ def read_clips(
         within = " in frames {}:{}".format(*frames) if frames else ""
         raise InputError(f"{', '.join(map(str, paths))}: there is no labelled box{within}")
     return clips
+
+
+def scenes_at(paths: Sequence[Path], labels: Path | None) -> list[Scene]:
+    """Several paths with one folder of labels are the views of one scene, as `track` took them."""
+    scenes = [scene for path in paths for scene in find_scenes(path)]
+    if labels is None or len(paths) < 2 or (labels / scenes[0].name).is_dir():
+        return scenes
+    if any(len(scene.views) > 1 for scene in scenes):
+        raise InputError(f"{labels} needs a folder of labels for each scene, such as {scenes[0].name}")
+    return [Scene(labels.name, labels.parent, name_views(paths))]
 
 
 def truth_of(scene: Scene, read_as: Sequence[str]) -> list[Boxes]:

@@ -52,11 +52,11 @@ class Loop:
         state, model = self.state, self.team.share(self.objective.train())
         start, last_saved = time.monotonic() - state.seconds, state.seconds
         recent: list[dict[str, Tensor]] = []
-        done = self.done(steps)
+        done, minutes = self.done(steps), self.training.minutes
+        task, total = ("training, seconds", math.ceil(60 * minutes)) if minutes else ("training", steps)
         seed = self.training.seed, self.team.rank
-        with closing(
-            training_batches(footage, self.training.batch, self.objective.crowding, seed, state.step)
-        ) as batches:
+        batches = training_batches(footage, self.training.batch, self.objective.crowding, seed, state.step)
+        with closing(batches):
             while done < 1:
                 with self.precision:
                     losses = model(next(batches).to(self.team.device))
@@ -71,12 +71,7 @@ class Loop:
                 if self.team.leads and done < 1 and state.seconds - last_saved >= SAVE_INTERVAL:
                     state.parts, last_saved = [part.state_dict() for part in self.parts], state.seconds
                     state.save(work)
-                total = math.ceil(60 * self.training.minutes) if self.training.minutes else steps
-                progress(
-                    "training, seconds" if self.training.minutes else "training",
-                    int(done * total + 1e-6),
-                    total,
-                )
+                progress(task, int(done * total + 1e-6), total)
 
     def done(self, steps: int) -> float:
         if not self.training.minutes:

@@ -50,7 +50,7 @@ class JointObjective(Objective):
 
     def __init__(self, network: JointNet, footage: Footage, training: Training) -> None:
         super().__init__(network, footage, training)
-        self.modules_on = training
+        self.settings = training
         identities = np.arange(1 + max(clip.boxes.id.max() for clip in footage.clips))
         in_view = torch.from_numpy(np.stack([np.isin(identities, clip.boxes.id) for clip in footage.clips]))
         self.register_buffer("in_view", in_view)
@@ -75,13 +75,13 @@ class JointObjective(Objective):
         single, cross = self.network.describe(features, batch.image, cells, size)
         single = single * losses.embedding_scale(self.single.out_features)
         cross = cross * losses.embedding_scale(self.cross.out_features)
-        if self.modules_on.attention:
+        if self.settings.attention:
             cross = losses.self_attention(cross, batch.image)
         rivals = batch.clip[:, None] == self.in_view.nonzero()[:, 0]
         single = losses.identity_loss(self.single(single), self.local[batch.clip, batch.identity], rivals)
         cross = losses.identity_loss(self.cross(cross), batch.identity)
 
-        total = losses.coupled_total if self.modules_on.coupling else losses.crossmot_total
+        total = losses.coupled_total if self.settings.coupling else losses.crossmot_total
         return {
             "loss": total(detection, single, cross, self.w),
             **parts,
@@ -96,7 +96,7 @@ class JointObjective(Objective):
         centre, size = in_cells(batch.xyxy.repeat(len(shifts), 1))
         cells = centre.long() + shifts.repeat_interleave(len(batch.image), dim=0)
         offset, sides = self.network.extent(features, batch.image.repeat(len(shifts)), cells)
-        weights = losses.size_weights(size) if self.modules_on.size_weights else torch.ones_like(size.T)
+        weights = losses.size_weights(size) if self.settings.size_weights else torch.ones_like(size.T)
         true_sides = size.repeat(1, 2) / 2
         if light:
             size_loss = LOG_SIZE_WEIGHT * losses.weighted_l1(sides.log(), true_sides.log(), weights[1])
@@ -115,9 +115,8 @@ class JointObjective(Objective):
 
         centre, size = in_cells(batch.xyxy)
         _, cross = self.network.describe(features, batch.image, centre.long(), size)
-        opposite = batch.image[:, None] == batch.image ^ 1
-        same = opposite & (batch.identity[:, None] == batch.identity)
+        same = batch.counterparts()
         if not same.any():
             return f1
-        nearest = (cross @ cross.T).masked_fill(~opposite, -2).argmax(dim=1, keepdim=True)
+        nearest = (cross @ cross.T).masked_fill(~batch.facing(), -2).argmax(dim=1, keepdim=True)
         return (f1 + float(same.gather(1, nearest).sum() / same.any(dim=1).sum())) / 2

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,9 +66,8 @@ def train(
 
         job = fingerprint(training, training.weights, team.size, device, *(c.key() for c in clips + checks))
         state = team.agree(State.resume(work, job) if team.leads else State(job))
-        steps = training.steps or training.epochs * math.ceil(
-            sum(map(len, moments)) / training.batch / team.size
-        )
+        epoch = math.ceil(sum(map(len, moments)) / training.batch / team.size)
+        steps = training.steps or training.epochs * epoch
         Loop(objective, training, team, state).run(footage, held_out, steps, work, progress)
         if not team.leads:
             return None
@@ -77,4 +76,6 @@ def train(
         curves = {name: {name: (list(curve), list(curve.values()))} for name, curve in state.curves.items()}
         write_plot(plot, curves, "step", out.name)
         State.forget(work)
+    with suppress(OSError):  # the lock removes only a folder that it made, and a resumed run finds one
+        work.rmdir()
     return Trained(state.step, state.seconds, state.best_step, state.best_score, plot)

@@ -61,6 +61,7 @@ def test_a_stopped_run_resumes_to_the_same_file_unless_the_job_changed(scene, tm
 
     assert [done for task, done, _ in reports if task == "training"] == [3, 4]
     assert broken.read_bytes() == whole.read_bytes()
+    assert not (tmp_path / "broken.training").exists()
 
 
 def test_a_damaged_state_is_named_and_passed_over(scene, tmp_path, caplog):
