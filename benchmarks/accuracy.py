@@ -103,8 +103,8 @@ def late() -> Rows:
     """The change in CVIDF1 when the second view starts late, against the same boxes left in step."""
     for scene in [*PEOPLE, *DRONES, *VIDEOS]:
         truth, boxes, row = dict(read(scene / "gt")), supplied(scene), {}
-        for seconds in (1, 2, 3):
-            lost, results = 30 * seconds, []
+        for seconds in (1.1, 3.0):
+            lost, results = round(30 * seconds), []
             for shift in (0, lost):
                 true, given = (
                     {**views, "view2": _started_at(views["view2"], lost, shift)} for views in (truth, boxes)

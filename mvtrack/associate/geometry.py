@@ -39,7 +39,7 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
     for done in range(PASSES):
         identity = cluster(views, Edges.concatenate([*map(continuity, views), _edges(pairings)]))
         if done:
-            cuts = cut_times((pairing.evidence for pairing in _linked(pairings).values()), identity)
+            cuts = cut_times([pairing.evidence for pairing in _linked(pairings).values()], identity)
             views, origin = split(views, cuts, len(identity))
             identity = identity[origin]
         paths = {i: Paths.of(views[i], old.ground.upright) for i, old in paths.items()}

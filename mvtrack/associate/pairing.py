@@ -1,7 +1,8 @@
 """One attempt to link two views: a map at a given offset, its evidence, and the verdict on it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Pairing:
     verdict: Verdict
 
     @classmethod
-    def searched(cls, first: Paths, second: Paths, offset: float) -> Self | None:
+    def searched(cls, first: Paths, second: Paths, offset: float) -> Pairing | None:
         """From nothing but the two views' paths."""
         pair = Pair.of(first, second, offset, step_seconds(first, second))
         if not len(pair.times):
@@ -40,15 +41,15 @@ class Pairing:
             stiff = found
             for rates in (RATES[:2], RATES[:1]):
                 stiff = stiff._refitted(rates)
-                found = max(found, stiff, key=lambda pairing: pairing.verdict.surprise)
+                found = best(found, stiff)
         return found
 
-    def _refitted(self, rates: tuple[float, ...]) -> Self:
+    def _refitted(self, rates: tuple[float, ...]) -> Pairing:
         old = self.evidence
         return self.fitted(old.pair, old.a[old.matched], old.b[old.matched], old.fit.maps, rates) or self
 
     @classmethod
-    def known(cls, pair: Pair, identity: np.ndarray, earlier: Self | None = None) -> Self | None:
+    def known(cls, pair: Pair, identity: np.ndarray, earlier: Pairing | None = None) -> Pairing | None:
         """From each tracklet's identity, which other views may have helped to find."""
         start = None
         if earlier and earlier.verdict.linked:
@@ -67,7 +68,7 @@ class Pairing:
         b: np.ndarray,
         start: np.ndarray | None,
         rates: tuple[float, ...] = RATES,
-    ) -> Self | None:
+    ) -> Pairing | None:
         if len(a) < 3:
             return None
         evidence = Evidence.of(pair, fit(pair, a, b, start, rates))
@@ -76,3 +77,7 @@ class Pairing:
     @property
     def pair(self) -> Pair:
         return self.evidence.pair
+
+
+def best(*pairings: Pairing | None) -> Pairing | None:
+    return max(filter(None, pairings), key=lambda pairing: pairing.verdict.surprise, default=None)

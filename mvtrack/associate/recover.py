@@ -95,13 +95,12 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     index, place = join(shown, source.view.boxes.frame[runs.rows])
     identity = source.identity[runs.run[place]]
     found, rows = join(paired(identity, index + view.first), paired(view.boxes.id, view.boxes.frame))
-    wanted = (runs.stop - runs.start)[runs.run[place]] >= min(
-        STEADY / source.paths.period, len(source.view.times)
-    )
+    steady = min(round(STEADY / source.paths.period), len(source.view.times))
+    wanted = (runs.stop - runs.start)[runs.run[place]] >= steady
     wanted[found] = False
     spaced = index[found] % max(round(EXAMPLE_EVERY / target.paths.period), 1) == 0
     known, true = np.count_nonzero(spaced), view.boxes.xyxy[rows[spaced]]
-    if min(len(a), known) < MIN_SHARED or not wanted.any():
+    if len(a) < MIN_SHARED or known < MIN_SHARED or not wanted.any():
         return Boxes.of([], [])
 
     used = np.append(found[spaced], np.flatnonzero(wanted))

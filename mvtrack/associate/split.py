@@ -1,7 +1,6 @@
 """Cuts tracklets that other views show to change their target."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,32 +11,41 @@ from mvtrack.tables import Observation
 GAIN = 2.5  # the log-odds that a cut must win
 
 
-def cut_times(evidences: Iterable[Evidence], identity: np.ndarray) -> dict[int, list[float]]:
+def cut_times(evidences: Sequence[Evidence], identity: np.ndarray) -> dict[int, list[float]]:
     """For each tracklet that is better read as several identities, the times at which it changes."""
-    columns: list[list[np.ndarray]] = []
-    for evidence in evidences:
-        pair = evidence.pair
-        a, b = pair.a.tracklet[evidence.a], pair.b.tracklet[evidence.b]
-        time = pair.times[pair.a.step[evidence.a]]
-        columns += [[a, identity[b], time, evidence.looks], [b, identity[a], time, evidence.looks]]
-    if not columns:
+    if not evidences:
         return {}
-    tracklet, partner, time, looks = map(np.concatenate, zip(*columns, strict=True))
-    keys, which = np.unique(paired(tracklet, partner), return_inverse=True)
-    serious = np.bincount(which, np.maximum(looks, 0)) > GAIN
-    torn = np.bincount(keys[serious] >> 32, minlength=len(identity)) > 1
-    rows = np.flatnonzero(serious[which] & torn[tracklet])
-    rows = rows[np.argsort(tracklet[rows], kind="stable")]
-    tracklets, starts = np.unique(tracklet[rows], return_index=True)
+    claims, _, looks = _claims(evidences, identity, lambda _, looks: looks > 0)
+    claims, which = np.unique(claims, return_inverse=True)
+    serious = claims[np.bincount(which, looks) > GAIN]
+    torn = serious[np.bincount(serious >> 32)[serious >> 32] > 1]
+    claims, time, looks = _claims(evidences, identity, lambda claims, _: np.isin(claims, torn))
+    order = np.argsort(claims, kind="stable")
+    tracklets, starts = np.unique(claims[order] >> 32, return_index=True)
     cuts = {}
-    for number, (start, stop) in zip(tracklets.tolist(), pairwise([*starts, len(rows)]), strict=False):
-        own = rows[start:stop]
+    for number, own in zip(tracklets.tolist(), np.split(order, starts[1:]), strict=False):
         times, step = np.unique(time[own], return_inverse=True)
-        partners, column = np.unique(partner[own], return_inverse=True)
+        partners, column = np.unique(claims[own], return_inverse=True)
         table = np.zeros((len(times), len(partners)))
         np.add.at(table, (step, column), looks[own])
         cuts[number] = [(times[k - 1] + times[k]) / 2 for k in _changes(table)]
     return cuts
+
+
+def _claims(
+    evidences: Sequence[Evidence],
+    identity: np.ndarray,
+    wanted: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> list[np.ndarray]:
+    """The wanted candidate matches as a tracklet paired with an identity, with their times and evidence."""
+    parts = []
+    for evidence in evidences:
+        pair = evidence.pair
+        a, b = pair.a.tracklet[evidence.a], pair.b.tracklet[evidence.b]
+        for claims in (paired(a, identity[b]), paired(b, identity[a])):
+            rows = wanted(claims, evidence.looks)
+            parts.append((claims[rows], pair.times[pair.a.step[evidence.a[rows]]], evidence.looks[rows]))
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
 def _changes(table: np.ndarray) -> list[int]:

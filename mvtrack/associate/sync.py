@@ -1,6 +1,6 @@
 """The constant offset between two views' clocks, from their tracks alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 from mvtrack.associate.evidence import Evidence
 from mvtrack.associate.fit import fit
 from mvtrack.associate.guesses import LATER, Guesser
-from mvtrack.associate.pairing import Pairing, step_seconds
+from mvtrack.associate.pairing import Pairing, best, step_seconds
 from mvtrack.associate.runs import join, paired
 from mvtrack.associate.spots import Pair, Paths
 from mvtrack.associate.verdict import movement
@@ -18,7 +18,6 @@ WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
 SEARCHES = 7  # at other offsets than none
 SCAN_STEPS = 16  # at which an offset is scored
-CLEARLY = 15.0  # in log-likelihood
 HOLD = 6  # still targets a step that hold a map by themselves
 KEEP, KEEP_GAIN = 0.02, 8.0  # the share, and the log-likelihood, by which an offset must fit better than none
 
@@ -29,35 +28,28 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
     A map that is partly right at a wrong offset points to a better one, so each try is followed up.
     """
     seconds = step_seconds(first, second)
-    reach, tried, found = int(limit / seconds), {0: in_step}, in_step
+    reach, tried = int(limit / seconds), {0: in_step}
 
-    def starts() -> Iterator[int]:
-        yield 0
-        yield from _guessed_shifts(first, second, seconds, reach)
-
-    for shift in starts():
-        while len(tried) <= SEARCHES:
-            if shift not in tried:
-                tried[shift] = Pairing.searched(first, second, shift * seconds)
-            found, pairing = _better(found, tried[shift]), tried[shift]
-            if not pairing or pairing.verdict.sure or not pairing.evidence.matched.any():
-                break
+    def follow_up(shift: int) -> None:
+        while (pairing := tried[shift]) and not pairing.verdict.sure and pairing.evidence.matched.any():
             gain = _gain(pairing, SCAN_STEPS)
             shift = max([shift, *range(-reach, reach + 1)], key=lambda steps: gain(steps * seconds))
-            if shift in tried:
-                break
-        if found and found.verdict.strong:
-            break
-    return found
+            if not search(shift):
+                return
 
+    def search(shift: int) -> bool:
+        if fresh := shift not in tried and len(tried) <= SEARCHES:
+            tried[shift] = Pairing.searched(first, second, shift * seconds)
+        return fresh
 
-def _better(known: Pairing | None, other: Pairing | None) -> Pairing | None:
-    """A link gives way only to one that is clearly better."""
-    if not (known and other):
-        return known or other
-    return (
-        other if other.verdict.surprise > known.verdict.surprise + CLEARLY * known.verdict.linked else known
-    )
+    def settled() -> bool:
+        return any(pairing and pairing.verdict.strong for pairing in tried.values())
+
+    follow_up(0)
+    for shift in () if settled() else _guessed_shifts(first, second, seconds, reach):
+        if not settled() and search(shift):
+            follow_up(shift)
+    return best(*tried.values())
 
 
 def _guessed_shifts(first: Paths, second: Paths, seconds: float, reach: int) -> list[int]:

@@ -14,7 +14,9 @@ CHANCE = 25.0  # the log-likelihood that a search over maps and offsets can find
 DOUBT = 10.0  # the same, for each step of the logistic that makes a confidence
 ONE_MAP = 22.0  # the cost of a map that does not change
 SUSPICION = 0.7  # the surcharge on any more than that: a map that may drift can follow a stranger for a while
-SHARE_PRIOR = 40.0  # views of one ground match most of their targets; chance matches one walker of many
+SHARE_PRIOR = 40.0  # views of one ground match most of their targets
+CHOICE = 8.0  # the cost of picking one target from e times as many
+LATE = 15.0  # the cost of any offset
 STILL_LOOKS = 1.5  # what targets that stand still are worth, however long they stand
 STRIDE = 0.4  # ground units that make a look a new one
 SURE_SHARE = 0.6
@@ -32,19 +34,24 @@ class Verdict:
     def of(cls, evidence: Evidence) -> Self:
         pair, matched = evidence.pair, evidence.matched
         a, missed = evidence.a[matched], evidence.covered.copy()
+        if not len(a):
+            return cls(-np.inf, 0.0)
         missed[a] = False
-        share = len(a) / max(len(a) + missed.sum(), 1)
+        share = len(a) / (len(a) + missed.sum())
         gain = xlogy(missed, 1 - share) * pair.share
-        gain[a] = (evidence.ratio[matched] + np.log(max(share, 1e-9))) * pair.share
+        gain[a] = (evidence.ratio[matched] + np.log(share)) * pair.share
         # A still target that matches once matches for ever, so only movement adds up over time.
         moving = float(gain @ novelty(pair.a, pair.model))
         still = gain.sum() - moving
-        one_look = still / (pair.share * max(len(np.unique(pair.a.step[a])), 1))
+        steps = len(np.unique(pair.a.step[a]))
         cost = evidence.fit.cost + SUSPICION * max(evidence.fit.cost - ONE_MAP, 0)
-        surprise = moving + min(still - cost, STILL_LOOKS * one_look - ONE_MAP)
+        surprise = moving + min(still - cost, STILL_LOOKS * still / (pair.share * steps) - ONE_MAP)
+        # The more freedom the search had, the more it finds by chance.
+        choice = np.log(len(pair.a) * len(pair.b) / len(a) ** 2) * steps / len(a)
+        surprise += SHARE_PRIOR * np.log(share) - CHOICE * choice - LATE * bool(pair.offset)
         weight = movement(pair.a, pair.model)
         moving_share = weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9)
-        return cls(float(surprise + SHARE_PRIOR * np.log(max(share, 0.01))), float(moving_share))
+        return cls(float(surprise), float(moving_share))
 
     @property
     def confidence(self) -> float:
