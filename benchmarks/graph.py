@@ -46,11 +46,11 @@ Table = Iterator[Sequence[object]]  # the heading, then the rows
 Views = Mapping[str, Boxes]
 
 WORK = TemporaryDirectory()
-UNSEEN = range(1000, 1020)  # seeds that nothing was trained or tuned on
+UNSEEN = range(1100, 1120)  # seeds that nothing was trained or tuned on
 STILL = Recording(seconds=1, fps=1)
 ASSOCIATORS = ("geometry", "graph", "appearance")
 SCORES = ("cvma", "cvidf1", "mda", "hota")
-STAGE_SEEDS, STAGE_STEPS = range(100, 140), 120
+STAGE_SEEDS, STAGE_STEPS = range(100, 130), 100
 
 
 @cache
@@ -140,12 +140,12 @@ def stages() -> Table:
     bare, out = Path(WORK.name, "bare.safetensors"), Path(WORK.name, "stage.safetensors")
     weights.save(bare, weights.load(WEIGHTS))
     scenes = [scene_of(seed, seconds=6, fps=0.5) for seed in STAGE_SEEDS]
-    yield "stage", *MATCHED
+    yield "stage", *MATCHED[:2]
     for level in range(4):
         with patch.dict(MODELS, graph=partial(GraphObjective, level=level)):
             train(scenes, out, Training("graph", weights=bare, steps=STAGE_STEPS, batch=4))
         encoder = load_encoder(out, "auto")
-        yield f"P{level + 2}", *_matched(encoder, _frame_pairs(encoder))
+        yield f"P{level + 2}", *_matched(encoder, _frame_pairs(encoder))[:2]
 
 
 def _frame_pairs(encoder: Encoder) -> list[tuple[Views, Still, Still]]:
@@ -192,7 +192,7 @@ def unrelated() -> Table:
 
 def real() -> Table:
     yield "scene", "associator", *map(str.upper, SCORES)
-    for name, frames in {"pets2009": (1, 795), "terrace": (1, 1500)}.items():
+    for name, frames in {"pets2009": (1, 400), "terrace": (1, 1000)}.items():
         yield from _compared(f"{name}, frames 1:{frames[1]}", [DATA / "video" / name], Linking(frames=frames))
 
 

@@ -9,10 +9,11 @@ from scipy.spatial.distance import cdist
 from mvtrack.assignment import assign
 from mvtrack.boxes import areas, centres
 
-ERROR = 0.17  # a mapped centre's typical distance from its partner along each axis, in box sizes
+ERROR = 0.12  # a mapped centre's typical distance from its partner along each axis, in box sizes
 MIN_ERROR = 1.5  # pixels
+TAIL = 10  # the degrees of freedom of Student's t: tall targets and loose boxes give large errors
 SIZE_ERROR = 0.3  # in the logarithm of a box's size
-FOUND = 0.75  # the chance that a target inside the other view's frame has a box there
+FOUND = 0.6  # the chance that a target inside the other view's frame has a box there
 NEIGHBOURS = 3  # boxes over which crowding is measured
 IMPOSSIBLE = -1e3
 
@@ -91,9 +92,8 @@ def landing(
     """Evidence (M, N) from place and size that two boxes are one target, and which sources land in view."""
     points, growth = project(homography, source.points)
     variance = (widening * target.errors) ** 2
-    # Student's t with 4 degrees of freedom: tall targets and loose boxes give a heavy tail.
     place = -np.log(2 * np.pi * variance * target.crowding)
-    place = place - 3 * np.log1p(cdist(points, target.points, "sqeuclidean") / (4 * variance))
+    place = place - (TAIL + 2) / 2 * np.log1p(cdist(points, target.points, "sqeuclidean") / (TAIL * variance))
     misfit = np.log(np.maximum(growth * source.sizes, 1e-9))[:, None] - np.log(target.sizes)
     size = 0.5 - 2.5 * np.log1p((misfit / SIZE_ERROR) ** 2 / 4)
     inside = (growth > 0) & ((points >= 0) & (points <= target.frame_size)).all(1)

@@ -23,7 +23,7 @@ from mvtrack.boxes import areas, centres
 
 MIN_MATCHES = 4
 WIDENING = (3.0, 2.0, 1.0, 1.0)  # the error allowed in each round: a map is rough far from its first matches
-NEAR = 2.5  # box sizes
+NEAR = 0.7  # box sizes; a wrong match with the next car along must not bend the map
 PLACE = 0.5  # box sizes
 
 
