@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.speed.measure import DATA, costs, duration, faster, mvtrack, peer, seconds_of
+from benchmarks.speed.measure import DATA, costs, duration, faster, mvtrack, peer, record, seconds_of
 from mvtrack import pipeline
 from mvtrack.boxes import NO_ID
 from mvtrack.io.mot import read_folder, write_mot
@@ -24,9 +24,8 @@ def associate(work):
     """The box scenes without their ids. Ours is `associate` from files to files; theirs, `update` alone."""
     scenes = sorted(DATA.glob("boxes/*/*"))
     for scene in scenes:
-        write(
-            work / scene.name, {v: boxes.with_ids(NO_ID) for v, boxes in read_folder(scene / "peer").items()}
-        )
+        views = read_folder(scene / "peer")
+        write(work / scene.name, {name: boxes.with_ids(NO_ID) for name, boxes in views.items()})
     files = sorted(work.glob("*/*.txt"))
     theirs = dict(zip(files, peer("bytetrack", *files).answer, strict=True))
 
@@ -59,30 +58,29 @@ def rrwm(work):
 
 
 def on_walkers(folder, seconds=30, people=8, views=4):
+    """The seconds that `associate` takes on a rendered scene's boxes, and notes on its run."""
     kinds = ("fixed", "fixed", "handheld", "fixed") * (views // 4)
     scene = walkers(902, Cast(people=people, returning=1), Recording(seconds, fps=30), kinds)
-    return mvtrack("associate", write(folder / "det", scene.detections()), "-o", folder / "out")
+    detections = scene.detections()
+    usage = mvtrack("associate", write(folder / "det", detections), "-o", folder / "out")
+    linked = [link["linked"] for link in record(folder / "out")["links"]]
+    boxes = sum(map(len, detections.values()))
+    return usage.seconds, f"{boxes:,} boxes; {sum(linked)} of {len(linked)} pairs linked; {usage.memory}"
 
 
 def scale(work):
     """Beside 30 seconds of 8 rendered people in 4 views."""
-    usual = on_walkers(work / "usual").seconds
+    usual, _ = on_walkers(work / "usual")
     changes = {
         "ten times the length": {"seconds": 300},
         "ten times the targets": {"people": 80},
         "8 views": {"views": 8},
     }
     for name, change in changes.items():
-        ours = on_walkers(work / name, **change)
-        yield costs(f"`associate`, {name}", ours.seconds, usual, f"{ours.megabytes:.0f} MB")
+        seconds, notes = on_walkers(work / name, **change)
+        yield costs(f"`associate`, {name}", seconds, usual, notes)
 
 
 def hour(work):
-    ours = on_walkers(work, seconds=3600)
-    yield (
-        "`associate`, an hour of 4 views at 30 fps",
-        duration(ours.seconds),
-        "",
-        "",
-        f"{ours.megabytes:.0f} MB",
-    )
+    seconds, notes = on_walkers(work, seconds=3600)
+    yield "`associate`, an hour of 4 views at 30 fps", duration(seconds), "", "", notes

@@ -32,6 +32,10 @@ class Usage(NamedTuple):
     output: str
 
     @property
+    def memory(self):
+        return f"{self.megabytes:,.0f} MB"
+
+    @property
     def answer(self):
         return json.loads(self.output.splitlines()[-1])
 
@@ -43,6 +47,10 @@ def process(*command):
 
 def mvtrack(*arguments):
     return process(sys.executable, "-m", "mvtrack", *arguments, "--quiet")
+
+
+def record(out):
+    return json.loads((out / "run.json").read_text())
 
 
 def peer(job, *arguments):

@@ -15,14 +15,18 @@ def detr(width, height, frames, *videos):
     import supervision
     import torch
     from trackers import ByteTrackTracker
-    from transformers import AutoImageProcessor, AutoModelForObjectDetection
+    from transformers import AutoImageProcessor, AutoModelForObjectDetection, logging
 
     from mvtrack.detect.hub import download
     from mvtrack.settings import Detecting
 
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     folder = download(Detecting.detector)
     processor = AutoImageProcessor.from_pretrained(folder, size={"width": int(width), "height": int(height)})
     model = AutoModelForObjectDetection.from_pretrained(folder).eval()
+    with torch.inference_mode():  # the first pass is slower, and must count once
+        model(torch.zeros(1, 3, int(height), int(width)))
     start = time.perf_counter()
     for video in videos:
         capture, tracker = cv2.VideoCapture(video), ByteTrackTracker()

@@ -1,15 +1,13 @@
 """The rows that start from video."""
 
-import json
 import os
 import time
-from itertools import chain
 from unittest.mock import patch
 
 import cv2
 import numpy as np
 
-from benchmarks.speed.measure import DATA, WEIGHTS, costs, faster, mvtrack, peer, seconds_of
+from benchmarks.speed.measure import DATA, WEIGHTS, costs, faster, mvtrack, peer, record, seconds_of
 from mvtrack.assignment import assign
 from mvtrack.boxes import iou
 from mvtrack.detect import load_detector
@@ -21,39 +19,43 @@ from mvtrack.report.encode import write_video
 from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.scene import Recording, plaza
 
+CPU = ("--device", "cpu")  # as the peers have
+
 
 def terrace(work):
-    return against_detr(work, "terrace", (480, 384), sample=100)
+    return against_detr(work, "terrace", (480, 384))
 
 
 def pets2009(work):
-    return against_detr(work, "pets2009", (768, 576), sample=40)
+    return against_detr(work, "pets2009", (768, 576))
 
 
-def against_detr(work, name, size, sample):
+def against_detr(work, name, size, sample=100):
     """Work that costs the same on every frame is timed on `sample` frames a view; its start counts once."""
     scene = DATA / "video" / name
     videos = sorted(scene.glob("*.mp4"))
     frames = len(open_view(videos[0], "").times)
 
     def track(out, *options):
-        return mvtrack("track", *videos, "--classes", "person", "--device", "cpu", "-o", work / out, *options)
+        return mvtrack("track", *videos, "--classes", "person", *CPU, "-o", work / out, *options)
 
     track("warm", "--frames", "1:1")
     theirs = peer("detr", *size, sample, *videos)
     their_seconds = theirs.seconds + theirs.answer * (frames / sample - 1)
     ours = track("auto")
     scores = evaluate(scene / "gt", work / "auto").overall
-    notes = f"CVMA {scores['cvma']:.3f}, HOTA {scores['hota']:.3f}; {examined(work / 'auto')}"
-    yield faster(f"`track` on {name}", ours.seconds, their_seconds, f"{notes}; {ours.megabytes:.0f} MB")
+    accuracy = ", ".join(f"{metric.upper()} {scores[metric]:.3f}" for metric in ("cvma", "cvidf1", "hota"))
+    notes = f"{accuracy}; {examined(work / 'auto')}; {ours.memory}"
+    yield faster(f"`track` on {name}", ours.seconds, their_seconds, notes)
 
     start = track("start", "--frames", "1:1").seconds
-    each = (track("every", "--frames", f"1:{sample}", "--detect-every", 1).seconds - start) / (sample - 1)
+    middle = f"{frames // 2 + 1}:{frames // 2 + sample}"  # terrace starts empty, which would flatter us
+    each = (track("every", "--frames", middle, "--detect-every", 1).seconds - start) / (sample - 1)
     yield faster(f"`track --detect-every 1` on {name}", start + each * (frames - 1), their_seconds)
 
 
 def examined(out):
-    views = json.loads((out / "run.json").read_text())["views"]
+    views = record(out)["views"]
     share = sum(view["examined_frames"] for view in views) / sum(view["frames"][-1] for view in views)
     return f"{share:.0%} of frames examined"
 
@@ -85,22 +87,23 @@ def int8(work, samples=15):
         yield faster(f"DETR in int8 on a frame of {scene.name}, beside float", *seconds, notes)
 
 
-def resolution(work):
+def resolution(work, frames=150):
     """Six seconds of terrace, enlarged."""
     source = open_view(DATA / "video" / "terrace" / "view1.mp4", "")
-    images = [image[20:222] for _, image in source.read(range(1001, 1151))]
-    search, usages = Search(load_detector(Detecting(), Linking()), Detecting()), []
-    for width, height in ((768, 432), (1920, 1080), (3840, 2160)):
-        write_video(video := work / f"{width}.mp4", (cv2.resize(i, (width, height)) for i in images), 25)
-        usages.append(ours := mvtrack("track", video, "--classes", "person", "-o", work / str(width)))
+    images = [image[20:222] for _, image in source.read(range(1001, 1001 + frames))]
+    search = Search(load_detector(Detecting(), Linking()), Detecting(classes=("person",)))
+
+    def track(width, height):
+        video, out = work / f"{width}.mp4", work / str(width)
+        write_video(video, (cv2.resize(image, (width, height)) for image in images), 25)
+        usage = mvtrack("track", video, "--classes", "person", "-o", out)
         tiles = search.choose_tiles(open_view(video, ""), 1, len(images))
-        notes = (
-            f"{tiles**2 if tiles > 1 else 'no'} tiles; {examined(work / str(width))}; {ours.megabytes:.0f} MB"
-        )
-        if len(usages) > 1:
-            yield costs(
-                f"`track` at {width}x{height}, beside 768x432", ours.seconds, usages[0].seconds, notes
-            )
+        return usage.seconds, f"{tiles**2 if tiles > 1 else 'no'} tiles; {examined(out)}; {usage.memory}"
+
+    usual, _ = track(768, 432)
+    for width, height in ((1920, 1080), (3840, 2160)):
+        seconds, notes = track(width, height)
+        yield costs(f"`track` at {width}x{height}, beside 768x432", seconds, usual, notes)
 
 
 def light(work):
@@ -119,9 +122,7 @@ def light(work):
             theirs += scene.frames * seconds_of(lambda: dla(torch.rand(1, 3, height, width)), 3)  # noqa: B023
 
     def track(out, *options):
-        return mvtrack(
-            "track", work / "scene", "--weights", WEIGHTS, "--device", "cpu", "-o", work / out, *options
-        )
+        return mvtrack("track", work / "scene", "--weights", WEIGHTS, *CPU, "-o", work / out, *options)
 
     track("warm", "--frames", "1:1")
     yield faster("`track --weights`, beside DLA-34", track("auto").seconds, theirs, examined(work / "auto"))
@@ -132,10 +133,10 @@ def length(work):
     """A rendered clip, and the same played to and fro ten times."""
     scene, usages = plaza(901, recording=Recording(seconds=8)), []
     images = list(scene.images("pole"))
-    for name, times in {"warm": 1, "short": 1, "long": 10}.items():
-        frames = chain.from_iterable(images[:: -1 if turn % 2 else 1] for turn in range(times))
+    clips = {"warm": images[:1], "short": images, "long": (images + images[::-1]) * 5}
+    for name, frames in clips.items():
         write_video(work / f"{name}.mp4", frames, scene.fps)
         usages.append(mvtrack("track", work / f"{name}.mp4", "--weights", WEIGHTS, "-o", work / name))
     _, short, long = usages
-    notes = f"{long.megabytes:.0f} MB beside {short.megabytes:.0f} MB"
+    notes = f"{long.memory} beside {short.memory}"
     yield costs("`track --weights`, ten times the length", long.seconds, short.seconds, notes)
