@@ -23,6 +23,7 @@ SIGMOID_THRESHOLDS = (0.5, 0.2)
 ANY_SIZE = {"detr", "conditional_detr", "yolos"}  # the traces of others hold at one input size only
 INT8_HOLDS = {"facebook/detr-resnet-50"}  # measured: see docs/detection.md
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")  # by preference; the second is read without running code
+SETTINGS = ("config.json", "preprocessor_config.json")
 REVISION = 1  # of the exported graph: raise it when a change makes cached files stale
 
 
@@ -30,10 +31,10 @@ class HubDetector:
     small = 24.0
 
     def __init__(self, name: str, image_size: int | None, device: str) -> None:
-        if Path(name).is_file():
+        if Path(name).is_file() or name.endswith((".pt", ".pth", ".safetensors")):
             raise InputError(f"{name}: export a YOLO to .onnx, or give a joint network as --weights")
         folder = Path(name) if Path(name).is_dir() else download(name)
-        config, processing = (read_json(folder / f) for f in ("config.json", "preprocessor_config.json"))
+        config, processing = (read_json(folder / file, name) for file in SETTINGS)
         if not has_weights(folder):
             raise InputError(f"{name} holds no weights ({' or '.join(WEIGHTS)})")
         names = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}  # transformers omits its default
@@ -78,6 +79,7 @@ def fixed_size(processing: dict[str, Any], image_size: int | None) -> Size | Non
 def download(name: str) -> Path:
     """The model's folder in Hugging Face's cache. The network is used only if it is not there."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # they would garble ours, and ignore --quiet
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:
@@ -89,9 +91,10 @@ def download(name: str) -> Path:
                 break
         return Path(snapshot_download(name, allow_patterns=["preprocessor_config.json", "*.index.json"]))
     except Exception as error:  # the hub's client raises its own errors, its HTTP library's, and the system's
+        cause = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""
         raise InputError(
             f"the detector '{name}' is not a folder or an .onnx file, and cannot be downloaded from Hugging "
-            f"Face ({type(error).__name__}). Check the name and the network, or fetch it on another machine "
+            f"Face{cause}. Check the name and the network, or fetch it on another machine "
             "with `hf download NAME --local-dir FOLDER` and give --detector FOLDER"
         ) from error
 
@@ -100,8 +103,8 @@ def has_weights(folder: Path) -> bool:
     return any(any(folder.glob(pattern)) for pattern in WEIGHTS)
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, name: str) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"{path.parent} is not a transformers detector: cannot read {path.name}") from error
+        raise InputError(f"{name} is not a transformers detector: cannot read {path.name}") from error

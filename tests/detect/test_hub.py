@@ -9,6 +9,7 @@ import torch
 import transformers as hf
 
 from mvtrack.detect import export, hub, load_detector
+from mvtrack.detect.cuda import TorchNetwork
 from mvtrack.errors import InputError
 from mvtrack.settings import Detecting, Linking
 
@@ -126,11 +127,19 @@ def test_a_failed_download_names_the_remedy(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
     with pytest.raises(InputError, match=r"'some/model'.*--detector FOLDER"):
         detector("some/model")
+    with pytest.raises(InputError, match=r"export a YOLO to \.onnx"):
+        detector("yolo11n.pt")
     with pytest.raises(InputError, match=r"cannot read config\.json"):
         detector(tmp_path)
 
 
-@pytest.mark.cuda
-def test_cuda_gives_the_cpus_boxes(detr):
-    [cpu], [gpu] = detector(detr[0])([IMAGE]), detector(detr[0], "cuda")([IMAGE])
-    assert gpu.xyxy == pytest.approx(cpu.xyxy, abs=1) and gpu.score == pytest.approx(cpu.score, abs=0.02)
+@pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_batches_in_torch_give_the_boxes_that_onnx_gives(detr, monkeypatch, where):
+    images = [IMAGE, IMAGE[::-1], IMAGE[:64]]
+    expected = detector(detr[0])(images)
+    monkeypatch.setattr(hub, "open_network", lambda build, *rest: TorchNetwork(build(), where))
+    batched = detector(detr[0], where)
+    batched.network.batch = 2
+    for ours, theirs in zip(batched(images), expected, strict=True):
+        assert ours.xyxy == pytest.approx(theirs.xyxy, abs=1)
+        assert ours.score == pytest.approx(theirs.score, abs=0.02)
