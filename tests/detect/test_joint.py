@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -76,6 +77,12 @@ def test_supplied_boxes_are_described_like_found_ones(shipped, images, found):
     outside, none = detector.describe(images[:2], [Boxes.of(1, [-50, 900, -10, 990]), Boxes.of([], [])])
     assert np.isfinite(outside.embedding).all()
     assert none.embedding.shape == (0, 128)
+
+
+def test_the_demo_tracks_the_example_from_pixels(mvtrack, shipped, example, tmp_path):
+    mvtrack("track", example, "--weights", shipped, "-o", tmp_path)
+    scores = json.loads(mvtrack("evaluate", example / "gt", tmp_path, "--json").stdout)["overall"]
+    assert min(scores["cvma"], scores["cvidf1"]) > 0.8
 
 
 def test_blank_and_tiny_frames_hold_nothing(shipped):

@@ -1,5 +1,8 @@
 """Each equation against values worked out apart from the code; the arithmetic is in the comments."""
 
+import math
+from types import SimpleNamespace
+
 import pytest
 import torch
 from pytest import approx
@@ -7,6 +10,8 @@ from torch import tensor
 
 from mvtrack.nets.joint import in_cells
 from mvtrack.train import losses
+from mvtrack.train.objective import JointObjective
+from mvtrack.train.settings import Training
 
 
 def test_eq_4_and_5_centre_and_size():
@@ -29,6 +34,25 @@ def test_eq_6_7_and_9_weights_cross_at_32_by_32():
 def test_eq_8_and_10_weigh_each_target():
     predicted, true = tensor([[1.0, 2], [3, 4]]), tensor([[2.0, 4], [0, 0]])
     assert losses.weighted_l1(predicted, true, tensor([0.5, 0.1])) == approx((0.5 * 3 + 0.1 * 7) / 4)
+
+
+@pytest.mark.parametrize(
+    ("light", "offset", "size"),
+    [
+        # The centre lies at (0.5, 0.5) in its cell. The sides are 1 and 2 cells from it, not 2 and 4.
+        (False, 0.5, 0.1 * 1.5),
+        # From each of the four neighbours it is 1.5 or 0.5 away on one axis, and 0.5 on the other.
+        (True, (8 * 0.5 + 2 * 1.5) / 10, 4 * math.log(2)),
+    ],
+)
+def test_the_box_losses_of_each_network(light, offset, size):
+    def extent(features, image, cells):
+        return torch.zeros(len(cells), 2), tensor([2.0, 4, 2, 4]).expand(len(cells), 4)
+
+    network = SimpleNamespace(light=light, extent=extent)
+    objective = SimpleNamespace(network=network, settings=Training(size_weights=False))
+    batch = SimpleNamespace(image=tensor([0]), xyxy=tensor([[18.0, 14, 26, 30]]))
+    assert JointObjective.box_losses(objective, None, batch) == approx({"offset": offset, "size": size})
 
 
 def test_focal_loss():
