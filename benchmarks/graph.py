@@ -2,8 +2,8 @@
 
     python -m benchmarks.graph [PART...]
 
-The parts are stills, dropout, complementing, ablation, stages, unrelated, real, rendered and crowd; all of
-them by default. `dropout` also draws docs/graph-dropout.png.
+The parts are stills, dropout, loss, complementing, ablation, stages, unrelated, real, rendered, asking and
+crowd; all of them by default. `dropout` also draws docs/graph-dropout.png.
 """
 
 import logging
@@ -46,7 +46,10 @@ Table = Iterator[Sequence[object]]  # the heading, then the rows
 Views = Mapping[str, Boxes]
 
 WORK = TemporaryDirectory()
-UNSEEN = range(1100, 1120)  # seeds that nothing was trained or tuned on
+MANY_UNSEEN = range(1100, 1200)  # seeds that nothing was trained or tuned on
+UNSEEN = MANY_UNSEEN[:20]
+PHOTOGRAPHS = DATA / "images" / "mdmt-59"
+SPARSE, PARKED = Cast(driving=8, parked=8, looks=0.3), Cast(parked=10, looks=0.3)
 STILL = Recording(seconds=1, fps=1)
 ASSOCIATORS = ("geometry", "graph", "appearance")
 SCORES = ("cvma", "cvidf1", "mda", "hota")
@@ -61,29 +64,48 @@ def scene_of(seed: int, cast: Cast = TRAFFIC, seconds: float = 1, fps: float = 1
 
 def stills() -> Table:
     """A real pair of photographs, from its true boxes without their ids, with no trained weights."""
-    scene = DATA / "images" / "mdmt-59"
-    truth = read_folder(scene / "gt")
-    views = observe_boxes({view: true.with_ids(NO_ID) for view, true in truth.items()}, scene)
+    truth, views = read_folder(PHOTOGRAPHS / "gt"), observe_boxes(_anonymous(PHOTOGRAPHS), PHOTOGRAPHS)
     yield "associator", "MDA"
     for name in ASSOCIATORS:
         yield name, score_scene(truth, link(views, Linking(associator=name)).tracks).overall["mda"]
+
+
+def _anonymous(scene: Path) -> Views:
+    return {view: true.with_ids(NO_ID) for view, true in read_folder(scene / "gt").items()}
 
 
 def dropout() -> Table:
     rates, curves = Damage().rates, {"MDA": {}, "MDMA": {}}
     yield "associator", "score", *(f"{rate:.0%}" for rate in rates)
     for name, fill in [("graph", True), ("graph", False), ("appearance", True)]:
-        label, linking = name if fill else f"{name} --no-fill", Linking(weights=WEIGHTS, fill=fill)
-        runs = [
-            simulate_dropout(scene / "det", scene / "gt", None, Damage(seed=seed), [name], scene, linking)
-            for seed, scene in enumerate(map(scene_of, UNSEEN))
-        ]
+        label, runs = name if fill else f"{name} --no-fill", _dropped(UNSEEN, rates, name, fill)
         for score, panel in curves.items():
             means = np.mean([[row[score.lower()] for row in rows] for rows in runs], axis=0)
             panel[label] = rates, means
             yield label, score, *means
     title = "Rendered drone pairs, one frame each"
     write_plot(ROOT / "docs/graph-dropout.png", curves, "share of detections dropped", title, (-0.02, 1.02))
+
+
+def loss() -> Table:
+    """What a fifth of the detections are worth. It varies so much by scene that it gets more scenes."""
+    runs = _dropped(MANY_UNSEEN, (0, 0.2), "graph", fill=True)
+    mda = np.array([[row["mda"] for row in rows] for rows in runs])
+    whole, dropped = mda.mean(axis=0)
+    kept = dropped / whole
+    error = np.std(mda @ (kept, -1)) / whole / np.sqrt(len(mda))
+    yield "scenes", "MDA", "MDA at 20%", "share lost", "its standard error", "scenes with MDA 0 at 20%"
+    yield len(mda), whole, dropped, 1 - kept, error, np.count_nonzero(mda[:, 1] == 0)
+
+
+def _dropped(seeds: range, rates: tuple[float, ...], associator: str, fill: bool) -> list[list[dict]]:
+    linking = Linking(weights=WEIGHTS, fill=fill)
+    return [
+        simulate_dropout(
+            scene / "det", scene / "gt", None, Damage(rates, seed=k), [associator], scene, linking
+        )
+        for k, scene in enumerate(map(scene_of, seeds))
+    ]
 
 
 def complementing() -> Table:
@@ -199,9 +221,7 @@ def real() -> Table:
 def rendered() -> Table:
     groups = {
         "4 s": [scene_of(seed, seconds=4, fps=5) for seed in UNSEEN[:4]],
-        "4 s, all parked": [scene_of(seed, Cast(parked=16, looks=0.1), 4, 5) for seed in UNSEEN[:4]],
         "one frame": [scene_of(seed) for seed in UNSEEN],
-        "one frame, 12 vehicles": [scene_of(seed, Cast(driving=6, parked=6, looks=0.3)) for seed in UNSEEN],
     }
     yield "scene", "associator", *map(str.upper, SCORES)
     for name, scenes in groups.items():
@@ -214,6 +234,23 @@ def _compared(name: str, scenes: Sequence[Path], linking: Linking) -> Table:
         chosen = replace(linking, associator=associator)
         runs = [score_scene(true, link(views, chosen).tracks, linking.frames) for true, views in observed]
         yield name, associator, *(np.mean([run.overall[score] for run in runs]) for score in SCORES)
+
+
+def asking() -> Table:
+    """The default associator's MDA on the same stills, without the graph's matches and with them."""
+
+    def mda(scene: Path, boxes: Path | Views, linking: Linking) -> list[float]:
+        views, truth = observe_boxes(boxes, scene, linking), read_folder(scene / "gt")
+        with patch("mvtrack.associate.geometry.with_graph", lambda found, *_: found):
+            alone = link(views, linking)
+        return [score_scene(truth, run.tracks).overall["mda"] for run in (alone, link(views, linking))]
+
+    yield "scene", "geometry alone", "asking the graph"
+    yield "MDMT 59", *mda(PHOTOGRAPHS, _anonymous(PHOTOGRAPHS), Linking())
+    for name, cast, seconds in [("48", TRAFFIC, 1), ("16", SPARSE, 1), ("10 parked", PARKED, 4)]:
+        scenes = [scene_of(seed, cast, seconds) for seed in UNSEEN[: len(UNSEEN) // seconds]]
+        runs = [mda(scene, scene / "det", Linking(weights=WEIGHTS)) for scene in scenes]
+        yield f"{name} vehicles, {seconds} frames", *np.mean(runs, axis=0)
 
 
 def crowd() -> Table:
@@ -233,7 +270,19 @@ def crowd() -> Table:
 
 PARTS: dict[str, Callable[[], Table]] = {
     part.__name__: part
-    for part in (stills, dropout, complementing, ablation, stages, unrelated, real, rendered, crowd)
+    for part in (
+        stills,
+        dropout,
+        loss,
+        complementing,
+        ablation,
+        stages,
+        unrelated,
+        real,
+        rendered,
+        asking,
+        crowd,
+    )
 }
 
 

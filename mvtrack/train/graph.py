@@ -25,12 +25,7 @@ HEAD_RATE = 4e-3
 def key_labels(batch: Batch) -> Tensor:
     """Whether each target is a key object: unoccluded, in both views."""
     plain = batch.visibility >= UNOCCLUDED
-    return plain & (counterparts(batch) & plain).any(dim=1)
-
-
-def counterparts(batch: Batch) -> Tensor:
-    """(N, N) whether two rows are one target in the two views of a moment."""
-    return (batch.image[:, None] == batch.image ^ 1) & (batch.identity[:, None] == batch.identity)
+    return plain & (batch.counterparts() & plain).any(dim=1)
 
 
 def key_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -84,11 +79,11 @@ class GraphObjective(Objective):
         images = range(len(batch.images))
         boxes, opposite = [batch.xyxy[batch.image == k] for k in images], [k ^ 1 for k in images]
         logits = heads.key_logits(pyramid, [level[opposite] for level in pyramid], boxes)
-        fields, same = heads.fields(pyramid), counterparts(batch)
+        fields, same = heads.fields(pyramid), batch.counterparts()
         # Cosines that differ in the third place matter here, so they are not left to half precision.
         with torch.autocast(batch.images.device.type, enabled=False):
             nodes = torch.cat(list(map(node_features, fields, boxes)))
-            cosines, facing = nodes @ nodes.T, batch.image[:, None] == batch.image ^ 1
+            cosines, facing = nodes @ nodes.T, batch.facing()
             log_odds = heads.log_slope.exp() * (cosines.detach() - heads.even)
             parts = {
                 "key": key_loss(torch.cat(logits), key_labels(batch)),
@@ -111,7 +106,7 @@ class GraphObjective(Objective):
 
 def _edge_cosines(fields: list[Field], batch: Batch) -> Iterator[tuple[Tensor, Tensor]]:
     """For each image pair, Eq. 11 between every edge of one and of the other, and which are the same edge."""
-    same = counterparts(batch)
+    same = batch.counterparts()
     # Shared targets come first, in one order, so that both graphs keep the same ones under the cap.
     order = (batch.identity - same.any(dim=1) * (1 << 40)).argsort()
     for k in range(0, len(fields), 2):
