@@ -66,14 +66,13 @@ def associate(
     pairs, links = list(combinations(map(_described, cut), 2)), []
     for first, second in pairs:
         # The softmax runs along rows, so each view has its turn as the rows.
-        votes, shares = zip(
-            _votes(first, second, temperature), _votes(second, first, temperature), strict=True
-        )
-        edges += votes
-        linked = any((table.log_odds > 0).any() for table in votes)
+        forth, share = _votes(first, second, temperature)
+        back, share_back = _votes(second, first, temperature)
+        edges += forth, back
+        linked = any((votes.log_odds > 0).any() for votes in (forth, back))
         offset = settings.offsets.get(second.name, 0.0) - settings.offsets.get(first.name, 0.0)
-        reason = "" if linked else UNLINKED
-        links.append(PairLink(first.name, second.name, linked, sum(shares) / 2, "appearance", offset, reason))
+        confidence, reason = (share + share_back) / 2, "" if linked else UNLINKED
+        links.append(PairLink(first.name, second.name, linked, confidence, "appearance", offset, reason))
         progress("linking", len(links), len(pairs))
     return Association(cut, Edges.concatenate(edges), links)
 

@@ -8,7 +8,7 @@ from safetensors import SafetensorError, safe_open
 
 from mvtrack.classes import CLASSES
 from mvtrack.errors import InputError
-from mvtrack.limits import MAX_FRAME_SIDE
+from mvtrack.limits import IMAGE_SIZE_RANGE
 
 FORMAT = 1  # of weights files
 LIGHT = "mobilenetv3_large_100"
@@ -31,7 +31,7 @@ class Design:
     def __post_init__(self) -> None:
         long, short = self.size
         known = self.classes and set(self.classes) <= set(CLASSES)
-        if not (known and 0 < short <= long <= MAX_FRAME_SIDE and 0 < self.embedding <= MAX_EMBEDDING):
+        if not (known and 0 < short <= long <= IMAGE_SIZE_RANGE[1] and 0 < self.embedding <= MAX_EMBEDDING):
             raise ValueError(f"there is no such network as {self}")
 
     def fit(self, frame: tuple[int, int]) -> tuple[int, int]:

@@ -40,7 +40,7 @@ class Loop:
         self.learned = [parameter for parameter in objective.parameters() if parameter.requires_grad]
         self.optimizer = torch.optim.Adam(self.learned, fused=True)
         self.scaler = torch.amp.GradScaler(enabled=team.device.type == "cuda")
-        self.parts: tuple[Any, ...] = objective, self.optimizer, self.scaler
+        self.parts: list[Any] = [objective, self.optimizer, self.scaler]
         for part, stored in zip(self.parts, state.parts, strict=False):
             part.load_state_dict(stored)
         self.reserve = 0.0  # seconds of a time budget that the last validation will need
