@@ -154,7 +154,9 @@ def follow(pair: Pair) -> Course:
     def guesses(step: int, lost: bool) -> Proposals | None:
         if step % (GUESS_EVERY if lost else 3 * GUESS_EVERY):
             return None
-        found, best = guess(step, TRIES * effort), slice(GUESSES * effort)
+        # In rows of parked vehicles, many wrong guesses look as good as the right one.
+        rows = pair.model == "above" and step == 0
+        found, best = guess(step, TRIES * effort), slice(GUESSES * max(effort, 6 * rows))
         partner = np.full((len(found.maps[best]), len(pair.a.step[pair.a.rows(step)])), -1)
         np.put_along_axis(partner, found.witness[best], found.partner[best], axis=1)
         return found.maps[best], partner

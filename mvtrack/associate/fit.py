@@ -39,7 +39,7 @@ def fit(
     seconds, stiffness = np.diff(pair.times), np.linalg.inv(prior.wander)
     present, starts = np.unique(first.step, return_index=True)
     course, rate, roughness = np.zeros((steps, 8)) if start is None else start, maps.MOVING, 1.0
-    for remaining in range(3 if start is None else 1, -1, -1):
+    for remaining in range(5 if start is None else 1, -1, -1):
         seen = Projection.of(course[first.step], first)
         error, noise = second.xy - seen.xy, second.noise + seen.noise
         roughness = max(float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0])

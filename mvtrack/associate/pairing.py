@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from mvtrack.associate.verdict import Verdict
 
 STEP_LENGTH = 0.5  # ground units that the faster targets cover in one step
 STEP_SECONDS = (0.1, 0.4)
+WHOLE = 0.85  # the share of matched targets from which a map is taken to fit all of the ground
+LOOSENING = (30.0, 10.0, 6.0, 3.0)  # factors on the noise
 
 
 def step_seconds(first: Paths, second: Paths) -> float:
@@ -36,16 +39,26 @@ class Pairing:
         course = follow(pair)
         a = np.flatnonzero(course.partner >= 0)
         found = cls.fitted(pair, a, course.partner[a], course.maps)
-        if found and not found.verdict.strong and found.evidence.fit.rate > FIXED:
-            # A drifting map is charged for every wrong match that it followed. A stiffer one may drop them.
-            stiff = found
-            for rates in (RATES[:2], RATES[:1]):
-                stiff = stiff._refitted(rates)
-                found = best(found, stiff)
-        return found
+        if found is None:
+            return None
+        return best(found, *(found._loosened() if found.verdict.strong else found._stiffened()))
 
-    def _refitted(self, rates: tuple[float, ...]) -> Pairing:
-        old = self.evidence
+    def _stiffened(self) -> Iterator[Pairing]:
+        """A drifting map is charged for every wrong match that it followed. A stiffer one may drop them."""
+        pairing = self
+        for rates in (RATES[:2], RATES[:1]) if self.evidence.fit.rate > FIXED else ():
+            yield (pairing := pairing._refitted(pairing.evidence, rates))
+
+    def _loosened(self) -> Iterator[Pairing]:
+        """A map can fit one part of the ground and miss the rest. Matching loosely draws the rest in."""
+        pairing, rate = self, self.evidence.fit.rate
+        if self.verdict.share < WHOLE:
+            for roughness in LOOSENING:
+                loose = Evidence.of(self.pair, replace(pairing.evidence.fit, roughness=roughness))
+                pairing = pairing._refitted(loose, (rate,))
+            yield pairing._refitted(pairing.evidence, RATES)
+
+    def _refitted(self, old: Evidence, rates: tuple[float, ...]) -> Pairing:
         return self.fitted(old.pair, old.a[old.matched], old.b[old.matched], old.fit.maps, rates) or self
 
     @classmethod

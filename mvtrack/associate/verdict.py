@@ -14,6 +14,7 @@ CHANCE = 25.0  # the log-likelihood that a search over maps and offsets can find
 DOUBT = 10.0  # the same, for each step of the logistic that makes a confidence
 ONE_MAP = 22.0  # the cost of a map that does not change
 SUSPICION = 0.7  # the surcharge on any more than that: a map that may drift can follow a stranger for a while
+FEW = 5  # targets matched at once, past which the surcharge falls
 SHARE_PRIOR = 40.0  # views of one ground match most of their targets
 CHOICE = 8.0  # the cost of picking one target from e times as many
 LATE = 15.0  # the cost of any offset
@@ -44,10 +45,11 @@ class Verdict:
         moving = float(gain @ novelty(pair.a, pair.model))
         still = gain.sum() - moving
         steps = len(np.unique(pair.a.step[a]))
-        cost = evidence.fit.cost + SUSPICION * max(evidence.fit.cost - ONE_MAP, 0)
+        at_once = len(a) / steps
+        cost = evidence.fit.cost + SUSPICION * min(FEW / at_once, 1) * max(evidence.fit.cost - ONE_MAP, 0)
         surprise = moving + min(still - cost, STILL_LOOKS * still / (pair.share * steps) - ONE_MAP)
         # The more freedom the search had, the more it finds by chance.
-        choice = np.log(len(pair.a) * len(pair.b) / len(a) ** 2) * steps / len(a)
+        choice = np.log(len(pair.a) * len(pair.b) / len(a) ** 2) / at_once
         surprise += SHARE_PRIOR * np.log(share) - CHOICE * choice - LATE * bool(pair.offset)
         weight = movement(pair.a, pair.model)
         moving_share = weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9)

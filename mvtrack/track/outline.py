@@ -10,7 +10,7 @@ from mvtrack.track.kalman import SHAPE, SHAPE_NOISE, measure
 SAMPLES = 2000
 SPREAD = 3.0  # deviations for each median change
 FINEST = 0.015  # of the logarithm of width and height
-ALTERED = 0.2  # the share of boxes whose outline changes at once, as when something hides a part
+ALTERED = 0.4  # the share of boxes whose outline changes at once, as when something hides a part
 
 
 def outline_noise(view: Observation) -> float:
