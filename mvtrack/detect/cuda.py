@@ -24,8 +24,8 @@ class TorchNetwork:
         self, images: Sequence[np.ndarray], sizes: Sequence[Size], canvases: Sequence[Size] | None = None
     ) -> list[list[np.ndarray]]:
         alike = defaultdict(list)
-        for index, shapes in enumerate(zip(images, sizes, canvases or sizes, strict=True)):
-            alike[shapes[0].shape, *shapes[1:]].append(index)
+        for index, (image, size, canvas) in enumerate(zip(images, sizes, canvases or sizes, strict=True)):
+            alike[image.shape, size, canvas].append(index)
         outputs: dict[int, list[np.ndarray]] = {}
         for (_, size, canvas), waiting in alike.items():
             while batch := waiting[: self.batch]:
@@ -51,6 +51,4 @@ class TorchNetwork:
         batch = functional.pad(batch, (0, canvas[0] - size[0], 0, canvas[1] - size[1]), value=GREY) / 255
         with torch.autocast(self.device.type, torch.float16, enabled=on_gpu):
             outputs = self.module(batch)
-        return [
-            (output.float() if output.is_floating_point() else output).cpu().numpy() for output in outputs
-        ]
+        return [(out.float() if out.is_floating_point() else out).cpu().numpy() for out in outputs]

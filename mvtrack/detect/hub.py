@@ -14,7 +14,8 @@ from mvtrack.detect.labels import label_table
 from mvtrack.detect.network import open_network
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video import Size, fit
+from mvtrack.io.video import Size, fit, size_of
+from mvtrack.nets.design import padded
 
 LONG_SIDES = (480, 768)  # pixels: smaller frames are enlarged, and larger ones shrunk
 # Strong and weak scores. These models' softmax is overconfident; the others' sigmoid is not.
@@ -59,7 +60,7 @@ class HubDetector:
         return max(self.fixed) if self.fixed else self.image_size or int(np.clip(max(size), *LONG_SIDES))
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
-        sizes = [(image.shape[1], image.shape[0]) for image in images]
+        sizes = [size_of(image) for image in images]
         outputs = self.network(images, [self.fixed or fit(size, self.long_side(size)) for size in sizes])
         return [
             Boxes.of(0, xyxy * np.tile(size, 2), score=score, label=label)
@@ -73,7 +74,7 @@ def fixed_size(processing: dict[str, Any], image_size: int | None) -> Size | Non
     if not isinstance(size, dict) or not (size.get("width") and size.get("height")):
         return None
     width, height = fit((size["width"], size["height"]), image_size or max(size["width"], size["height"]))
-    return -(-width // 32) * 32, -(-height // 32) * 32  # their feature pyramids need whole cells
+    return padded(width), padded(height)  # their feature pyramids need whole cells
 
 
 def download(name: str) -> Path:

@@ -10,7 +10,7 @@ from mvtrack.boxes import Boxes, sizes
 from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.detect import Detector
 from mvtrack.detect.duplicates import distinct, doubting_groups
-from mvtrack.io.video import Size, View, fit
+from mvtrack.io.video import Size, View, fit, size_of
 from mvtrack.settings import Detecting
 
 OVERLAP = 0.15  # of a tile, shared with its neighbour
@@ -34,9 +34,7 @@ class Search:
 
     def __call__(self, images: Sequence[np.ndarray], tiles: Sequence[int]) -> list[Boxes]:
         """The wanted targets in each image, with its number of tiles along a side, all in one batch."""
-        layouts = [
-            windows((image.shape[1], image.shape[0]), n) for image, n in zip(images, tiles, strict=True)
-        ]
+        layouts = [windows(size_of(image), n) for image, n in zip(images, tiles, strict=True)]
         crops = [i[t:b, x:r] for i, layout in zip(images, layouts, strict=True) for x, t, r, b in layout]
         found = iter(self.detector(crops))
         return [self._merge(list(islice(found, len(layout))), layout) for layout in layouts]
@@ -49,7 +47,8 @@ class Search:
         cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
         labels = [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)]
         wanted = np.isin(boxes.label, labels) & (sizes(xyxy) >= 1).all(axis=1)
-        return doubting_groups(distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted]), layout[0, 2:])
+        boxes = distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
+        return doubting_groups(boxes, layout[0, 2:])
 
     def frame_size(self, view: View, tiles: int) -> Size:
         """The size at which to decode a view: all that the detector can use."""

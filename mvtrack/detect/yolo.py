@@ -12,12 +12,12 @@ from mvtrack.detect.labels import OTHER, label_table
 from mvtrack.detect.network import OnnxNetwork
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video import Size, fit
+from mvtrack.io.video import Size, fit, size_of
+from mvtrack.nets.design import padded
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_SIDE = 640  # pixels, for a file that takes any size
-STRIDE = 32  # pixels; both sides are padded to a multiple of it
 COCO = {0: "person", 1: "bicycle", 2: "car", 3: "motorcycle", 5: "bus", 7: "truck"}
 COCO_CLASSES = 80
 
@@ -33,11 +33,10 @@ class YoloDetector:
             self.network = OnnxNetwork(path, device)
             _, _, height, width = self.network.input.shape
             self.canvas = (width, height) if isinstance(width, int) and isinstance(height, int) else None
-            names = ast.literal_eval(
-                self.network.session.get_modelmeta().custom_metadata_map.get("names", "{}")
-            )
+            metadata = self.network.session.get_modelmeta().custom_metadata_map
+            names = ast.literal_eval(metadata.get("names", "{}"))
             names = names if isinstance(names, dict) else dict(enumerate(names))
-            blank = np.zeros((STRIDE, STRIDE, 3), np.uint8)
+            blank = np.zeros((1, 1, 3), np.uint8)
             rows, columns = self.network([blank], [(1, 1)], [self._canvas((self.side,) * 2)])[0][0].shape
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"{path} is not a YOLO detector in ONNX: {error}") from error
@@ -65,10 +64,10 @@ class YoloDetector:
         return int(max(size) * min(self.canvas[0] / size[0], self.canvas[1] / size[1]) + 1e-6)
 
     def _canvas(self, size: Size) -> Size:
-        return self.canvas or (-(-size[0] // STRIDE) * STRIDE, -(-size[1] // STRIDE) * STRIDE)
+        return self.canvas or (padded(size[0]), padded(size[1]))
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
-        given = [(image.shape[1], image.shape[0]) for image in images]
+        given = [size_of(image) for image in images]
         sizes = [fit(size, self.long_side(size)) for size in given]
         outputs = self.network(images, sizes, [self._canvas(size) for size in sizes])
         scales = np.tile(np.divide(given, sizes), 2)
@@ -79,12 +78,8 @@ class YoloDetector:
             xyxy, score, number = output[:, :4], output[:, 4], output[:, 5].astype(int)
         else:
             centre, half = output[:2].T, output[2:4].T / 2
-            xyxy, score, number = (
-                np.hstack([centre - half, centre + half]),
-                output[4:].max(0),
-                output[4:].argmax(0),
-            )
+            xyxy = np.hstack([centre - half, centre + half])
+            score, number = output[4:].max(axis=0), output[4:].argmax(axis=0)
         known = (number >= 0) & (number < len(self.labels))
-        return Boxes.of(
-            0, xyxy * scale, score=score, label=np.where(known, self.labels[number * known], OTHER)
-        )
+        label = np.where(known, self.labels[number * known], OTHER)
+        return Boxes.of(0, xyxy * scale, score=score, label=label)

@@ -56,6 +56,10 @@ class View:
         return int(frame) - 1
 
 
+def size_of(image: np.ndarray) -> Size:
+    return image.shape[1], image.shape[0]
+
+
 def fit(size: Size, long_side: float) -> Size:
     """`size` scaled to that long side."""
     scale = long_side / max(size)

@@ -53,9 +53,8 @@ class Clip:
             tables.append(replace(boxes, frame=np.full(len(boxes), stretch.first + index), look=look))
         boxes = Boxes.concatenate(tables)
         examined = np.isin(np.arange(start, stretch.last + 1), list(stretch.found))
-        return {"examined": examined, "camera": stretch.camera[start:]} | {
-            c: getattr(boxes, c) for c in COLUMNS
-        }
+        columns = {column: getattr(boxes, column) for column in COLUMNS}
+        return {"examined": examined, "camera": stretch.camera[start:], **columns}
 
     def observation(self, records: Sequence[Record], strong: float) -> Observation:
         boxes = Boxes.concatenate([boxes_in(record) for record in records])

@@ -10,7 +10,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.io.images import resize
-from mvtrack.io.video import Size, View, fit
+from mvtrack.io.video import Size, View, fit, size_of
 from mvtrack.track.camera import IDENTITY, camera_motion, is_blank, rescaled
 
 STRETCH = 24  # frames; it has many divisors, so keyframes can be spread evenly
@@ -32,7 +32,7 @@ class Stretch:
         greys = [cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY) for thumbnail in self.thumbnails]
         self.last = len(self.images) - 1
         self.blank = np.array([is_blank(grey) for grey in greys])
-        self.shrink = np.divide(greys[0].shape[::-1], self.images[0].shape[1::-1])  # image to thumbnail
+        self.shrink = np.divide(size_of(greys[0]), size_of(self.images[0]))  # image to thumbnail
         self.camera = rescaled(camera_motion(greys), 1 / self.shrink)
 
     @cached_property
@@ -42,7 +42,7 @@ class Stretch:
         for index, affine in enumerate(rescaled(self.camera, self.shrink)[1:], 1):
             before, after = self.thumbnails[index - 1 : index + 1]
             if np.isfinite(affine).all() and (affine != IDENTITY).any():
-                size, border = after.shape[1::-1], cv2.BORDER_TRANSPARENT
+                size, border = size_of(after), cv2.BORDER_TRANSPARENT
                 before = cv2.warpAffine(before, affine, size, after.copy(), borderMode=border)
             changed = cv2.cvtColor(cv2.absdiff(before, after), cv2.COLOR_RGB2GRAY) > CHANGE
             masks[index] = cv2.erode(changed.view(np.uint8), np.ones((2, 2)))  # noise is finer than this
