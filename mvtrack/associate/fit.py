@@ -12,7 +12,7 @@ from mvtrack.associate.spots import Pair
 
 RATES = (maps.FIXED, 0.25, maps.MOVING, 3.0)
 JUMP = 30.0  # the squared change, in standard deviations, from which a map jumps rather than wanders
-DRAWS = 24  # from the posterior, for its covariance
+DRAWS = 24  # from the posterior
 TYPICAL_MISMATCH = 0.8  # the median squared Mahalanobis distance that leaves the noise as it is
 ROUGHNESS = (0.6, 3.0)
 
@@ -32,7 +32,6 @@ def fit(
     b: np.ndarray,
     start: np.ndarray | None = None,
     rates: tuple[float, ...] = RATES,
-    known: float | None = None,
 ) -> Fit:
     """Robust least squares on matched rows, with the likeliest of `rates`. Fixed cameras so get one map."""
     first, second, prior, steps = pair.a[a], pair.b[b], Prior.of(pair), len(pair.times)
@@ -57,16 +56,20 @@ def fit(
             (_smooth(normal, stiffness, slack, r) for r in tried), key=lambda x: x[0]
         )
 
+    # Laplace's approximation: the maps' distance from the prior, and how much narrower the posterior is.
     change = np.diff(course, axis=0)
     cost = (((change @ stiffness) * change).sum(axis=1) / (slack * rate**2)).sum() / 2
     cost += ((course @ prior.precision) * course).sum() / steps / 2 + np.log(factor[0]).sum()
     cost += (8 * np.log(slack * rate**2) - np.linalg.slogdet(stiffness)[1]).sum() / 2
     cost -= np.linalg.slogdet(prior.precision)[1] / 2
-    draws = dtbtrs(factor, np.random.default_rng(0).normal(size=(8 * steps, DRAWS)), "L", "T")[0].reshape(
-        steps, 8, -1
-    )
-    covariance = draws @ draws.swapaxes(1, 2) / DRAWS
-    return Fit(course, covariance, rate, known or min(roughness, ROUGHNESS[1]), float(cost))
+    return Fit(course, _covariance(factor), rate, min(roughness, ROUGHNESS[1]), float(cost))
+
+
+def _covariance(factor: np.ndarray) -> np.ndarray:
+    """Each step's, from random draws, since the inverse of a banded matrix is full."""
+    noise = np.random.default_rng(0).normal(size=(factor.shape[1], DRAWS))
+    draws = dtbtrs(factor, noise, "L", "T")[0].reshape(-1, 8, DRAWS)
+    return draws @ draws.swapaxes(1, 2) / DRAWS
 
 
 def _smooth(

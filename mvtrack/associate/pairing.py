@@ -92,5 +92,9 @@ class Pairing:
         return self.evidence.pair
 
 
+Pairings = dict[tuple[int, int], Pairing | None]
+"""By the places of the two views."""
+
+
 def best(*pairings: Pairing | None) -> Pairing | None:
     return max(filter(None, pairings), key=lambda pairing: pairing.verdict.surprise, default=None)

@@ -1,6 +1,7 @@
 """The constant offset between two views' clocks, from their tracks alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -19,7 +20,7 @@ TRIES = 45  # segments laid for each moment and step of offset
 SEARCHES = 7  # at other offsets than none
 SCAN_STEPS = 16  # at which an offset is scored
 HOLD = 6  # still targets a step that hold a map by themselves
-KEEP, KEEP_GAIN = 0.02, 8.0  # the share, and the log-likelihood, by which an offset must fit better than none
+KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offset must beat none
 
 
 def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: float) -> Pairing | None:
@@ -97,9 +98,8 @@ def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
     @cache
     def gain(offset: float) -> float:
         shifted = Pair.at(pair.first, pair.second, offset, times)
-        weight = weights[
-            keys.searchsorted(paired(times.searchsorted(shifted.times)[shifted.a.step], shifted.a.tracklet))
-        ]
+        step = times.searchsorted(shifted.times)[shifted.a.step]
+        weight = weights[keys.searchsorted(paired(step, shifted.a.tracklet))]
         rows, which = join(shifted.a.tracklet, ours)
         a, b = join(paired(shifted.a.step[rows], theirs[which]), paired(shifted.b.step, shifted.b.tracklet))
         if len(a) < 3:
@@ -107,11 +107,9 @@ def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
         a, still = rows[a], weight[rows[a]] < 0.5
         if still.sum() > max(len(a) / 2, HOLD * len(shifted.times)):
             a, b = a[still], b[still]
-        start, (rate, roughness) = (
-            evidence.fit.maps[pair.times.searchsorted(shifted.times)],
-            (evidence.fit.rate, evidence.fit.roughness),
-        )
-        found = Evidence.of(shifted, fit(shifted, a, b, start, (rate,), roughness))
+        start = evidence.fit.maps[pair.times.searchsorted(shifted.times)]
+        fitted = fit(shifted, a, b, start, (evidence.fit.rate,))
+        found = Evidence.of(shifted, replace(fitted, roughness=evidence.fit.roughness))
         explained = np.maximum(found.ratio, 0) * (found.log_odds > 0) @ weight[found.a]
         return float(explained * np.sqrt(weights.sum() / (weight.sum() + 1)))
 
