@@ -17,7 +17,7 @@ from mvtrack.tables import Observation, PairLink
 def described(
     views: Sequence[Observation], pairings: Pairings, delays: np.ndarray, settings: Linking
 ) -> list[PairLink]:
-    """A link for each pair. Its offset is the `delays` that were found, on top of those that the user gave."""
+    """A link for each pair. Its offset is from the `delays` that were found and those that the user gave."""
     late, links = delays + [settings.offsets.get(view.name, 0.0) for view in views], {}
     for i, j in combinations(range(len(views)), 2):
         link = PairLink(views[i].name, views[j].name, False, 0.0, "none", float(late[j] - late[i]))

@@ -19,6 +19,7 @@ WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
 SEARCHES = 7  # at other offsets than none
 SCAN_STEPS = 16  # at which an offset is scored
+SCAN_REACH = 10.0  # seconds from a try, past which its matches say nothing
 HOLD = 6  # still targets a step that hold a map by themselves
 KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offset must beat none
 
@@ -33,8 +34,9 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
 
     def follow_up(shift: int) -> None:
         while (pairing := tried[shift]) and not pairing.verdict.sure and pairing.evidence.matched.any():
-            gain = _gain(pairing, SCAN_STEPS)
-            shift = max([shift, *range(-reach, reach + 1)], key=lambda steps: gain(steps * seconds))
+            gain, near = _gain(pairing, SCAN_STEPS), int(SCAN_REACH / seconds)
+            scanned = range(max(shift - near, -reach), min(shift + near, reach) + 1)
+            shift = max([shift, *scanned], key=lambda steps: gain(steps * seconds))
             if not search(shift):
                 return
 
