@@ -48,7 +48,7 @@ class Search:
         labels = [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)]
         wanted = np.isin(boxes.label, labels) & (sizes(xyxy) >= 1).all(axis=1)
         boxes = distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
-        return doubting_groups(boxes, layout[0, 2:])
+        return doubting_groups(boxes, tuple(layout[0, 2:]))
 
     def frame_size(self, view: View, tiles: int) -> Size:
         """The size at which to decode a view: all that the detector can use."""
