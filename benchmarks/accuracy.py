@@ -2,7 +2,7 @@
 
     python -m benchmarks.accuracy [GROUP...]
 
-The groups are people, drones, dropout, video, scores, two, unrelated and late; all of them by default.
+The groups are people, drones, dropout, labels, video, scores, two, unrelated and late; all of them by default.
 """
 
 import logging
@@ -13,11 +13,13 @@ from functools import cache
 from itertools import combinations
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.speed.measure import DATA
 from mvtrack import pipeline
-from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.associate.runs import join, paired
+from mvtrack.boxes import NO_ID, Boxes, areas, centres
 from mvtrack.io.mot import read_folder
 from mvtrack.metrics import score_scene
 
@@ -27,6 +29,7 @@ Rows = Iterator[tuple[str, dict[str, float]]]
 PEOPLE = sorted((DATA / "boxes/people").glob("*"), key=lambda scene: (len(scene.name), scene.name))
 DRONES = sorted((DATA / "boxes/drones").glob("*"))
 VIDEOS = [DATA / "video/pets2009", DATA / "video/terrace"]
+FAR = 3
 read = cache(read_folder)
 
 
@@ -62,6 +65,33 @@ def dropout() -> Rows:
         truth = read(scene / "gt")
         runs = {rate: pipeline.associate(anonymous(truth, 1 - rate)).tracks for rate in (0.2, 0.4)}
         yield scene.name, {f"mda at {rate:.0%}": scores(truth, runs[rate], "mda")["mda"] for rate in runs}
+
+
+def labels() -> Rows:
+    """The MDA of the truth itself, once it is rid of the pairs that cannot be one target.
+
+    Those lie, under a robust homography of their frame's true pairs, over FAR of their sizes apart.
+    """
+    for scene in DRONES:
+        truth = read(scene / "gt")
+        first, second = truth["view1"], truth["view2"]
+        a, b = join(paired(first.frame, first.id), paired(second.frame, second.id))
+        far = np.zeros(len(second), bool)
+        for frame in np.unique(first.frame[a]):
+            here, there = (rows[first.frame[a] == frame] for rows in (a, b))
+            source, target = centres(first.xyxy[here]), centres(second.xyxy[there])
+            if len(here) >= 8:
+                landed = cv2.perspectiveTransform(
+                    source[None], cv2.findHomography(source, target, cv2.RANSAC, 20)[0]
+                )
+                far[there] = np.linalg.norm(landed[0] - target, axis=1) > FAR * np.sqrt(
+                    areas(second.xyxy[there])
+                )
+        possible = {"view1": first, "view2": second.with_ids(second.id + far * 10**6)}
+        yield (
+            scene.name,
+            {"impossible pairs": far.sum() / len(b), "mda": scores(truth, possible, "mda")["mda"]},
+        )
 
 
 def video(factor: float) -> Rows:
@@ -123,6 +153,7 @@ GROUPS: dict[str, Callable[[], Rows]] = {
     "people": lambda: beside_peer(PEOPLE),
     "drones": lambda: beside_peer(DRONES),
     "dropout": dropout,
+    "labels": labels,
     "video": lambda: video(1.0),
     "scores": lambda: video(0.6),
     "two": two_identities,
