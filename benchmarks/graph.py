@@ -27,13 +27,15 @@ from mvtrack.associate.graph.local import local_match
 from mvtrack.associate.graph.tally import Tally
 from mvtrack.associate.graph.verdicts import judge
 from mvtrack.boxes import NO_ID, Boxes, iou
+from mvtrack.inputs import Inputs
 from mvtrack.io.images import resize
 from mvtrack.io.mot import read_folder
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
-from mvtrack.pipeline import associate, link, observe_boxes
+from mvtrack.pipeline import link, observe_boxes
+from mvtrack.progress import silent
 from mvtrack.report.plots import write_plot
-from mvtrack.settings import Linking
+from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.dropout import simulate_dropout
 from mvtrack.simulate.scene import Cast, Recording, drones
 from mvtrack.simulate.scene.presets import TRAFFIC
@@ -112,16 +114,22 @@ def complementing() -> Table:
     """The boxes that reach the output. Of the associators, only the graph promotes any."""
     truth = [boxes for seed in UNSEEN for boxes in read_folder(scene_of(seed) / "gt").values()]
     labels = np.unique(Boxes.concatenate(truth).label)
-    yield "boxes", "mAP@0.5", f"boxes, for {sum(map(len, truth))} targets"
-    for name, associator, fill in [
-        ("strong detections", "appearance", False),
-        ("and promoted ones", "graph", False),
-        ("and restored ones", "graph", True),
-    ]:
-        linking, found = Linking(associator=associator, weights=WEIGHTS, fill=fill), []
-        for scene in map(scene_of, UNSEEN):
-            found += associate(scene / "det", None, scene, linking).tracks.values()
-        yield name, np.mean([_average_precision(truth, found, k) for k in labels]), sum(map(len, found))
+    linking = Linking(weights=WEIGHTS)
+    yield "detections", "boxes", "mAP@0.5", f"count, for {sum(map(len, truth))} targets"
+    for source, simulated in {"simulated": True, "the network's": False}.items():
+        observed = [
+            Inputs.of(scene, scene / "det" if simulated else None, Detecting(), linking).observe(None, silent)
+            for scene in map(scene_of, UNSEEN)
+        ]
+        for name, associator, fill in [
+            ("strong", "appearance", False),
+            ("and promoted", "graph", False),
+            ("and restored", "graph", True),
+        ]:
+            chosen = replace(linking, associator=associator, fill=fill)
+            found = [boxes for views in observed for boxes in link(views, chosen).tracks.values()]
+            mean = np.mean([_average_precision(truth, found, label) for label in labels])
+            yield source, name, mean, sum(map(len, found))
 
 
 def _average_precision(truth: Sequence[Boxes], found: Sequence[Boxes], label: int) -> float:
