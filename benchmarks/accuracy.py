@@ -2,7 +2,7 @@
 
     python -m benchmarks.accuracy [GROUP...]
 
-The groups are people, drones, dropout, labels, video, scores, two, unrelated and late; all of them by default.
+The groups are people, drones, dropout, labels, video, scores, two, unrelated and late; by default all.
 """
 
 import logging

@@ -1,6 +1,6 @@
 """What a fitted map says about each pair of spots, and so about each pair of tracklets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +15,8 @@ from mvtrack.tables import Edges
 
 RIVALS = 6  # the nearest spots that are considered for each
 BOTH_SEEN = 1.2  # the log-odds that a target within both views' reach is found in both
+SUREST = 6.0  # the same at most, once the pair has shown how often that is so
+UNMATCHED = 5  # looks that are supposed to have failed, so that a few matches prove little
 FOR, AGAINST = 3.0, -3.0  # the most that one look can say
 
 
@@ -45,6 +47,13 @@ class Evidence:
         return cls(
             pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)
         )
+
+    def calibrated(self) -> Self:
+        """Where nearly all targets are matched, two that are left over near each other are probably one."""
+        matches = np.count_nonzero(self.log_odds > 0)
+        share = matches / (max(matches, np.count_nonzero(self.covered)) + UNMATCHED / self.pair.share)
+        prior = np.log(max(share / (1 - share) ** 2, np.exp(BOTH_SEEN)))
+        return replace(self, log_odds=_against_rivals(self.a, self.b, self.ratio + min(prior, SUREST)))
 
     @cached_property
     def _tracklet_pairs(self) -> tuple[np.ndarray, np.ndarray]:

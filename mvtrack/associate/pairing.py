@@ -69,9 +69,12 @@ class Pairing:
             delay = pair.first.time.min() - earlier.pair.first.time.min()
             start = interpolated(earlier.evidence.fit.maps, earlier.pair.times + delay, pair.times)
         found = cls.fitted(pair, *rows_of(pair, identity[pair.a.tracklet], identity[pair.b.tracklet]), start)
-        if found and earlier and earlier.verdict.strong and not found.verdict.strong:
-            return cls(found.evidence, earlier.verdict)  # what is proven stays proven
-        return found
+        if found is None:
+            return None
+        if earlier and earlier.verdict.strong and not found.verdict.strong:
+            found = replace(found, verdict=earlier.verdict)  # what is proven stays proven
+        # Among upright people a leftover is more often a box that occlusion has spoilt.
+        return replace(found, evidence=found.evidence.calibrated()) if pair.model == "above" else found
 
     @classmethod
     def fitted(

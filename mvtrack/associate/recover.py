@@ -34,6 +34,7 @@ RELIABLE = 0.6  # the share of tried boxes that must reach SAME_BOX
 SAME_BOX = 0.5  # IoU
 IN_FRAME = 0.3  # the share of a box that must lie within the frame
 OFTEN_MISSED = 0.3  # misses for each target that both views show
+NEAR_END = 0.15  # seconds
 TAKEN = 0.65  # the IoU with a track from which a place is taken
 
 
@@ -122,17 +123,17 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
         keep &= target.paths.covers(landed) & (distance < FARTHEST)
         # Some targets are hidden from a view for good. A miss means more where misses are common.
         if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
-            keep &= _within_track(view.boxes, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
+            keep &= _within_track(view, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
     return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])
 
 
-def _within_track(boxes: Boxes, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:
-    """Whether the view shows each identity both before and after its frame."""
-    own = np.sort(paired(boxes.id, boxes.frame))
-    start, now, stop = own.searchsorted(
-        [paired(identity, 0), paired(identity, frame), paired(identity + 1, 0)]
-    )
-    return (start < now) & (now < stop)
+def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:
+    """Whether each frame lies within its identity's track. One that nears an end of the clip reaches it."""
+    runs, time = Runs.of(view.boxes), view.time_of(frame)
+    begins, ends = (view.time_of(view.boxes.frame[rows]) for rows in (runs.first, runs.last))
+    begins[begins < view.times[0] + NEAR_END], ends[ends > view.times[-1] - NEAR_END] = -np.inf, np.inf
+    run = np.minimum(runs.ids.searchsorted(identity), len(runs.ids) - 1)
+    return (runs.ids[run] == identity) & (begins[run] < time) & (time < ends[run])
 
 
 def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray:
