@@ -39,9 +39,10 @@ def associate(
     linking: Linking = Linking(),
     progress: Progress = silent,
     render: bool = False,
+    min_score: float | None = None,
 ) -> Result:
     """Gives shared ids to any detector's boxes or any single-view tracker's output."""
-    return _run(Inputs.of(videos, boxes, Detecting(), linking), out, progress, render)
+    return _run(Inputs.of(videos, boxes, Detecting(min_score=min_score), linking), out, progress, render)
 
 
 def observe_boxes(

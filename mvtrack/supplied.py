@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-LONGEST_SKIP = 24  # frames between keyframes; a longer run without boxes is an empty scene
+LONGEST_SKIP = 24  # frames between keyframes; a longer run without boxes is an empty scene, unless regular
 WORST_RECALL = 0.5  # of a detector that looks at every frame
 EXCESS = 0.15  # the share of steps that skip frames, beyond what that detector's misses explain
 FEWEST_SKIPS = 3
@@ -54,7 +54,8 @@ def _examined(view: Observation) -> np.ndarray:
     examined = np.ones(len(view.times), bool)
     frames, counts = np.unique(view.boxes.frame, return_counts=True)
     steps = np.diff(frames)
-    short = steps <= LONGEST_SKIP
+    usual = np.abs(steps - np.median(steps)) <= 1 if len(steps) else steps > 0
+    short = (steps <= LONGEST_SKIP) | (usual & (usual.sum() > len(steps) / 2))
     skips = short & (steps > 1)
     by_chance = (1 - WORST_RECALL) ** np.minimum(counts[:-1], counts[1:])[short]
     if skips.sum() >= max(FEWEST_SKIPS, np.sum(by_chance + EXCESS)):

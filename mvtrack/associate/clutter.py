@@ -12,7 +12,7 @@ from mvtrack.tables import Observation
 INSIDE = 0.65  # the share of a tracklet's area within longer tracks from which it is clutter
 BRIEF, BRIEF_INSIDE = 1.0, 0.2  # the same for an identity that lasts fewer seconds than this
 PART = 0.08  # the least relative area of a box that may show a part of another's target
-MANY_LOOKS = 10
+STRAYS = 0.1  # the most lone boxes, as a share of all, that are taken for mistakes
 SUPPORT = 0.3  # the share of a tracklet's time for which another view must see it
 
 
@@ -28,10 +28,13 @@ def without_clutter(views: Sequence[Observation], identity: np.ndarray) -> np.nd
         inside = runs.mean(worst_overlap(boxes, seconds[boxes.id], _share_inside)[runs.rows])
         confirmed = runs.mean(seen_elsewhere(view, boxes, named)[runs.rows]) >= SUPPORT
         brief = seconds[identity[runs.ids]] < min(BRIEF, np.ptp(view.times) / 4)
-        # A detector's box that nothing bears out, before, after or from another side, is its mistake.
-        if len(boxes) and np.ptp(boxes.score) and np.count_nonzero(view.examined) >= MANY_LOOKS:
-            identity[runs.ids[seconds[boxes.id[runs.first]] <= view.seconds_per_look]] = NO_ID
-        identity[runs.ids[~confirmed & (inside > np.where(brief, BRIEF_INSIDE, INSIDE))]] = NO_ID
+        lone = seconds[identity[runs.ids]] <= view.seconds_per_look
+        detected = len(np.unique(boxes.score)) > 1  # boxes of one score may be labels
+        if detected or confirmed.any():
+            identity[runs.ids[~confirmed & (inside > np.where(brief, BRIEF_INSIDE, INSIDE))]] = NO_ID
+        # Where most boxes form tracks, one that nothing bears out is the detector's mistake.
+        if detected and lone.sum() < STRAYS * len(runs.rows):
+            identity[runs.ids[lone]] = NO_ID
     return identity
 
 
@@ -42,7 +45,8 @@ def seen_elsewhere(view: Observation, boxes: Boxes, views: Sequence[Observation]
         if other.name != view.name:
             known, slack = np.sort(paired(other.boxes.id, other.boxes.frame)), 0.6 * other.seconds_per_look
             first, last = (paired(boxes.id, other.frame_at(time + shift)) for shift in (-slack, slack))
-            seen |= known.searchsorted(last, "right") > known.searchsorted(first)
+            running = (other.times[0] - slack <= time) & (time <= other.times[-1] + slack)
+            seen |= running & (known.searchsorted(last, "right") > known.searchsorted(first))
     return seen
 
 

@@ -1,6 +1,7 @@
 """Evidence within one view: a tracklet that starts where another was heading continues it."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from mvtrack.associate.runs import Runs, spread
 from mvtrack.boxes import NO_ID
@@ -9,6 +10,7 @@ from mvtrack.track import kalman
 from mvtrack.track.outline import outline_noise, outline_odds
 
 REACH = 3.0  # seconds: the longest gap that motion speaks for
+MANY, NEAREST = 300, 30  # starts for each end
 JUMP = 0.5  # seconds within which a start far from an end is evidence against
 FIT = 0.4  # seconds at each end from which a velocity is taken
 POSITION_NOISE = 0.12  # sizes; boxes are at their worst where tracklets end
@@ -27,9 +29,7 @@ def continuity(view: Observation) -> Edges:
     runs = Runs.of(view.boxes)
     time, measured = view.time_of(view.boxes.frame), _steadied(view)
     begins, ends = time[runs.first], time[runs.last]
-    by_start = np.argsort(begins, kind="stable")
-    a, later = spread(*np.searchsorted(begins[by_start], [ends, ends + REACH], side="right"))
-    b = by_start[later]
+    a, b = _candidates(ends, begins, measured[runs.last], measured[runs.first])
     end, start, gap = measured[runs.last[a]], measured[runs.first[b]], begins[b] - ends[a]
 
     leaving, leaving_weight = _velocity(runs, time, measured, runs.last)
@@ -62,6 +62,22 @@ def given_tracks(view: Observation, given: np.ndarray) -> Edges:
     before, after = (view.boxes.id[rows] for rows in Runs.of(view.boxes.with_ids(given)).neighbours())
     cut = (before != after) & (before != NO_ID) & (after != NO_ID)
     return Edges(before[cut], after[cut], np.full(np.count_nonzero(cut), GIVEN))
+
+
+def _candidates(
+    ends: np.ndarray, begins: np.ndarray, end: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each tracklet with those that start soon after it, or only the nearest of them if there are many."""
+    by_start = np.argsort(begins, kind="stable")
+    first, stop = np.searchsorted(begins[by_start], [ends, ends + REACH], side="right")
+    if (stop - first).sum() <= MANY * len(ends):
+        a, later = spread(first, stop)
+        return a, by_start[later]
+    speed = kalman.START_SPEED * np.exp(np.median(end[:, 2:]))
+    tree = KDTree(np.column_stack([start[:, :2], speed * begins]))
+    b = tree.query(np.column_stack([end[:, :2], speed * (ends + JUMP / 2)]), NEAREST)[1]
+    a, column = np.nonzero((begins[b] > ends[:, None]) & (begins[b] <= ends[:, None] + REACH))
+    return a, b[a, column]
 
 
 def _shots(view: Observation) -> np.ndarray:

@@ -19,7 +19,7 @@ JITTER_BOXES = 5  # on either side, at most
 def steadied(view: Observation) -> Observation:
     """The view with each box averaged with its neighbours in time, if its boxes are a detector's.
 
-    Boxes of one constant score are labels or another tracker's, and stay as they are.
+    Boxes of one constant score may be labels, and stay as they are.
     """
     boxes, runs = view.boxes, Runs.of(view.boxes)
     if not len(boxes) or not np.ptp(boxes.score):

@@ -57,7 +57,7 @@ class Ground:
     @property
     def height(self) -> float:
         """Of the camera above the ground."""
-        return float(np.linalg.norm(self.lift[0, :2]) / max(np.linalg.norm(self.lift[2, :2]), 1e-9))
+        return float(np.linalg.norm(self.lift[0, :2]) / (np.linalg.norm(self.lift[2, :2]) + 1e-9))
 
     def pixel(self, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where places on the ground are in the image, and the size expected there."""
@@ -119,7 +119,8 @@ def _vehicles(view: Observation) -> np.ndarray:
 
 def cut_by_frame(view: Observation) -> np.ndarray:
     """(N, 2) whether a box touches a side of the frame, and whether it touches the top or the bottom."""
-    return at_edges(view).reshape(-1, 2, 2).any(axis=1)
+    edges = at_edges(view)
+    return edges[:, :2] | edges[:, 2:]
 
 
 def read(xyxy: np.ndarray, upright: bool) -> tuple[np.ndarray, np.ndarray]:

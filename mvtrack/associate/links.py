@@ -37,13 +37,13 @@ def described(
 
 def _reason(first: Observation, second: Observation, joined: bool, limit: float) -> str:
     if empty := [view.name for view in (first, second) if (view.boxes.id == NO_ID).all()]:
-        return f"no target was found in {empty[0]}; check --classes and --min-score"
+        return f"no target was found in {empty[0]}"
     if joined:
         return "they share too few targets to link directly, and are joined through other views"
     if max(first.times[0], second.times[0]) > min(first.times[-1], second.times[-1]) + limit:
         return "they do not overlap in time; check --offset"
     if min(np.ptp(first.times), np.ptp(second.times)) < SHORT:
-        return "the clip is too short for the targets' places to tell; try --associator graph"
+        return "the clip is too short for the targets' places to tell; try --associator graph on the videos"
     return (
         "no map explains their targets' places better than chance; check that they show the same ground "
         f"at the same frame rate, and give --offset if they started over {limit:g} s apart"

@@ -30,6 +30,7 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
     A map that is partly right at a wrong offset points to a better one, so each try is followed up.
     """
     seconds = step_seconds(first, second)
+    limit = min(limit, max(first.time.max() - second.time.min(), second.time.max() - first.time.min()))
     reach, tried = int(limit / seconds), {0: in_step}
 
     def follow_up(shift: int) -> None:

@@ -14,7 +14,7 @@ from mvtrack.tables import Edges, Observation
 
 def make_tracklets(views: Sequence[Observation], tracker: Tracker, progress: Progress) -> list[Observation]:
     """Supplied tracks are cut wherever our tracker doubts them, so that other views can undo their swaps."""
-    keys = []
+    keys: list[np.ndarray] = []
     for view in views:
         progress("tracking", len(keys), len(views))
         ours, given = tracker(view), np.unique(view.boxes.id, return_inverse=True)[1]

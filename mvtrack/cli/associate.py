@@ -19,6 +19,7 @@ def associate(
     ],
     out: options.Out,
     videos: options.Videos = None,
+    min_score: options.MinScore = None,
     weights: options.Weights = None,
     associator: options.Associator = Linking.associator,
     fps: options.Fps = None,
@@ -44,5 +45,5 @@ def associate(
     from mvtrack.cli.summary import print_summary
 
     with showing_progress(quiet) as progress:
-        result = pipeline.associate(boxes, out, videos or (), linking, progress, render)
+        result = pipeline.associate(boxes, out, videos or (), linking, progress, render, min_score)
     print_summary(result, out, render, quiet)

@@ -26,6 +26,14 @@ Videos = Annotated[
     list[Path] | None,
     Option("--video", metavar="VIEW", help="A view's video or image folder, or a scene. Repeatable."),
 ]
+MinScore = Annotated[
+    float | None,
+    Option(
+        metavar="X",
+        help="The score from which a box can start a track.",
+        show_default="the detector's own, or from supplied scores",
+    ),
+]
 Weights = Annotated[
     Path | None,
     Option(metavar="FILE", help="A network from `mvtrack train`, or a CrossMOT or FairMOT .pth file."),

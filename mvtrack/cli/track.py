@@ -25,14 +25,7 @@ def track(
     detections: Annotated[
         Path | None, Option(metavar="DIR", help="A folder of MOT files to use instead of a detector.")
     ] = None,
-    min_score: Annotated[
-        float | None,
-        Option(
-            metavar="X",
-            help="The score from which a box can start a track.",
-            show_default="the detector's own",
-        ),
-    ] = None,
+    min_score: options.MinScore = None,
     image_size: Annotated[
         int | None,
         Option(

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from mvtrack import api, pipeline
+from mvtrack.associate.continuity import continuity
+from mvtrack.associate.fill import filled
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes, iou
 from mvtrack.simulate.scene import Cast, walkers
+from mvtrack.tables import Observation
 
 FRAMES = np.arange(1, 301)
 
@@ -59,3 +62,40 @@ def test_a_target_that_returns_keeps_its_id_and_a_newcomer_gets_its_own(comes_ba
     )
     [view] = pipeline.observe_boxes({"a": boxes})
     assert len(set(pipeline.link([view.with_boxes(boxes)]).tracks["a"].id)) == identities
+
+
+def test_a_child_in_front_of_an_adult_stays_in_a_lone_views_labels():
+    adult = walker(FRAMES[:100])
+    child = replace(adult, xyxy=adult.xyxy + np.array([4, 20, -4, 0]))[:90]
+    assert len(api.associate({"a": Boxes.concatenate([adult, child])}).tracks["a"]) == 190
+
+
+def test_a_view_that_has_ended_confirms_nothing():
+    gapped = Observation("a", (640, 480), 1, FRAMES / 30, FRAMES > 0, walker(np.r_[1:251, 270:301], id=1), 0)
+    ended = Observation(
+        "b", (640, 480), 1, FRAMES[:100] / 30, FRAMES[:100] > 0, walker(FRAMES[:100], id=1), 0
+    )
+    assert len(filled(gapped, [gapped, ended]).boxes) == 281
+    assert len(filled(gapped, [gapped, replace(gapped, name="b", boxes=walker(FRAMES, id=1))]).boxes) == 300
+
+
+def test_one_detection_a_second_is_tracked():
+    frames = np.arange(1, 500, 25)
+    boxes = Boxes.of(frames, np.tile([100, 100, 120, 160], (20, 1)), score=0.9 + frames % 2 / 100)
+    tracks = api.associate({"a": boxes}, linking=api.Linking(fps=25)).tracks["a"]
+    assert (len(tracks), set(tracks.id)) == (476, {1})
+
+
+def test_a_target_that_scores_a_little_lower_is_kept_unless_the_user_says_otherwise():
+    boxes = {
+        "a": Boxes.concatenate([walker(FRAMES[:60], 70 * k, score=0.9 if k else 0.85) for k in range(6)])
+    }
+    assert len(set(api.associate(boxes).tracks["a"].id)) == 6
+    assert len(set(api.associate(boxes, min_score=0.88).tracks["a"].id)) == 5
+
+
+def test_shattered_tracklets_are_compared_with_their_neighbours_only():
+    random = np.random.default_rng(0)
+    corner = random.uniform(0, 2000, (3000, 2))
+    boxes = Boxes.of(np.arange(3000) // 50 + 1, np.c_[corner, corner + 20], np.arange(3000))
+    assert len(continuity(Observation("a", (2000, 2000), 1, FRAMES / 30, FRAMES > 0, boxes, 0)).a) < 100_000
