@@ -32,6 +32,7 @@ from mvtrack.io.images import resize
 from mvtrack.io.mot import read_folder
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
+from mvtrack.nets.graph import HEAD_NAME
 from mvtrack.pipeline import link, observe_boxes
 from mvtrack.progress import silent
 from mvtrack.report.plots import write_plot
@@ -52,6 +53,7 @@ MANY_UNSEEN = range(1100, 1200)  # seeds that nothing was trained or tuned on
 UNSEEN = MANY_UNSEEN[:20]
 PHOTOGRAPHS = DATA / "images" / "mdmt-59"
 SPARSE, PARKED = Cast(driving=8, parked=8, looks=0.3), Cast(parked=10, looks=0.3)
+CROWD = Cast(driving=125, parked=375, looks=0.1)
 STILL = Recording(seconds=1, fps=1)
 ASSOCIATORS = ("geometry", "graph", "appearance")
 SCORES = ("cvma", "cvidf1", "mda", "hota")
@@ -262,18 +264,18 @@ def asking() -> Table:
 
 
 def crowd() -> Table:
-    """The peak memory of the whole command, as the targets multiply."""
-    yield "boxes in each view", "peak MB", "MDA"
-    for count in (24, 250):
-        scene = scene_of(UNSEEN[0], Cast(driving=count // 2, parked=3 * count // 2, looks=0.1), scale=2)
-        options = "--video", scene, "--associator", "graph", "--weights", WEIGHTS, "-o", scene / "out"
+    """The whole command on 1920x1080 stills, with the shipped weights also set to see them at that size."""
+    encoder, large = load_encoder(WEIGHTS, "cpu"), Path(WORK.name, "large.safetensors")
+    encoder.network.design = replace(encoder.network.design, size=(1920, 1080))
+    weights.save(large, encoder.network, {HEAD_NAME: encoder.heads})
+    yield "boxes in each view", "network's side", "peak MB", "MDA"
+    for cast, side, path in [(TRAFFIC, 640, WEIGHTS), (CROWD, 640, WEIGHTS), (CROWD, 1920, large)]:
+        scene = scene_of(UNSEEN[0], cast, scale=3)
+        options = "--video", scene, "--associator", "graph", "--weights", path, "-o", scene / "out"
         peak = mvtrack("associate", scene / "det", *options).megabytes
-        counts = " and ".join(str(len(boxes)) for boxes in read_folder(scene / "det").values())
-        yield (
-            counts,
-            round(peak),
-            score_scene(*map(read_folder, (scene / "gt", scene / "out"))).overall["mda"],
-        )
+        boxes, truth, tracks = (read_folder(scene / name) for name in ("det", "gt", "out"))
+        counts = " and ".join(str(len(view)) for view in boxes.values())
+        yield counts, side, round(peak), score_scene(truth, tracks).overall["mda"]
 
 
 PARTS: dict[str, Callable[[], Table]] = {
