@@ -48,8 +48,5 @@ def _suits_graph(view: Observation, paths: Paths) -> bool:
     """The graph maps box centres, which lie on one plane only when seen from above."""
     if view.source is None or paths.ground.upright or len(paths.runs.ids) < FEWEST:
         return False
-    if np.ptp(paths.time) < SHORT:
-        return True
-    return bool(
-        novelty(paths.sample(np.linspace(paths.time.min(), paths.time.max())), "above").mean() < STANDING
-    )
+    spots = paths.sample(np.linspace(paths.time.min(), paths.time.max()))
+    return bool(np.ptp(paths.time) < SHORT or novelty(spots, "above").mean() < STANDING)

@@ -3,17 +3,19 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from mvtrack.associate.graph import load_encoder, match_at
+from mvtrack.associate.graph.encoders import load_encoder
+from mvtrack.associate.graph.local import MAX_KEYS
 from mvtrack.boxes import NO_ID
 from mvtrack.io.mot import read_folder, write_mot
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
-from mvtrack.pipeline import associate, observe_boxes
+from mvtrack.pipeline import associate
 from mvtrack.settings import Linking
 from mvtrack.simulate.scene import Cast, Recording, drones
 
@@ -50,10 +52,8 @@ def test_a_real_drone_pair_links_without_trained_weights(mvtrack, shared, tmp_pa
     for view, boxes in read_folder(scene / "gt").items():
         write_mot(tmp_path / f"{view}.txt", boxes.with_ids(NO_ID))
     mvtrack("associate", tmp_path, "--video", scene, "--associator", "graph", "-o", tmp_path / "out")
-    assert (
-        json.loads(mvtrack("evaluate", scene / "gt", tmp_path / "out", "--json").stdout)["overall"]["mda"]
-        >= 0.55
-    )
+    scores = json.loads(mvtrack("evaluate", scene / "gt", tmp_path / "out", "--json").stdout)
+    assert scores["overall"]["mda"] >= 0.55
 
 
 def test_without_images_it_says_that_it_needs_them(mvtrack, example, tmp_path):
@@ -73,53 +73,76 @@ def test_a_clip_links_and_keeps_promoted_boxes_without_filling(device, tmp_path)
     assert np.count_nonzero(tracks["view2"].score == 0.2) >= 8
 
 
-def test_match_at_gives_rows_of_the_views_own_boxes_in_a_crowd(tmp_path):
-    scene = drones(903, Cast(driving=60, parked=60, looks=0.1), Recording(seconds=2, fps=1))
-    views = observe_boxes(scene.truth(), scene.save(tmp_path))
-    encoder = load_encoder(WEIGHTS, "cpu")
-    rows, columns = match_at(*views, 1.0, encoder).matches
-    first, second = views[0].boxes[rows], views[1].boxes[columns]
-    assert len(first) > 40
-    assert {*first.frame, *second.frame} == {2}
-    assert np.mean(first.id == second.id) > 0.95
-    assert match_at(*views, 9.0, encoder) is None
+def test_a_crowd_past_the_cap_on_key_objects_is_matched_in_full(mvtrack, tmp_path):
+    scene = drones(903, Cast(driving=60, parked=60, looks=0.1), STILL)
+    truth = photographs(tmp_path, {view: (scene, view) for view in scene.cameras})
+    assert min(map(len, truth.values())) > MAX_KEYS
+    assert score_scene(truth, link_photographs(mvtrack, tmp_path)).overall["mda"] > 0.9
 
 
-def test_training_adds_heads_and_leaves_the_network_as_it_was(mvtrack, tmp_path):
-    scene, out = (
-        drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "s"),
-        tmp_path / "g.safetensors",
-    )
-    mvtrack(
-        "train",
-        scene,
-        "--model",
-        "graph",
-        "--weights",
-        WEIGHTS,
-        "--image-size",
-        160,
-        "--steps",
-        2,
-        "--batch",
-        2,
-        "-o",
-        out,
-    )
+def test_one_view_has_nothing_to_link(mvtrack, tmp_path):
+    truth = photographs(tmp_path, {"a": (drones(900, recording=STILL), "view1")})
+    assert len(set(link_photographs(mvtrack, tmp_path)["a"].id)) == len(truth["a"])
+
+
+def test_the_shipped_file_detects_and_links_in_track(mvtrack, tmp_path):
+    scene = drones(900, recording=STILL)
+    truth = photographs(tmp_path, {view: (scene, view) for view in scene.cameras})
+    views = (tmp_path / view for view in truth)
+    mvtrack("track", *views, "--associator", "graph", "--weights", WEIGHTS, "-o", tmp_path / "out")
+    assert score_scene(truth, read_folder(tmp_path / "out")).overall["mda"] > 0.6
+
+
+def test_under_dropout_it_stays_far_ahead_of_appearance(mvtrack, tmp_path):
+    scene = drones(900, recording=STILL).save(tmp_path / "scene")
+    inputs = scene / "det", "--gt", scene / "gt", "--video", scene, "--weights", WEIGHTS, "--rates", 0.2
+    options = "--associator", "graph", "--associator", "appearance", "-o", tmp_path / "out"
+    mvtrack("simulate-dropout", *inputs, *options)
+    graph, appearance = np.genfromtxt(tmp_path / "out" / "dropout.csv", delimiter=",", names=True)["mda"]
+    assert graph > max(2 * appearance, 0.5)
+
+
+@pytest.fixture(scope="module")
+def sparse(tmp_path_factory):
+    """Two photographs with too few vehicles for their places alone to link them."""
+    scene = drones(906, Cast(driving=7, parked=7), STILL).save(tmp_path_factory.mktemp("sparse"))
+    assert not associate(scene / "det").links[0].linked
+    return scene
+
+
+def test_the_default_associator_asks_the_graph_about_photographs(sparse):
+    result = associate(sparse / "det", videos=sparse, linking=Linking(weights=WEIGHTS))
+    assert score_scene(read_folder(sparse / "gt"), result.tracks).overall["mda"] > 0.8
+
+
+def test_the_default_associator_goes_on_without_the_backbone(sparse, monkeypatch, caplog):
+    monkeypatch.setattr("timm.create_model", Mock(side_effect=OSError("offline")))
+    assert not associate(sparse / "det", videos=sparse).links[0].linked
+    assert "were not compared" in caplog.text
+
+
+@pytest.fixture
+def small(tmp_path):
+    return drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "scene")
+
+
+def test_training_adds_heads_and_leaves_the_network_as_it_was(mvtrack, small, tmp_path):
+    out, options = tmp_path / "g.safetensors", ("--image-size", 160, "--steps", 2, "--batch", 2)
+    mvtrack("train", small, "--model", "graph", "--weights", WEIGHTS, *options, "-o", out)
     before, after = (weights.load(path).state_dict() for path in (WEIGHTS, out))
     assert all(before[key].equal(after[key]) for key in before)
     before, after = (weights.load_head(path, "graph") for path in (WEIGHTS, out))
     assert 0 < (before["graph.0.0.weight"] - after["graph.0.0.weight"]).abs().max() < 0.01
 
 
-def test_training_without_weights_makes_a_whole_checkpoint(mvtrack, tmp_path):
-    scene, out = (
-        drones(1, recording=Recording(seconds=2, fps=1, scale=0.25)).save(tmp_path / "s"),
-        tmp_path / "g.safetensors",
-    )
-    options = "--model", "graph", "--no-pretrained", "--steps", 1, "--batch", 2
-    mvtrack("train", scene, *options, "-o", out)
+def test_training_without_weights_makes_a_whole_checkpoint(mvtrack, small, tmp_path):
+    out, options = tmp_path / "g.safetensors", ("--no-pretrained", "--steps", 1, "--batch", 2)
+    mvtrack("train", small, "--model", "graph", *options, "-o", out)
     assert load_encoder(out, "cpu").network.design.classes[0] == "car"
-    (scene / "view2.mp4").unlink()
-    (scene / "gt" / "view2.txt").unlink()
-    assert "pairs of views" in mvtrack("train", scene, *options, "-o", out, status=2).stderr
+
+
+def test_training_on_one_view_is_refused(mvtrack, small, tmp_path):
+    (small / "view2.mp4").unlink()
+    (small / "gt" / "view2.txt").unlink()
+    options = "--model", "graph", "--no-pretrained", "-o", tmp_path / "g.safetensors"
+    assert "pairs of views" in mvtrack("train", small, *options, status=2).stderr
