@@ -1,7 +1,7 @@
 """GTA-Net's losses (Eq. 4, 10 and 11), and the objective of `mvtrack train --model graph`."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor
@@ -69,13 +69,17 @@ class GraphObjective(Objective):
             if stored := load_head(training.weights, HEAD_NAME):
                 self.heads[HEAD_NAME] = GraphHeads.of(network.channels, stored)
 
+    @property
+    def graph(self) -> GraphHeads:
+        return cast(GraphHeads, self.heads[HEAD_NAME])
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.network.train(mode and self.joint is not None)
         return self
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        pyramid, heads = self.network.pyramid(batch.images), self.heads[HEAD_NAME]
+        pyramid, heads = self.network.pyramid(batch.images), self.graph
         images = range(len(batch.images))
         boxes, opposite = [batch.xyxy[batch.image == k] for k in images], [k ^ 1 for k in images]
         logits = heads.key_logits(pyramid, [level[opposite] for level in pyramid], boxes)
@@ -96,7 +100,7 @@ class GraphObjective(Objective):
 
     def score(self, batch: Batch) -> float:
         """The share of shared edges whose nearest edge in the other view is theirs."""
-        fields = self.heads[HEAD_NAME].fields(self.network.pyramid(batch.images))
+        fields = self.graph.fields(self.network.pyramid(batch.images))
         pairs = [(cosines, same) for cosines, same in _edge_cosines(fields, batch) if same.any()]
         right = [
             same.gather(1, cosines.argmax(1, keepdim=True)).sum() / same.sum() for cosines, same in pairs

@@ -81,7 +81,7 @@ class Trained(Encoder):
         self.network, self.heads = network, heads
         self.even, self.slope = heads.even.item(), heads.log_slope.exp().item()
         for module in (network, heads):
-            module.eval().to(self.device, memory_format=torch.channels_last)
+            module.eval().to(self.device).to(memory_format=torch.channels_last)
 
     def input_size(self, frame_size: Size) -> Size:
         return self.network.design.fit(frame_size)

@@ -64,4 +64,5 @@ class Tally:
                 total[a, b] += log_odds - APART[verdict.mapped]
         apart = np.array([APART[verdict.mapped] for verdict in self.verdicts])
         log_odds = [value + apart[list(seen[a] & seen[b])].sum() for (a, b), value in total.items()]
-        return Edges(*np.array(list(total), int).reshape(-1, 2).T, np.array(log_odds))
+        ends = np.array(list(total), int).reshape(-1, 2)
+        return Edges(ends[:, 0], ends[:, 1], np.array(log_odds))
