@@ -22,6 +22,7 @@ from mvtrack.associate.runs import join, paired
 from mvtrack.boxes import NO_ID, Boxes, areas, centres
 from mvtrack.io.mot import read_folder
 from mvtrack.metrics import score_scene
+from mvtrack.settings import DEFAULT_FPS, Linking
 
 Views = Mapping[str, Boxes]
 Rows = Iterator[tuple[str, dict[str, float]]]
@@ -130,23 +131,22 @@ def unrelated() -> Rows:
 
 
 def late() -> Rows:
-    """The change in CVIDF1 when the second view starts late, against the same boxes left in step."""
+    """The change in CVIDF1 when the second view starts late, against the same run told the true offset."""
     for scene in [*PEOPLE, *DRONES, *VIDEOS]:
-        truth, boxes, row = dict(read(scene / "gt")), supplied(scene), {}
+        row = {}
         for seconds in (1.1, 3.0):
-            lost, results = round(30 * seconds), []
-            for shift in (0, lost):
-                true, given = (
-                    {**views, "view2": _started_at(views["view2"], lost, shift)} for views in (truth, boxes)
-                )
-                results.append(scores(true, pipeline.associate(given).tracks, "cvidf1")["cvidf1"])
-            row[f"{seconds} s"] = results[1] - results[0]
+            truth, boxes = (_started_late(views, seconds) for views in (read(scene / "gt"), supplied(scene)))
+            found, told = (
+                scores(truth, pipeline.associate(boxes, linking=Linking(offsets=given)).tracks, "cvidf1")
+                for given in ({}, {"view2": seconds})
+            )
+            row[f"{seconds} s"] = found["cvidf1"] - told["cvidf1"]
         yield scene.name, row
 
 
-def _started_at(boxes: Boxes, lost: int, shift: int) -> Boxes:
-    boxes = boxes[boxes.frame > lost]
-    return replace(boxes, frame=boxes.frame - shift)
+def _started_late(views: Views, seconds: float) -> Views:
+    lost, boxes = round(DEFAULT_FPS * seconds), views["view2"]
+    return {**views, "view2": replace(boxes, frame=boxes.frame - lost)[boxes.frame > lost]}
 
 
 GROUPS: dict[str, Callable[[], Rows]] = {

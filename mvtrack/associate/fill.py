@@ -9,20 +9,22 @@ from mvtrack.associate.clutter import seen_elsewhere
 from mvtrack.associate.runs import Runs, spread
 from mvtrack.boxes import FILLED_SCORE, Boxes
 from mvtrack.tables import Observation
+from mvtrack.track.outline import outline_noise
 
 MAX_GAP = 1.0  # seconds of misses that are bridged when another view sees the target meanwhile
 MAX_LONE_GAP = 0.3  # the same when none does
 JITTER = 0.08  # seconds over which a detector's boxes are averaged
+SHAKY = 0.03  # the outline noise from which boxes are a detector's, whatever their scores
 JITTER_BOXES = 5  # on either side, at most
 
 
 def steadied(view: Observation) -> Observation:
     """The view with each box averaged with its neighbours in time, if its boxes are a detector's.
 
-    Boxes of one constant score may be labels, and stay as they are.
+    Boxes of one constant score and a steady outline may be labels, and stay as they are.
     """
     boxes, runs = view.boxes, Runs.of(view.boxes)
-    if not len(boxes) or not np.ptp(boxes.score):
+    if not len(boxes) or not (np.ptp(boxes.score) or outline_noise(view) > SHAKY):
         return view
     xyxy, time, run = boxes.xyxy[runs.rows], view.time_of(boxes.frame[runs.rows]), runs.run
     total, weight = np.zeros_like(xyxy), np.ones(len(xyxy))
