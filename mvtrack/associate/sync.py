@@ -19,7 +19,9 @@ WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
 SEARCHES = 7  # at other offsets than none
 SCAN_STEPS = 16  # at which an offset is scored
+EXACT_STEPS = (32, 128)  # the same for the last refinement, in a short clip and a long one
 SCAN_REACH = 10.0  # seconds from a try, past which its matches say nothing
+LIKELY_SHARE = 0.4  # of moving targets matched, under which parked ones may be all that links
 HOLD = 6  # still targets a step that hold a map by themselves
 KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offset must beat none
 
@@ -47,13 +49,19 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
         return fresh
 
     def settled() -> bool:
-        return any(pairing and pairing.verdict.strong for pairing in tried.values())
+        return any(p and p.verdict.strong and p.verdict.share > LIKELY_SHARE for p in tried.values())
 
     follow_up(0)
     for shift in () if settled() else _guessed_shifts(first, second, seconds, reach):
         if not settled() and search(shift):
             follow_up(shift)
-    return best(*tried.values())
+    found = best(*tried.values())
+    if found is None or settled():
+        return found
+    # Fast targets match only within a step of the true offset, so the best try may be just beside it.
+    beside = {round(found.pair.offset / seconds) + side for side in (-1, 1)} - tried.keys()
+    shifts = [shift for shift in sorted(beside) if abs(shift) <= reach]
+    return best(found, *(Pairing.searched(first, second, shift * seconds) for shift in shifts))
 
 
 def _guessed_shifts(first: Paths, second: Paths, seconds: float, reach: int) -> list[int]:
@@ -77,11 +85,12 @@ def _guessed_shifts(first: Paths, second: Paths, seconds: float, reach: int) -> 
 
 def exact_offset(pairing: Pairing, limit: float) -> float:
     """A pairing's offset, from a step down to a frame. Views are in step unless that is clearly worse."""
-    pair, gain = pairing.pair, _gain(pairing, 2 * SCAN_STEPS)
+    pair = pairing.pair
+    gain = _gain(pairing, int(np.clip(len(pair.times) / 2, *EXACT_STEPS)))
     offset, spacing = pair.offset, step_seconds(pair.first, pair.second)
     while spacing > pair.second.period / 2:
-        offset = max(np.clip([offset, offset - spacing, offset + spacing], -limit, limit), key=gain)
-        spacing /= 2
+        better = max(np.clip([offset, offset - spacing, offset + spacing], -limit, limit), key=gain)
+        offset, spacing = better, spacing / 2 if better == offset else spacing
     return float(offset) if offset and gain(offset) > (1 + KEEP) * gain(0.0) + KEEP_GAIN else 0.0
 
 

@@ -52,6 +52,13 @@ def test_a_late_start_is_found_and_each_view_keeps_its_frame_numbers(make, delay
     assert cvidf1(scene, result) >= 0.8
 
 
+def test_a_late_start_is_found_although_slow_targets_link_without_it():
+    scene = walkers(908, Cast(people=4), Recording(seconds=30, delays={"view2": 2.4}), ("fixed", "fixed"))
+    # At a third of the rate, they stroll.
+    slow = api.Linking(fps=scene.fps / 3, offsets={"view2": 6})
+    assert api.associate(scene.truth(), linking=slow).links[0].offset == pytest.approx(7.2, abs=0.15)
+
+
 def test_a_rough_offset_reaches_past_the_search_and_is_part_of_the_answer():
     scene = drones(907, recording=Recording(seconds=20, delays={"view2": 8}))
     assert linked(scene, offsets={"view2": 7}, max_offset=2).links[0].offset == pytest.approx(8, abs=0.12)
