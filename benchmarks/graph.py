@@ -49,7 +49,7 @@ Table = Iterator[Sequence[object]]  # the heading, then the rows
 Views = Mapping[str, Boxes]
 
 WORK = TemporaryDirectory()
-MANY_UNSEEN = range(1100, 1200)  # seeds that nothing was trained or tuned on
+MANY_UNSEEN = range(1100, 1400)  # seeds that nothing was trained or tuned on
 UNSEEN = MANY_UNSEEN[:20]
 PHOTOGRAPHS = DATA / "images" / "mdmt-59"
 SPARSE, PARKED = Cast(driving=8, parked=8, looks=0.3), Cast(parked=10, looks=0.3)

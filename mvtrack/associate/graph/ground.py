@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from mvtrack.assignment import assign
@@ -15,6 +16,7 @@ TAIL = 10  # the degrees of freedom of Student's t: tall targets and loose boxes
 SIZE_ERROR = 0.3  # in the logarithm of a box's size
 FOUND = 0.6  # the chance that a target inside the other view's frame has a box there
 NEIGHBOURS = 3  # boxes over which crowding is measured
+OBLONG = 2.0  # the length over the width of a few scattered neighbours
 IMPOSSIBLE = -1e3
 
 Matches = tuple[np.ndarray, np.ndarray]  # rows of the first view's boxes, and of the second's
@@ -45,8 +47,12 @@ class Layout:
         even = np.full(len(self.xyxy), len(self.xyxy) / np.prod(self.frame_size))
         if len(self.xyxy) <= NEIGHBOURS:
             return even
-        reach = np.partition(cdist(self.points, self.points), NEIGHBOURS)[:, NEIGHBOURS]
-        return np.maximum(even, NEIGHBOURS / (np.pi * np.maximum(reach, self.sizes) ** 2))
+        distance, near = KDTree(self.points).query(self.points, NEIGHBOURS + 1)
+        density = NEIGHBOURS / (np.pi * np.maximum(distance[:, -1], self.sizes) ** 2)
+        # Any row can be laid on any other, so boxes in a row are as crowded as the row is thin.
+        around = self.points[near] - self.points[near].mean(axis=1, keepdims=True)
+        along, across = np.linalg.svd(around, compute_uv=False).T / np.sqrt(NEIGHBOURS + 1)
+        return np.maximum(even, density * np.maximum(along / np.hypot(across, self.errors) / OBLONG, 1))
 
 
 @dataclass(frozen=True)

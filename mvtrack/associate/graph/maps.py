@@ -19,12 +19,15 @@ from mvtrack.associate.graph.ground import (
     explain,
     project,
 )
+from mvtrack.associate.graph.restarts import restarts
 from mvtrack.boxes import areas, centres
 
 MIN_MATCHES = 4
 WIDENING = (3.0, 2.0, 1.0, 1.0)  # the error allowed in each round: a map is rough far from its first matches
 NEAR = 0.7  # box sizes; a wrong match with the next car along must not bend the map
 PLACE = 0.5  # box sizes
+CONVINCING = 20.0  # the evidence from which no other start is tried
+LUCK = 3.0  # the evidence that the wider search gains on unrelated views
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,17 @@ def global_match(pairs: Sequence[FramePair]) -> Fit | None:
 
     One frame pair gives the paper's global match. Several find the map that fixed cameras keep.
     """
-    seeds = [pair.seeds for pair in pairs]
+    best = _from_seeds(pairs, [pair.seeds for pair in pairs])
+    if len(pairs) > 1 or (best and best.evidence > CONVINCING):
+        return best
+    for start in restarts(pairs[0]):
+        fit = _from_seeds(pairs, [start])
+        if fit and (best is None or fit.evidence - LUCK > best.evidence):
+            best = Fit(fit.explanations, fit.evidence - LUCK)
+    return best
+
+
+def _from_seeds(pairs: Sequence[FramePair], seeds: Sequence[Matches]) -> Fit | None:
     best = None
     for family in (SIMILARITY, AFFINE, HOMOGRAPHY):
         starts = [seeds] if best is None else [seeds, [found.matches for found in best.explanations]]

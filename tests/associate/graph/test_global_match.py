@@ -1,5 +1,7 @@
 """The global match and the evidence drawn from it, on made-up boxes without pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -52,7 +54,16 @@ def test_a_few_right_matches_among_wrong_ones_grow_to_all(seed):
     assert verdict.matches[0].tolist() == verdict.matches[1].tolist() == list(range(30))
 
 
-@pytest.mark.parametrize("count", [4, 8, 30, 100])
+@pytest.mark.parametrize("seed", range(5))
+def test_look_alikes_match_although_the_whole_local_match_is_wrong(seed):
+    rng = np.random.default_rng(seed)
+    pair = frame_pair(rng.uniform(50, 950, (16, 2)), (np.arange(16), np.roll(np.arange(16), 4)), rng)
+    look = np.arange(16) % 4
+    [verdict] = judge([replace(pair, alike=np.where(look[:, None] == look, 1.0, -3.0))])
+    assert verdict.matches[0].tolist() == verdict.matches[1].tolist() == list(range(16))
+
+
+@pytest.mark.parametrize("count", [1, 2, 4, 8, 30, 100])
 def test_unrelated_layouts_get_no_map(count):
     rng = np.random.default_rng(count)
     for _ in range(8):
@@ -60,12 +71,19 @@ def test_unrelated_layouts_get_no_map(count):
         assert not judge([frame_pair(points, [np.arange(count)] * 2, rng, others=others)])[0].mapped
 
 
-def test_targets_on_one_road_still_match():
+def test_targets_in_single_file_match_with_help_from_their_looks():
     rng = np.random.default_rng(0)
     points = np.c_[np.cumsum(rng.uniform(30, 90, 12)), np.full(12, 500.0)]
-    [verdict] = judge([frame_pair(points, [np.arange(0, 12, 2)] * 2, rng)])
+    [verdict] = judge([frame_pair(points, [np.arange(0, 12, 2)] * 2, rng, alike=2.0)])
     assert verdict.mapped
     assert verdict.matches[0].tolist() == verdict.matches[1].tolist() == list(range(12))
+
+
+def test_unrelated_roads_get_no_map():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        points, others = (np.c_[np.cumsum(rng.uniform(30, 90, 12)), rng.normal(500, 1.5, 12)] for _ in "ab")
+        assert not judge([frame_pair(points, [np.arange(12)] * 2, rng, others=others)])[0].mapped
 
 
 def test_mirroring_and_collinear_maps_are_refused():
