@@ -26,7 +26,7 @@ def restarts(pair: FramePair) -> list[Matches]:
     spread = ROUGH * pair.second.sizes[nearest]
     place = -np.log(2 * np.pi * spread**2 * pair.second.crowding[nearest]) - (distance / spread) ** 2 / 2
     gain = np.maximum(place + pair.alike[np.arange(len(ours)), nearest], 0)
-    starts = []
+    starts: list[Matches] = []
     while len(starts) < STARTS and gain.any():
         best = gain.sum(axis=1).argmax()
         starts.append((np.flatnonzero(gain[best]), nearest[best, gain[best] > 0]))
