@@ -54,17 +54,22 @@ def _search(paths: dict[int, Paths], limit: float, progress: Progress) -> Pairin
     """Tries pairs until sure links join all views: first as they are, then at other offsets."""
     pairings: Pairings = {}
     joined, pairs = DisjointSet(paths), list(combinations(paths, 2))
-    for done, (i, j) in enumerate(pairs + pairs):
+    for done, (i, j) in enumerate(pairs):
         progress("linking", done, 2 * len(pairs))
-        if joined.connected(i, j):
-            continue
-        if done < len(pairs):
-            pairing = Pairing.searched(paths[i], paths[j], 0.0)
-        else:
-            pairing = at_any_offset(pairings[i, j], paths[i], paths[j], limit)
-        pairings[i, j] = pairing
-        if pairing and pairing.verdict.sure:
-            joined.merge(i, j)
+        if not joined.connected(i, j):
+            pairings[i, j] = pairing = Pairing.searched(paths[i], paths[j], 0.0)
+            if pairing and pairing.verdict.sure:
+                joined.merge(i, j)
+    # A search for an offset is slow, so the likeliest go first: doubtful links, then the fullest views.
+    linked = _linked(pairings)
+    pairs.sort(key=lambda pair: (pair not in linked, -len(paths[pair[0]].time) * len(paths[pair[1]].time)))
+    for done, (i, j) in enumerate(pairs, len(pairs)):
+        progress("linking", done, 2 * len(pairs))
+        if not joined.connected(i, j):
+            pairings[i, j] = pairing = at_any_offset(pairings[i, j], paths[i], paths[j], limit)
+            # A link that no offset betters is in step.
+            if pairing and (pairing.verdict.sure or (pairing.verdict.linked and not pairing.pair.offset)):
+                joined.merge(i, j)
     return pairings
 
 
