@@ -52,9 +52,9 @@ class Beam:
     def pruned(self, width: int) -> Self:
         """The best hypotheses that differ in their matches or their rate."""
         distinct: dict[tuple[float, bytes], int] = {}
-        for k in np.argsort(-self.score, kind="stable"):
-            if self.score[k] > self.score.max() - HOPELESS:
-                distinct.setdefault((self.rate[k], self.partner[k].tobytes()), k)
+        hopeful = np.count_nonzero(self.score > self.score.max() - HOPELESS)
+        for k in np.argsort(-self.score, kind="stable")[:hopeful].tolist():
+            distinct.setdefault((self.rate[k], self.partner[k].tobytes()), k)
         return self[np.array(list(distinct.values())[:width])]
 
 

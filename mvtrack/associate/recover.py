@@ -18,7 +18,7 @@ from mvtrack.associate.maps import carry, interpolated
 from mvtrack.associate.overlap import worst_overlap
 from mvtrack.associate.pairing import step_seconds
 from mvtrack.associate.runs import Runs, join, paired, surest
-from mvtrack.associate.spots import Pair, Paths
+from mvtrack.associate.spots import Pair, Paths, workers
 from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.kalman import measure
@@ -156,7 +156,8 @@ def _corrected(
     errors = np.hstack(
         [(measured[:, :2] - anchor[:known]) / size[:known], measured[:, 2:] - np.log(size[:known])]
     )
-    distance, example = KDTree(traits[:known]).query(traits, range(1, min(EXAMPLES, known) + 1))
+    ranks = range(1, min(EXAMPLES, known) + 1)
+    distance, example = KDTree(traits[:known]).query(traits, ranks, workers=workers(traits))
     own = identity[example] == identity[:, None]
     weight = np.where(own, 4, 1) / (0.3 + distance**2) ** 2
     recent = np.abs(traits[example[:known], 0] - traits[:known, :1]) < HELD_OUT / SECONDS

@@ -17,6 +17,11 @@ SMOOTH = 0.2  # seconds on either side
 ECHO = 0.4  # seconds for which a box's error lasts
 
 
+def workers(places: np.ndarray) -> int:
+    """The threads that a search of a tree for so many places repays."""
+    return min(1 + places.size // 6000, 2)
+
+
 @dataclass(frozen=True)
 class Spots:
     """Where a view's targets are at each of several steps, sorted by step."""
@@ -54,7 +59,7 @@ class Spots:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The distances and rows (..., k) of the spots nearest to each place at its step, within `reach`."""
         places = np.concatenate([xy, np.broadcast_to(step, xy.shape[:-1])[..., None] * APART], axis=-1)
-        return self.tree.query(places, range(1, k + 1), distance_upper_bound=reach)
+        return self.tree.query(places, range(1, k + 1), distance_upper_bound=reach, workers=workers(places))
 
     @cached_property
     def chance(self) -> np.ndarray:
