@@ -12,7 +12,6 @@ import numpy as np
 
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.boxes import Boxes
-from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
 from mvtrack.io.arrays import BoxesLike, checked_boxes
@@ -119,7 +118,7 @@ class Inputs:
 
     def _wanted(self, boxes: Boxes, span: Span) -> Boxes:
         boxes = boxes[boxes.rows(*span)]
-        return boxes[np.isin(boxes.label, [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)])]
+        return boxes[np.isin(boxes.label, self.detecting.labels)]
 
 
 def _check_choices(linking: Linking) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import isfinite
 from pathlib import Path
 
-from mvtrack.classes import CLASSES
+from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.errors import InputError, require_within
 from mvtrack.limits import (
     FPS_RANGE,
@@ -42,6 +42,11 @@ class Detecting:
         require_within("--image-size", self.image_size, *IMAGE_SIZE_RANGE)
         require_within("--tiles", self.tiles, 1, MAX_TILES)
         require_within("--detect-every", self.detect_every, 1, MAX_FRAME_NUMBER)
+
+    @property
+    def labels(self) -> list[int]:
+        """The classes of the boxes to keep. A box of no known class may be any of them."""
+        return [UNKNOWN, *(CLASSES[name] for name in self.classes)]
 
 
 @dataclass(frozen=True)

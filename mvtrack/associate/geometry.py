@@ -33,9 +33,10 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
     pairings = _search(paths, settings.max_offset, progress)
     delays, groups = _synchronise(pairings, len(views), settings.max_offset)
     views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
+    continued = [continuity(view) for view in views]  # nothing is cut before the last clustering
     # All views together know more than any pair, so their identities give each pair its matches again.
     for cutting in (False, True):
-        identity = cluster(views, Edges.concatenate([*map(continuity, views), _edges(pairings)]))
+        identity = cluster(views, Edges.concatenate([*continued, _edges(pairings)]))
         if cutting:
             cuts = cut_times([pairing.evidence for pairing in _linked(pairings).values()], identity)
             views, origin = split(views, cuts, len(identity))

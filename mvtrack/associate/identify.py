@@ -18,7 +18,9 @@ def identify(views: Sequence[Observation], edges: Edges, links: Sequence[PairLin
     Appearance is compared only within a view or between linked views, so it never joins unlinked ones.
     """
     channels = [Looks.of([view], "look") for view in views]
-    channels += [Looks.of(group, "embedding") for group in linked_groups(views, links)]
+    group = linked_groups(views, links)
+    for number in sorted(set(group.values())):
+        channels.append(Looks.of([view for view in views if group[view.name] == number], "embedding"))
     looks = [channel for channel in channels if channel]
     if not looks:
         return cluster(views, edges)

@@ -27,10 +27,10 @@ def described(
                 link, linked=verdict.linked, confidence=verdict.confidence, model=pairing.pair.model
             )
         links[i, j] = link
-    groups = [{view.name for view in group} for group in linked_groups(views, list(links.values()))]
+    group = linked_groups(views, list(links.values()))
     for (i, j), link in links.items():
         if not link.linked:
-            joined = any({link.first, link.second} <= group for group in groups)
+            joined = group[link.first] == group[link.second]
             links[i, j] = replace(link, reason=_reason(views[i], views[j], joined, settings.max_offset))
     return list(links.values())
 

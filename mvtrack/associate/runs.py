@@ -121,10 +121,10 @@ def relabelled(view: Observation, identity: np.ndarray) -> Observation:
     return view.with_boxes(view.boxes.with_ids(np.append(identity, NO_ID)[view.boxes.id]))
 
 
-def linked_groups(views: Sequence[Observation], links: Sequence[PairLink]) -> list[list[Observation]]:
-    """The sets of views that chains of linked pairs join."""
+def linked_groups(views: Sequence[Observation], links: Sequence[PairLink]) -> dict[str, int]:
+    """By each view's name, the number from 0 of the group that chains of linked pairs put it in."""
     groups = DisjointSet(view.name for view in views)
     for link in links:
         if link.linked:
             groups.merge(link.first, link.second)
-    return [[view for view in views if view.name in group] for group in groups.subsets()]
+    return {v.name: k for k, names in enumerate(groups.subsets()) for v in views if v.name in names}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mvtrack.associate.evidence import Evidence
-from mvtrack.associate.runs import Runs, paired
+from mvtrack.associate.runs import Runs, paired, unpaired
 from mvtrack.tables import Observation
 
 GAIN = 2.5  # the log-odds that a cut must win
@@ -18,10 +18,11 @@ def cut_times(evidences: Sequence[Evidence], identity: np.ndarray) -> dict[int, 
     claims, _, looks = _claims(evidences, identity, lambda _, looks: looks > 0)
     claims, which = np.unique(claims, return_inverse=True)
     serious = claims[np.bincount(which, looks) > GAIN]
-    torn = serious[np.bincount(serious >> 32)[serious >> 32] > 1]
+    claimant, _ = unpaired(serious)
+    torn = serious[np.bincount(claimant)[claimant] > 1]
     claims, time, looks = _claims(evidences, identity, lambda claims, _: np.isin(claims, torn))
     order = np.argsort(claims, kind="stable")
-    tracklets, starts = np.unique(claims[order] >> 32, return_index=True)
+    tracklets, starts = np.unique(unpaired(claims[order])[0], return_index=True)
     cuts = {}
     for number, own in zip(tracklets.tolist(), np.split(order, starts[1:]), strict=False):
         times, step = np.unique(time[own], return_inverse=True)

@@ -23,8 +23,7 @@ def with_graph(
     found: Association, paths: Mapping[int, Paths], settings: Linking, progress: Progress
 ) -> Association:
     """`found`, with the graph's matches between still views that it left apart, if a map bears them out."""
-    groups = linked_groups(found.views, found.links)
-    group = {view.name: k for k, members in enumerate(groups) for view in members}
+    group = linked_groups(found.views, found.links)
     views = [found.views[i] for i in paths if _suits_graph(found.views[i], paths[i])]
     if len({group[view.name] for view in views}) < 2:
         return found

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mvtrack.associate.cluster import cluster
 from mvtrack.associate.identify import identify
 from mvtrack.associate.resemblance import Looks, clear_runs, reliability
-from mvtrack.associate.runs import first_times, paired, relabelled
+from mvtrack.associate.runs import first_times, paired, relabelled, unpaired
 from mvtrack.associate.split import split
 from mvtrack.tables import Edges, Observation, PairLink
 
@@ -34,7 +34,7 @@ def unswapped(
     part = [np.searchsorted(cuts.get(own, []), start) for own, start in zip(identity, starts, strict=True)]
     keys, piece = np.unique(paired(identity, np.array(part)), return_inverse=True)
 
-    before = np.flatnonzero(np.diff(keys >> 32) == 0)
+    before = np.flatnonzero(np.diff(unpaired(keys)[0]) == 0)
     seams = Edges(before, before + 1, np.full(len(before), AGAIN))
     whole = ~np.isin(identity, list(cuts))
     others = Edges(edges.a, edges.b, edges.log_odds * (whole[edges.a] & whole[edges.b])).between(piece)

@@ -20,7 +20,7 @@ LISTED = 10  # pairs of views; the page has all
 def print_summary(result: Result, out: Path, rendered: bool, quiet: bool) -> None:
     """Views that did not link are named even when quiet, because their IDs mean nothing to each other."""
     ids = {name: set(np.unique(boxes.id).tolist()) for name, boxes in result.tracks.items()}
-    group = {v.name: k for k, views in enumerate(linked_groups(result.views, result.links)) for v in views}
+    group = linked_groups(result.views, result.links)
     joined, apart = [], []
     for link in result.links:
         pair = f"{link.first} and {link.second}"

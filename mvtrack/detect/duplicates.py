@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvtrack.boxes import Boxes, areas, intersections, iou, sizes
-from mvtrack.classes import CLASSES, kind
+from mvtrack.classes import PERSON, kind
 from mvtrack.io.video import Size
 from mvtrack.limits import MAX_BOXES_PER_FRAME
 
@@ -35,7 +35,7 @@ def distinct(boxes: Boxes, cut: np.ndarray) -> Boxes:
 
 def doubting_groups(boxes: Boxes, size: Size) -> Boxes:
     """One frame's boxes, with lower scores for those that take people side by side for one wide person."""
-    xyxy, (width, height), person = boxes.xyxy, sizes(boxes.xyxy).T, boxes.label == CLASSES["person"]
+    xyxy, (width, height), person = boxes.xyxy, sizes(boxes.xyxy).T, boxes.label == PERSON
     whole = ((xyxy[:, :2] > MARGIN) & (xyxy[:, 2:] < np.subtract(size, MARGIN))).all(axis=1)
     group = person & whole & (width > WIDE * height)
     rivals = person & (boxes.score >= RIVAL * boxes.score[group, None])

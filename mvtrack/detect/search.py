@@ -7,7 +7,6 @@ from itertools import islice, product
 import numpy as np
 
 from mvtrack.boxes import Boxes, sizes
-from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.detect import Detector
 from mvtrack.detect.duplicates import distinct, doubting_groups
 from mvtrack.io.video import Size, View, fit, size_of
@@ -45,8 +44,7 @@ class Search:
         near, far = np.tile(window[:, :2], 2), np.tile(window[:, 2:], 2)
         xyxy = np.clip(boxes.xyxy + near, near, far)
         cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
-        labels = [UNKNOWN, *(CLASSES[name] for name in self.detecting.classes)]
-        wanted = np.isin(boxes.label, labels) & (sizes(xyxy) >= 1).all(axis=1)
+        wanted = np.isin(boxes.label, self.detecting.labels) & (sizes(xyxy) >= 1).all(axis=1)
         boxes = distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
         return doubting_groups(boxes, tuple(layout[0, 2:]))
 

@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_footage
 from mvtrack.io.images import resize
-from mvtrack.io.video import Size, View
+from mvtrack.io.video import Size, View, size_of
 from mvtrack.settings import DEFAULT_FPS
 
 
@@ -16,7 +16,7 @@ class Frames:
     files: Sequence[Path] = ()
 
     def __init__(self, images: np.ndarray, fps: float) -> None:
-        self.images, self.size = images, (images.shape[2], images.shape[1])
+        self.images, self.size = images, size_of(images[0])
         self.entries = np.arange(len(images))
         self.times = self.entries / fps
 

@@ -78,7 +78,7 @@ def write_page(result: Result, path: Path) -> None:
         identities=len(identities),
         in_several=(present.sum(1) > 1).sum(),
         shared=present.T @ present,
-        group={v.name: k for k, group in enumerate(linked_groups(views, result.links)) for v in group},
+        group=linked_groups(views, result.links),
         previews=previews,
         cards=[cards[identity] for identity in sorted(cards)],
     )
