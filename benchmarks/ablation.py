@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.speed.measure import DATA
 from mvtrack import pipeline
-from mvtrack.io.layouts import find_scenes
+from mvtrack.io.datasets.layouts import find_scenes
 from mvtrack.metrics import score_scene
 from mvtrack.settings import Linking
 from mvtrack.train.run import train

@@ -18,9 +18,9 @@ import numpy as np
 
 from benchmarks.speed.measure import DATA
 from mvtrack import pipeline
-from mvtrack.associate.runs import join, paired
 from mvtrack.boxes import NO_ID, Boxes, areas, centres
-from mvtrack.io.mot import read_folder
+from mvtrack.io.mot.files import read_folder
+from mvtrack.joins import join, paired
 from mvtrack.metrics import score_scene
 from mvtrack.settings import DEFAULT_FPS, Linking
 

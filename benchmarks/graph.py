@@ -28,8 +28,8 @@ from mvtrack.associate.graph.tally import Tally
 from mvtrack.associate.graph.verdicts import judge
 from mvtrack.boxes import NO_ID, Boxes, iou
 from mvtrack.inputs import Inputs
-from mvtrack.io.images import resize
-from mvtrack.io.mot import read_folder
+from mvtrack.io.mot.files import read_folder
+from mvtrack.io.video.images import resize
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
 from mvtrack.nets.graph import HEAD_NAME

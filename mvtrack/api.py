@@ -12,8 +12,8 @@ from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes
 from mvtrack.classes import CLASSES
 from mvtrack.errors import InputError
 from mvtrack.evaluation import Evaluation, evaluate
-from mvtrack.io.finished import read_result
-from mvtrack.io.mot import read_folder, read_mot, write_mot
+from mvtrack.io.mot.files import read_folder, read_mot, write_mot
+from mvtrack.io.output.reading import read_result
 from mvtrack.pipeline import associate, track
 from mvtrack.progress import Progress, silent
 from mvtrack.settings import Detecting, Linking

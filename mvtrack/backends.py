@@ -28,13 +28,13 @@ class Associator(Protocol):
 
 TRACKERS: dict[str, Tracker | str] = {
     "motion": "mvtrack.track.motion:track",
-    "crossmot": "mvtrack.track.crossmot:track",
+    "crossmot": "mvtrack.track.deepsort:track",
 }
 ASSOCIATORS: dict[str, Associator | str] = {
     "geometry": "mvtrack.associate.geometry:associate",
     "graph": "mvtrack.associate.graph:associate",
-    "appearance": "mvtrack.associate.appearance:associate",
-    "crossmot": "mvtrack.associate.appearance:associate_fixed",
+    "appearance": "mvtrack.associate.crossmot:associate",
+    "crossmot": "mvtrack.associate.crossmot:associate_fixed",
 }
 
 

@@ -23,7 +23,7 @@ class Boxes:
     xyxy: np.ndarray  # (N, 4) left, top, right, bottom in the view's pixels
     score: np.ndarray  # (N,)
     label: np.ndarray  # (N,) see `mvtrack.classes`
-    look: np.ndarray  # (N, D) float16 appearance within the view; a zero row, or D = 0, where not measured
+    descriptor: np.ndarray  # (N, D) float16 appearance in this view; zeros, or D = 0, where not measured
     embedding: np.ndarray  # (N, E) float16 learned appearance across views; E = 0 without a joint network
 
     @classmethod
@@ -34,7 +34,7 @@ class Boxes:
         id: ArrayLike = NO_ID,
         score: ArrayLike = 1.0,
         label: ArrayLike = UNKNOWN,
-        look: np.ndarray | None = None,
+        descriptor: np.ndarray | None = None,
         embedding: np.ndarray | None = None,
     ) -> Self:
         """A table from columns in any row order; a scalar stands for a whole column."""
@@ -53,7 +53,7 @@ class Boxes:
             corners,
             column(score, np.float64),
             column(label, np.int64),
-            vectors(look),
+            vectors(descriptor),
             vectors(embedding),
         )._sorted()
 
@@ -78,7 +78,7 @@ class Boxes:
         return replace(self, id=np.broadcast_to(np.asarray(ids, np.int64), len(self)).copy())
 
     def without_appearance(self) -> Self:
-        return replace(self, look=self.look[:, :0], embedding=self.embedding[:, :0])
+        return replace(self, descriptor=self.descriptor[:, :0], embedding=self.embedding[:, :0])
 
     def to_mot(self) -> np.ndarray:
         """(N, 8) rows of frame, id, left, top, width, height, score and class."""

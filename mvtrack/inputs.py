@@ -14,19 +14,19 @@ from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.boxes import Boxes
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
-from mvtrack.io.arrays import BoxesLike, checked_boxes
-from mvtrack.io.layouts import files_for, name_views, read_views
-from mvtrack.io.mot import read_folder
-from mvtrack.io.reading import parse_entries
+from mvtrack.io.datasets.layouts import files_for, name_views, read_views
+from mvtrack.io.mot.arrays import BoxesLike, checked_boxes
+from mvtrack.io.mot.files import read_folder
+from mvtrack.io.mot.read_as import parse_entries
 from mvtrack.io.view_names import check_view_names
+from mvtrack.observe.spans import Span, spans_of
+from mvtrack.observe.supplied import as_detected, warn_of_misfit, without_pixels
 from mvtrack.progress import Progress
 from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
-from mvtrack.spans import Span, spans_of
-from mvtrack.supplied import as_detected, warn_of_misfit, without_pixels
 from mvtrack.tables import Observation
 
 if TYPE_CHECKING:
-    from mvtrack.io.video import View
+    from mvtrack.io.video.view import View
 
 logger = logging.getLogger(__name__)
 
@@ -72,14 +72,17 @@ class Inputs:
         spans = spans_of(clocks, self.linking.frames, self.fps_of(self.names[0]), bool(self.videos))
         boxes = {name: self._wanted(own, spans[name]) for name, own in (self.boxes or {}).items()}
         if self.videos:
-            from mvtrack.track.observe import observe
+            from mvtrack.observe.views import observe
 
             videos, settings = list(self.videos.values()), (self.detecting, self.linking)
             # Only files show whether they have changed, so nothing made from an array is kept.
             store = store if all(video.footage.files for video in videos) else None
             views = observe(videos, list(spans.values()), *settings, boxes or None, store, progress)
         else:
-            views = [without_pixels(name, boxes[name], spans[name], self.fps_of(name)) for name in boxes]
+            views = [
+                without_pixels(name, boxes[name], spans[name], self.fps_of(name), self.linking.size_of(name))
+                for name in boxes
+            ]
         views = [as_detected(view, self.detecting.min_score) for view in views] if boxes else views
         return [view.shifted(self.linking.offsets.get(view.name, 0)) for view in views]
 
@@ -135,8 +138,8 @@ def _check_choices(linking: Linking) -> None:
 def _open(views: Views, linking: Linking) -> dict[str, View]:
     if not views:
         return {}
-    from mvtrack.io.frames import view_of  # a run on boxes alone does not load the video libraries
-    from mvtrack.io.video import open_view
+    from mvtrack.io.video.arrays import view_of  # a run on boxes alone does not load the video libraries
+    from mvtrack.io.video.view import open_view
 
     if not isinstance(views, Mapping):
         views = name_views([Path(views)] if isinstance(views, str | Path) else [Path(v) for v in views])

@@ -6,18 +6,21 @@ from functools import partial
 from pathlib import Path
 
 from mvtrack.associate.identify import identify
-from mvtrack.associate.identities import finish
 from mvtrack.associate.swaps import unswapped
-from mvtrack.associate.tracklets import make_tracklets, within_views
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.errors import InputError
+from mvtrack.finish.ground_paths import trace_paths
+from mvtrack.finish.tracks import finish
+from mvtrack.geometry.rig import Rig
 from mvtrack.inputs import Inputs, Supplied, Views
 from mvtrack.io.names import MOSAIC, PAGE
-from mvtrack.io.output import Reports, claim
+from mvtrack.io.output.writing import Reports, claim
+from mvtrack.io.rig import read_rig
 from mvtrack.progress import Progress, Stopwatch, silent
 from mvtrack.report.page import write_page
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Edges, Observation, Result
+from mvtrack.track.tracklets import make_tracklets, within_views
 
 
 def track(
@@ -64,7 +67,8 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
         views, identity = unswapped(found.views, identity, edges, found.links)
     with watch("fill"):
         views = finish(views, identity, found.links, linking.fill)
-    return Result(views, detections, found.links, watch.seconds)
+    rig = read_rig(linking.rig) if linking.rig else Rig()
+    return Result(views, detections, found.links, watch.seconds, rig, trace_paths(views, rig))
 
 
 def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool) -> Result:

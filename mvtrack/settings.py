@@ -11,6 +11,7 @@ from mvtrack.limits import (
     FPS_RANGE,
     IMAGE_SIZE_RANGE,
     MAX_FRAME_NUMBER,
+    MAX_FRAME_SIDE,
     MAX_OFFSET,
     MAX_OFFSET_SEARCH,
     MAX_TILES,
@@ -63,9 +64,19 @@ class Linking:
     fill: bool = True
     device: str = "auto"
     read_as: tuple[str, ...] = ()  # how to read ambiguous MOT files, as in `--read-as`
+    rig: Path | None = None  # saved or surveyed cameras: a rig.json, or the output folder that holds one
+    points: tuple[Path, ...] = ()  # `<view>.csv` files of pixels and their places, or folders of them
+    size: tuple[int, int] | Mapping[str, tuple[int, int]] | None = None  # of frames, where there is no video
+    zones: Path | None = None  # GeoJSON areas and lines
+    embedder: Path | None = None  # a re-identification model, as ONNX
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "weights", self.weights and Path(self.weights))
+        for name in ("weights", "rig", "zones", "embedder"):
+            object.__setattr__(self, name, (path := getattr(self, name)) and Path(path))
+        points = [self.points] if isinstance(self.points, str | Path) else self.points
+        object.__setattr__(self, "points", tuple(map(Path, points)))
+        for side in (side for size in self.sizes.values() for side in size):
+            require_within("--size", side, 1, MAX_FRAME_SIDE)
         for rate in self.rates.values():
             require_within("--fps", rate, *FPS_RANGE)
         for offset in self.offsets.values():
@@ -83,6 +94,16 @@ class Linking:
 
     def fps_of(self, view: str) -> float | None:
         return self.rates.get(view, self.rates.get(ALL_VIEWS))
+
+    @property
+    def sizes(self) -> Mapping[str, tuple[int, int]]:
+        """`size` by view."""
+        if self.size is None:
+            return {}
+        return self.size if isinstance(self.size, Mapping) else {ALL_VIEWS: self.size}
+
+    def size_of(self, view: str) -> tuple[int, int] | None:
+        return self.sizes.get(view, self.sizes.get(ALL_VIEWS))
 
 
 def check_device(device: str) -> None:

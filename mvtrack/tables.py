@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mvtrack.boxes import Boxes
+from mvtrack.geometry.paths import GroundPaths
+from mvtrack.geometry.rig import Rig
+from mvtrack.joins import nearest
 
 if TYPE_CHECKING:
-    from mvtrack.io.video import View
+    from mvtrack.io.video.view import View
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Observation:
     boxes: Boxes  # weak ones too; after tracking, `id` is a tracklet, numbered across all views
     strong: float  # the score from which a box can start a tracklet
     # (F, 2, 3) affine maps from the previous frame's pixels to this one's; NaN at a cut; None without pixels
-    camera: np.ndarray | None = None
+    camera_motion: np.ndarray | None = None
     source: View | None = None  # where pixels can be read again
 
     def time_of(self, frame: np.ndarray) -> np.ndarray:
@@ -34,7 +37,7 @@ class Observation:
 
     def frame_at(self, time: np.ndarray) -> np.ndarray:
         """The frame nearest to each time."""
-        return self.first + np.searchsorted((self.times[1:] + self.times[:-1]) / 2, time)
+        return self.first + nearest(self.times, time)
 
     @property
     def seconds_per_look(self) -> float:
@@ -106,7 +109,20 @@ class Result:
     detections: dict[str, Boxes]  # what the tracks were made from
     links: Sequence[PairLink]
     timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
+    rig: Rig = field(default_factory=Rig)
+    ground: GroundPaths = field(default_factory=GroundPaths.empty)
 
     @property
     def tracks(self) -> dict[str, Boxes]:
         return {view.name: view.boxes for view in self.views}
+
+
+def linked_groups(views: Sequence[Observation], links: Sequence[PairLink]) -> dict[str, int]:
+    """By each view's name, the number from 0 of the group that chains of linked pairs put it in."""
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import
+
+    groups = DisjointSet(view.name for view in views)
+    for link in links:
+        if link.linked:
+            groups.merge(link.first, link.second)
+    return {v.name: k for k, names in enumerate(groups.subsets()) for v in views if v.name in names}

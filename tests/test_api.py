@@ -25,7 +25,7 @@ def test_frames_in_memory_are_views_and_are_never_answered_from_stored_work(tmp_
     inverted = {view: 255 - images for view, images in frames.items()}
     first, second = (api.associate(SCENE.detections(), tmp_path, v, LINKING) for v in (frames, inverted))
     assert first.views[0].size == frames["view1"].shape[2:0:-1]
-    assert not np.array_equal(first.detections["view1"].look, second.detections["view1"].look)
+    assert not np.array_equal(first.detections["view1"].descriptor, second.detections["view1"].descriptor)
     assert api.render(tmp_path).stat().st_size and api.read_result(tmp_path).views[0].source is None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.speed.measure import DATA, costs, duration, faster, mvtrack, peer, record, seconds_of
 from mvtrack import pipeline
 from mvtrack.boxes import NO_ID
-from mvtrack.io.mot import read_folder, write_mot
+from mvtrack.io.mot.files import read_folder, write_mot
 from mvtrack.simulate.scene import Cast, Recording, walkers
 from mvtrack.track import motion
 

@@ -1,7 +1,7 @@
 """The GPU's rows, which need no download: rendered frames, the shipped weights and an untrained DLA-34."""
 
 from benchmarks.speed.measure import WEIGHTS, faster, seconds_of
-from mvtrack.io.images import resize
+from mvtrack.io.video.images import resize
 from mvtrack.simulate.scene import Recording, drones
 
 FULL_HD = (1920, 1080)

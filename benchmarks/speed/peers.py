@@ -46,7 +46,7 @@ def bytetrack(*files):
     import supervision
     from trackers import ByteTrackTracker
 
-    from mvtrack.io.mot import read_mot
+    from mvtrack.io.mot.files import read_mot
 
     seconds = []
     for boxes in (read_mot(Path(file)) for file in files):

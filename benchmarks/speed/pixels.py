@@ -13,8 +13,8 @@ from mvtrack.boxes import iou
 from mvtrack.detect import load_detector
 from mvtrack.detect.search import Search
 from mvtrack.evaluation import evaluate
-from mvtrack.io.mot import read_folder
-from mvtrack.io.video import open_view
+from mvtrack.io.mot.files import read_folder
+from mvtrack.io.video.view import open_view
 from mvtrack.report.encode import write_video
 from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.scene import Recording, plaza

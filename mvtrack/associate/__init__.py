@@ -1,1 +1,1 @@
-"""From tracklets to identities: evidence, clustering and filling."""
+"""Step 4: from tracklets and cameras to identities."""

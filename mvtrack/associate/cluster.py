@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mvtrack.associate.runs import Runs, tracklet_count
 from mvtrack.tables import Edges, Observation
+from mvtrack.track.index import TrackIndex
+from mvtrack.track.numbering import tracklet_count
 
 # A detector's repeats make a target's tracklets overlap a little. Of such frames only the surer box is kept.
 OVERLAP = 0.15  # of the frames of the shorter
@@ -84,7 +85,7 @@ def cluster(views: Sequence[Observation], edges: Edges, floor: float = 0.0) -> n
 def _tracklets(views: Sequence[Observation]) -> dict[int, Group]:
     groups = {}
     for index, view in enumerate(views):
-        runs = Runs.of(view.boxes)
+        runs = TrackIndex.of(view.boxes)
         frames, kinds = view.boxes.frame[runs.rows], runs.kinds(view.boxes)
         for tracklet, start, stop, its_kind in zip(
             runs.ids.tolist(), runs.start, runs.stop, kinds, strict=True

@@ -10,18 +10,18 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.associate.cluster import cluster
-from mvtrack.associate.continuity import continuity
-from mvtrack.associate.ground import looks_upright
-from mvtrack.associate.links import described
-from mvtrack.associate.pairing import Pairing, Pairings, step_seconds
 from mvtrack.associate.split import cut_times, split
-from mvtrack.associate.spots import Pair, Paths
 from mvtrack.associate.stills import with_graph
-from mvtrack.associate.sync import at_any_offset, exact_offset
 from mvtrack.boxes import NO_ID
+from mvtrack.calibrate.links import described
+from mvtrack.calibrate.pairing import Pairing, Pairings, step_seconds
+from mvtrack.calibrate.samples import Pair, Paths
+from mvtrack.calibrate.time_offset import at_any_offset, exact_offset
+from mvtrack.geometry.ground_plane import looks_upright
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation
+from mvtrack.track.stitching import continuity
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:

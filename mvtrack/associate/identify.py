@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mvtrack.appearance.reid import Looks, resemblance
 from mvtrack.associate.cluster import cluster
-from mvtrack.associate.resemblance import Looks, resemblance
-from mvtrack.associate.runs import linked_groups, relabelled, tracklet_count
-from mvtrack.tables import Edges, Observation, PairLink
+from mvtrack.tables import Edges, Observation, PairLink, linked_groups
+from mvtrack.track.numbering import relabel, tracklet_count
 
 FLOORS = (8.0, 4.0, 2.0, 1.0, 0.0, 0.0)  # log-odds
 
@@ -17,7 +17,7 @@ def identify(views: Sequence[Observation], edges: Edges, links: Sequence[PairLin
 
     Appearance is compared only within a view or between linked views, so it never joins unlinked ones.
     """
-    channels = [Looks.of([view], "look") for view in views]
+    channels = [Looks.of([view], "descriptor") for view in views]
     group = linked_groups(views, links)
     for number in sorted(set(group.values())):
         channels.append(Looks.of([view for view in views if group[view.name] == number], "embedding"))
@@ -26,7 +26,7 @@ def identify(views: Sequence[Observation], edges: Edges, links: Sequence[PairLin
         return cluster(views, edges)
     identity = np.arange(tracklet_count(views))
     for floor in FLOORS:
-        grouped, known = [relabelled(view, identity) for view in views], edges.between(identity)
+        grouped, known = [relabel(view, identity) for view in views], edges.between(identity)
         evidence = Edges.concatenate([known, resemblance(grouped, identity, looks, known)])
         identity = cluster(grouped, evidence, floor)[identity]
     return identity

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mvtrack.associate.evidence import Evidence
-from mvtrack.associate.runs import Runs, paired, unpaired
+from mvtrack.calibrate.matches import Evidence
+from mvtrack.joins import paired, unpaired
 from mvtrack.tables import Observation
+from mvtrack.track.index import TrackIndex
 
 GAIN = 2.5  # the log-odds that a cut must win
 
@@ -70,7 +71,7 @@ def split(
     """The views with a new tracklet after each cut, and each tracklet's origin among the `count` old ones."""
     origin, result = list(range(count)), []
     for view in views:
-        runs, ids = Runs.of(view.boxes), view.boxes.id.copy()
+        runs, ids = TrackIndex.of(view.boxes), view.boxes.id.copy()
         for k in np.flatnonzero(np.isin(runs.ids, list(cuts))):
             rows = runs.rows[runs.start[k] : runs.stop[k]]
             for row in np.unique(view.time_of(view.boxes.frame[rows]).searchsorted(cuts[runs.ids[k]])):

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mvtrack.associate.runs import linked_groups
-from mvtrack.associate.spots import Paths
-from mvtrack.associate.verdict import novelty
+from mvtrack.calibrate.link_test import novelty
+from mvtrack.calibrate.samples import Paths
 from mvtrack.errors import InputError
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
-from mvtrack.tables import Association, Edges, Observation
+from mvtrack.tables import Association, Edges, Observation, linked_groups
 
 SHORT = 2.0  # seconds
 STANDING = 0.3  # the mean novelty under which a view's targets stand still

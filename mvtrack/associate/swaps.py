@@ -9,12 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from mvtrack.appearance.reid import Looks, clear_runs, reliability
 from mvtrack.associate.cluster import cluster
 from mvtrack.associate.identify import identify
-from mvtrack.associate.resemblance import Looks, clear_runs, reliability
-from mvtrack.associate.runs import first_times, paired, relabelled, unpaired
 from mvtrack.associate.split import split
+from mvtrack.joins import paired, unpaired
 from mvtrack.tables import Edges, Observation, PairLink
+from mvtrack.track.numbering import first_times, relabel
 
 WINDOW = 4.0  # seconds of clear sight that are compared on either side of a time
 STEP = 0.1  # seconds between the times that are tried
@@ -38,10 +39,10 @@ def unswapped(
     seams = Edges(before, before + 1, np.full(len(before), AGAIN))
     whole = ~np.isin(identity, list(cuts))
     others = Edges(edges.a, edges.b, edges.log_odds * (whole[edges.a] & whole[edges.b])).between(piece)
-    pieces = [relabelled(view, piece) for view in views]
+    pieces = [relabel(view, piece) for view in views]
     joined = identify(pieces, Edges.concatenate([seams, others]), links)
     # Light and pose change a look too, so a cut closes unless a piece has found a partner that forbids it.
-    closed = cluster([relabelled(view, joined) for view in pieces], seams.between(joined))
+    closed = cluster([relabel(view, joined) for view in pieces], seams.between(joined))
     return views, closed[joined[piece]]
 
 
@@ -49,8 +50,8 @@ def _changes(views: Sequence[Observation], identity: np.ndarray) -> dict[int, li
     """For each identity whose look changes, the times at which it changes most."""
     sightings = defaultdict(list)
     for view in views:
-        if looks := Looks.of([view], "look"):
-            runs = clear_runs(relabelled(view, identity), "look")
+        if looks := Looks.of([view], "descriptor"):
+            runs = clear_runs(relabel(view, identity), "descriptor")
             for own, rows in zip(runs.ids.tolist(), np.split(runs.rows, runs.start[1:]), strict=True):
                 sightings[own].append((view, looks, rows, view.time_of(view.boxes.frame[rows])))
     cuts = {}
@@ -59,7 +60,7 @@ def _changes(views: Sequence[Observation], identity: np.ndarray) -> dict[int, li
         doubt = np.zeros(len(times))
         for view, looks, rows, time in seen:
             doubt += _doubt(
-                looks.whiten(view.boxes.look[rows]), time.searchsorted(times), view.seconds_per_look
+                looks.whiten(view.boxes.descriptor[rows]), time.searchsorted(times), view.seconds_per_look
             )
         reach = round(WINDOW / 2 / max(STEP, *(view.seconds_per_look for view, *_ in seen)))
         peaks = (sliding_window_view(np.pad(doubt, reach), 2 * reach + 1).argmax(axis=1) == reach) & (

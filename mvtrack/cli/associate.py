@@ -1,5 +1,6 @@
 """`mvtrack associate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,10 @@ def associate(
     min_score: options.MinScore = None,
     weights: options.Weights = None,
     associator: options.Associator = Linking.associator,
+    rig: options.RigFile = None,
+    points: options.Points = None,
+    sizes: options.Sizes = None,
+    embedder: options.Embedder = None,
     fps: options.Fps = None,
     offsets: options.Offsets = None,
     max_offset: options.MaxOffset = Linking.max_offset,
@@ -40,6 +45,9 @@ def associate(
     """
     linking = options.linking(
         Linking.tracker, associator, weights, fps, offsets, max_offset, frames, fill, device, read_as
+    )
+    linking = replace(
+        linking, rig=rig, points=tuple(points or ()), size=options.sizes_by_view(sizes), embedder=embedder
     )
     from mvtrack import pipeline
     from mvtrack.cli.summary import print_summary

@@ -65,6 +65,20 @@ ASSOCIATOR_NAMES = "|".join(ASSOCIATORS)
 Associator = Annotated[str, Option(metavar=ASSOCIATOR_NAMES, help="What links the views.")]
 Fill = Annotated[bool, Option(help="Add boxes where a target was missed, from its track and other views.")]
 Render = Annotated[bool, Option("--render", help="Also write a video of all views side by side.")]
+RigFile = Annotated[
+    Path | None, Option("--rig", metavar="FILE|OUT", help="Cameras from an earlier run, or from a survey.")
+]
+Points = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE|FOLDER", help="VIEW.csv with u,v,x,y: pixels, and their places. Repeatable."),
+]
+Sizes = Annotated[
+    list[str] | None,
+    Option("--size", metavar="[VIEW=]WxH", help="The frame's size, for boxes without a video. Repeatable."),
+]
+Embedder = Annotated[
+    Path | None, Option(metavar="FILE.onnx", help="A re-identification model that describes each box.")
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
@@ -90,6 +104,17 @@ def by_view(option: str, entries: list[str] | None) -> dict[str, float]:
             table[view] = float(above) / float(below or 1)
         except (ValueError, ZeroDivisionError):
             raise InputError(f"{option} {entry}: '{number}' is not a number such as 2.5") from None
+    return table
+
+
+def sizes_by_view(entries: list[str] | None) -> dict[str, tuple[int, int]]:
+    table = {}
+    for entry in entries or []:
+        view, _, size = entry.rpartition("=")
+        width, _, height = size.lower().partition("x")
+        if not (width.isdecimal() and height.isdecimal()):
+            raise InputError(f"--size {entry}: write WIDTHxHEIGHT in pixels, such as 1920x1080")
+        table[view] = int(width), int(height)
     return table
 
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mvtrack.associate.runs import linked_groups
 from mvtrack.cli.console import console
 from mvtrack.io.names import MOSAIC, PAGE
 from mvtrack.report.style import counted, inferred, interval
-from mvtrack.tables import Observation, Result
+from mvtrack.tables import Observation, Result, linked_groups
 
 logger = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """`mvtrack track`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,10 @@ def track(
         str, Option(metavar="|".join(TRACKERS), help="What follows targets in a view.")
     ] = Linking.tracker,
     associator: options.Associator = Linking.associator,
+    rig: options.RigFile = None,
+    points: options.Points = None,
+    sizes: options.Sizes = None,
+    embedder: options.Embedder = None,
     fps: options.Fps = None,
     offsets: options.Offsets = None,
     max_offset: options.MaxOffset = Linking.max_offset,
@@ -71,6 +76,9 @@ def track(
     )
     linking = options.linking(
         tracker, associator, weights, fps, offsets, max_offset, frames, fill, device, read_as
+    )
+    linking = replace(
+        linking, rig=rig, points=tuple(points or ()), size=options.sizes_by_view(sizes), embedder=embedder
     )
     from mvtrack import pipeline
     from mvtrack.cli.summary import print_summary

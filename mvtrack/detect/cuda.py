@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from mvtrack.detect.network import GREY
-from mvtrack.io.video import Size
+from mvtrack.io.video.view import Size
 
 BATCH = 32  # images; halved whenever memory runs out
 

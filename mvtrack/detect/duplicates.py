@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, areas, intersections, iou, sizes
 from mvtrack.classes import PERSON, kind
-from mvtrack.io.video import Size
+from mvtrack.io.video.view import Size
 from mvtrack.limits import MAX_BOXES_PER_FRAME
 
 SAME = 0.7  # the IoU from which two boxes show one target

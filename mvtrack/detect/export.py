@@ -10,7 +10,7 @@ from onnx import TensorProto, numpy_helper
 from torch import nn
 
 from mvtrack.errors import InputError
-from mvtrack.io.video import Size
+from mvtrack.io.video.view import Size
 
 TRACED_SIZE = (320, 256)
 OPSET = 19

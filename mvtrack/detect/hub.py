@@ -14,7 +14,7 @@ from mvtrack.detect.labels import label_table
 from mvtrack.detect.network import open_network
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video import Size, fit, size_of
+from mvtrack.io.video.view import Size, fit, size_of
 from mvtrack.nets.design import padded
 
 LONG_SIDES = (480, 768)  # pixels: smaller frames are enlarged, and larger ones shrunk

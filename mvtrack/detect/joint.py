@@ -17,7 +17,7 @@ from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import CLASSES
 from mvtrack.detect.network import Network, open_network
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video import Size, fit
+from mvtrack.io.video.view import Size, fit
 from mvtrack.nets.design import DLA, WEAK_SCORE, padded, stored_design
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class JointDetector:
         described = []
         for ((features, *_), scale), given in zip(self._run(self.trunk, images), boxes, strict=True):
             look, embedding = self.module.describe_boxes(features, given.xyxy * scale)
-            described.append(replace(given, look=look.astype("f2"), embedding=embedding.astype("f2")))
+            described.append(replace(given, descriptor=look.astype("f2"), embedding=embedding.astype("f2")))
         return described
 
     def _load(self) -> JointNet:

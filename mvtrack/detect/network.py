@@ -14,12 +14,12 @@ from filelock import FileLock
 
 from mvtrack.detect.device import cores
 from mvtrack.errors import InputError
-from mvtrack.io.images import resize
+from mvtrack.io.video.images import resize
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from mvtrack.io.video import Size
+    from mvtrack.io.video.view import Size
 
 GREY = 114  # the padding of a letterbox
 THREADS_PER_IMAGE = 4  # beyond this, cores do more on images of their own

@@ -9,7 +9,7 @@ import numpy as np
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.detect import Detector
 from mvtrack.detect.duplicates import distinct, doubting_groups
-from mvtrack.io.video import Size, View, fit, size_of
+from mvtrack.io.video.view import Size, View, fit, size_of
 from mvtrack.settings import Detecting
 
 OVERLAP = 0.15  # of a tile, shared with its neighbour

@@ -12,7 +12,7 @@ from mvtrack.detect.labels import OTHER, label_table
 from mvtrack.detect.network import OnnxNetwork
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video import Size, fit, size_of
+from mvtrack.io.video.view import Size, fit, size_of
 from mvtrack.nets.design import padded
 
 logger = logging.getLogger(__name__)

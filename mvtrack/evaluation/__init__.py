@@ -10,8 +10,8 @@ import numpy as np
 from mvtrack.boxes import Boxes
 from mvtrack.evaluation.checks import Side, check_scene
 from mvtrack.evaluation.pairing import Tracks, Views, pair_scenes, views_for
-from mvtrack.io.mot import read_files
-from mvtrack.io.truth import Truth, read_truth
+from mvtrack.io.mot.files import read_files
+from mvtrack.io.mot.truth import Truth, read_truth
 from mvtrack.metrics import Scores, combined, score_scene, within
 from mvtrack.metrics.matching import Overlaps
 from mvtrack.progress import Progress, silent

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.arrays import BoxesLike, checked_boxes
-from mvtrack.io.layouts import File, files_for, find_scenes, scene_of
-from mvtrack.io.mot import listed_mot_files, mot_files
+from mvtrack.io.datasets.layouts import File, files_for, find_scenes, scene_of
+from mvtrack.io.mot.arrays import BoxesLike, checked_boxes
+from mvtrack.io.mot.files import listed_mot_files, mot_files
 from mvtrack.tables import Result
 
 Views = Mapping[str, Path | Boxes]

@@ -1,1 +1,1 @@
-"""Video, plots and the HTML page."""
+"""Step 6: the video, the plots and the HTML page."""

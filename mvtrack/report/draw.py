@@ -27,8 +27,8 @@ class Trails:
         view = self.view
         if frame == self.frame:
             return
-        if view.camera is not None:
-            for motion in view.camera[self.frame + 1 - view.first : frame + 1 - view.first]:
+        if view.camera_motion is not None:
+            for motion in view.camera_motion[self.frame + 1 - view.first : frame + 1 - view.first]:
                 self.point = self.point @ motion[:, :2].T + motion[:, 2]
         boxes, now = view.boxes[view.boxes.rows(frame)], view.times[frame - view.first]
         point = centres(boxes.xyxy)

@@ -9,10 +9,9 @@ import jinja2
 import numpy as np
 
 from mvtrack import __version__
-from mvtrack.associate.runs import linked_groups
 from mvtrack.classes import CLASS_NAMES
 from mvtrack.report.style import clock, colour, counted, inferred, interval
-from mvtrack.tables import Observation, Result
+from mvtrack.tables import Observation, Result, linked_groups
 
 MAX_LANES = 2000  # timelines on the page: an identity has one for each view that sees it
 MAX_THUMBNAILS = 3  # in a lane; fewer when there are many lanes

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from mvtrack.boxes import Boxes, areas, centres, intersections, sizes
-from mvtrack.io.images import resize
-from mvtrack.io.video import View, fit
+from mvtrack.io.video.images import resize
+from mvtrack.io.video.view import View, fit
 from mvtrack.report.draw import draw_boxes
 from mvtrack.report.style import inferred
 from mvtrack.tables import Observation

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mvtrack.io.finished import add_files, read_result
 from mvtrack.io.names import MOSAIC
+from mvtrack.io.output.reading import add_files, read_result
 from mvtrack.progress import Progress, silent
 from mvtrack.report.draw import BLACK, WHITE, Trails, draw_boxes, draw_label
 from mvtrack.report.encode import write_video

@@ -14,9 +14,9 @@ from mvtrack.errors import InputError
 from mvtrack.evaluation import Reference
 from mvtrack.evaluation.pairing import Tracks, pair_scenes
 from mvtrack.inputs import Inputs, Supplied, Views
-from mvtrack.io.folder import check_writable, locked, own_files, publish, read_among, read_record
-from mvtrack.io.mot import write_mot
-from mvtrack.io.sheet import write_csv
+from mvtrack.io.mot.files import write_mot
+from mvtrack.io.output.folder import check_writable, locked, own_files, publish, read_among, read_record
+from mvtrack.io.output.sheet import write_csv
 from mvtrack.metrics import score_scene
 from mvtrack.pipeline import link
 from mvtrack.progress import Progress, silent

@@ -1,1 +1,1 @@
-"""From one view's pixels to its tracklets."""
+"""Step 2: from each view's boxes to short, pure tracklets."""

@@ -11,7 +11,7 @@ from mvtrack.boxes import NO_ID
 from mvtrack.classes import kind
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
-from mvtrack.track.outline import outline_noise, outline_odds
+from mvtrack.track.box_shape import outline_noise, outline_odds
 
 GATE = 10.0  # the highest cost of a match
 WEAK_GATE = 2.0  # the same for a weak box
@@ -35,8 +35,8 @@ def track(view: Observation) -> np.ndarray:
         if not alive.all():
             state, last = state[alive], last[alive]
         seconds = view.times[index] - view.times[previous - view.first]
-        if view.camera is not None and len(state):
-            for affine in view.camera[previous - view.first + 1 : index + 1]:
+        if view.camera_motion is not None and len(state):
+            for affine in view.camera_motion[previous - view.first + 1 : index + 1]:
                 kalman.warp(state, affine)
         kalman.predict(state, seconds)
         previous = frame
@@ -50,7 +50,7 @@ def track(view: Observation) -> np.ndarray:
             cost[kinds[last, None] * kinds[rows] < 0] = 2 * GATE
         targets, columns, doubtful = _match(cost, weak[rows] if any_weak else None)
         found = columns + rows.start
-        if view.camera is None and len(targets) >= QUORUM:
+        if view.camera_motion is None and len(targets) >= QUORUM:
             errors = np.sort(measured[found, :2] - state[targets, :2], axis=0)
             state[:, :2] += errors[len(errors) // 2]
         state[targets] = kalman.update(state[targets], measured[found], seconds)
@@ -70,9 +70,9 @@ def _expected_since(view: Observation) -> np.ndarray:
     """For each frame, the time since which a target must have been seen to be expected in it."""
     looked = np.maximum.accumulate(np.where(view.examined, view.times, view.times[0]))
     since = np.append(looked[0], looked[:-1]) - PATIENCE
-    if view.camera is None:
+    if view.camera_motion is None:
         return since
-    cuts = np.where(np.isnan(view.camera[:, 0, 0]), view.times, -np.inf)
+    cuts = np.where(np.isnan(view.camera_motion[:, 0, 0]), view.times, -np.inf)
     return np.maximum(since, np.maximum.accumulate(cuts))
 
 

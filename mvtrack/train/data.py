@@ -11,12 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mvtrack.associate.runs import Runs
 from mvtrack.boxes import Boxes
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video import View
+from mvtrack.io.video.view import View
 from mvtrack.nets.design import Design, padded
 from mvtrack.progress import Progress
+from mvtrack.track.index import TrackIndex
 
 JPEG_QUALITY = 95
 BACKGROUND_FRAMES = 15
@@ -61,7 +61,7 @@ def split(moments: list[Moment], checks: list[Moment]) -> tuple[list[Moment], li
 
 def frames_by_identity(boxes: Boxes, among: Sequence[int]) -> list[np.ndarray]:
     boxes = boxes[np.isin(boxes.frame, among)]
-    runs = Runs.of(boxes)
+    runs = TrackIndex.of(boxes)
     each = np.split(boxes.frame[runs.rows], runs.start[1:])
     least = FLEETING * max(map(len, each))
     return [frames for frames in each if len(frames) >= least]

@@ -10,10 +10,10 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes, areas
 from mvtrack.classes import CLASSES, PERSON, UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.finished import read_result
-from mvtrack.io.layouts import Scene, files_for, find_scenes, name_views, read_views
+from mvtrack.io.datasets.layouts import Scene, files_for, find_scenes, name_views, read_views
 from mvtrack.io.names import RECORD
-from mvtrack.io.video import View, open_view
+from mvtrack.io.output.reading import read_result
+from mvtrack.io.video.view import View, open_view
 from mvtrack.train.data import Clip
 
 MIN_VISIBLE = 0.15  # the share of a target that must show for there to be anything to learn

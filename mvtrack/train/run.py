@@ -12,7 +12,7 @@ from mvtrack.backends import backend
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.folder import locked
+from mvtrack.io.output.folder import locked
 from mvtrack.nets import weights
 from mvtrack.nets.design import is_ours
 from mvtrack.progress import Progress, silent

@@ -15,7 +15,7 @@ def identities(*wearers, hidden=()):
         Boxes.of(
             FRAMES,
             np.tile([100 * place, 0, 100 * place + 20, 50], (len(FRAMES), 1)),
-            look=clothes[worn] + random.normal(0, 0.5, (len(FRAMES), 32)),
+            descriptor=clothes[worn] + random.normal(0, 0.5, (len(FRAMES), 32)),
         )
         for place, worn in enumerate(wearers)
     ]

@@ -5,7 +5,7 @@ import pytest
 
 from mvtrack.backends import TRACKERS
 from mvtrack.boxes import FILLED_SCORE
-from mvtrack.io.mot import read_folder
+from mvtrack.io.mot.files import read_folder
 
 
 def standing(frames, people=3):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from mvtrack.io.video import open_view
+from mvtrack.io.video.view import open_view
 from mvtrack.simulate.scene import Recording, walkers
 
 

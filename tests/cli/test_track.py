@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mvtrack.io.mot import read_folder
+from mvtrack.io.mot.files import read_folder
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import torch
 from mvtrack.boxes import Boxes, iou
 from mvtrack.detect.cuda import TorchNetwork
 from mvtrack.detect.joint import JointDetector
-from mvtrack.io.video import open_view
+from mvtrack.io.video.view import open_view
 from mvtrack.nets.design import Design
 from mvtrack.nets.joint import Head, JointNet, patches_at
 

@@ -7,7 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 from mvtrack.detect import load_detector
 from mvtrack.detect.search import Search
 from mvtrack.errors import InputError
-from mvtrack.io.mot import read_mot
+from mvtrack.io.mot.files import read_mot
 from mvtrack.settings import Detecting, Linking
 
 NAMES = "{0: 'pedestrian', 1: 'awning-tricycle', 2: 'Van', 3: 'dog'}"

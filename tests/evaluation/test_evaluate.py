@@ -10,7 +10,7 @@ import pytest
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.evaluation import evaluate
-from mvtrack.io.mot import write_mot
+from mvtrack.io.mot.files import write_mot
 
 
 def walkers(seed):

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from mvtrack.errors import InputError
-from mvtrack.io.layouts import find_scenes, name_views, read_views
+from mvtrack.io.datasets.layouts import find_scenes, name_views, read_views
 
 ROW = "1,4,100,50,20,40"
 XML = """<?xml version="1.0"?><annotations><track id="4" label="car">

@@ -3,8 +3,8 @@ import pytest
 
 from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, Boxes
 from mvtrack.errors import InputError
-from mvtrack.io import rows
-from mvtrack.io.mot import read_folder, read_mot, write_mot
+from mvtrack.io.mot import rows
+from mvtrack.io.mot.files import read_folder, read_mot, write_mot
 from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_VIEWS
 
 CLEAN = "1,0,100.5,50,20,40,0.9,3,-1,-1\n1,7,1300,60,25,45.25,0.5,1,-1,-1\n2,0,104,51,20,40,0.8,3,-1,-1\n"

@@ -11,9 +11,9 @@ import pytest
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.finished import add_files, read_result
-from mvtrack.io.mot import read_folder
-from mvtrack.io.output import claim
+from mvtrack.io.mot.files import read_folder
+from mvtrack.io.output.reading import add_files, read_result
+from mvtrack.io.output.writing import claim
 from mvtrack.tables import Observation, PairLink, Result
 
 

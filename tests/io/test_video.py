@@ -7,13 +7,13 @@ import pytest
 from PIL import ExifTags, Image
 
 from mvtrack.errors import InputError
-from mvtrack.io.packets import clock
-from mvtrack.io.video import open_view
+from mvtrack.io.video.packets import clock
+from mvtrack.io.video.view import open_view
 
 COUNT = 40
 
 
-def numbered(frame, size=(64, 48)):
+def number_tracklets(frame, size=(64, 48)):
     """A picture whose brightness is its number, with a white top-left corner and some noise to encode."""
     image = np.full((size[1], size[0], 3), 5 * frame, np.uint8)
     image[:12, :12] = 255
@@ -38,7 +38,7 @@ def write(path, codec="libx264", pixels="yuv420p", size=(64, 48), stamps=None, r
         if rotation:
             stream.set_display_rotation(*rotation)
         for index, stamp in enumerate(stamps or range(COUNT)):
-            frame = av.VideoFrame.from_ndarray(numbered(index + 1, size))
+            frame = av.VideoFrame.from_ndarray(number_tracklets(index + 1, size))
             frame.pts, frame.time_base = stamp, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -97,7 +97,7 @@ def test_frames_that_an_edit_hides_are_not_counted(tmp_path):
 @pytest.mark.parametrize("turns", [0, 1, 2, 3])
 def test_rotation_metadata_is_applied(tmp_path, turns, mirrored):
     view = open_view(write(tmp_path / "a.mp4", rotation=(90 * turns, mirrored)), "a")
-    upright = np.rot90(numbered(1), turns)[:, :: -1 if mirrored else 1]
+    upright = np.rot90(number_tracklets(1), turns)[:, :: -1 if mirrored else 1]
     assert view.size == upright.shape[1::-1]
     assert np.abs(next(view.read([1]))[1].astype(int) - upright).mean() < 3
     assert next(view.read([1], (30, 20)))[1].shape == (20, 30, 3)
@@ -152,7 +152,7 @@ def test_limits(tmp_path, monkeypatch):
 
 def test_images_come_in_natural_order_without_strays(tmp_path, caplog):
     for frame in range(1, 13):
-        Image.fromarray(numbered(frame)).save(tmp_path / f"é {frame}.{'JPG' if frame % 2 else 'png'}")
+        Image.fromarray(number_tracklets(frame)).save(tmp_path / f"é {frame}.{'JPG' if frame % 2 else 'png'}")
     for stray in ("Thumbs.db", "._é 1.JPG", "notes.txt", "é 3 copy.png", "a preview.png"):
         (tmp_path / stray).write_text("stray")
     view = open_view(tmp_path, "a")
@@ -172,7 +172,7 @@ def test_images_come_in_natural_order_without_strays(tmp_path, caplog):
 )
 def test_images_that_would_put_a_view_out_of_step_are_named(tmp_path, caplog, added, removed, count, warning):
     for name in {*(f"{frame}.jpg" for frame in range(1, 13)), *added} - set(removed):
-        cv2.imwrite(tmp_path / name, numbered(1))
+        cv2.imwrite(tmp_path / name, number_tracklets(1))
     assert len(open_view(tmp_path, "").times) == count
     assert warning in caplog.text and len(caplog.records) == bool(warning)
 
@@ -181,16 +181,16 @@ def test_images_that_would_put_a_view_out_of_step_are_named(tmp_path, caplog, ad
 def test_exif_rotation_is_applied(tmp_path, suffix):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    Image.fromarray(numbered(9)).save(tmp_path / f"1.{suffix}", exif=exif, quality=95)
+    Image.fromarray(number_tracklets(9)).save(tmp_path / f"1.{suffix}", exif=exif, quality=95)
     view = open_view(tmp_path, "a")
     assert view.size == (48, 64)
-    assert np.abs(next(view.read([1]))[1].astype(int) - np.rot90(numbered(9), -1)).mean() < 3
+    assert np.abs(next(view.read([1]))[1].astype(int) - np.rot90(number_tracklets(9), -1)).mean() < 3
 
 
 def test_deep_damaged_and_odd_images(tmp_path, caplog):
-    cv2.imwrite(tmp_path / "1.png", numbered(7)[..., 0].astype(np.uint16) * 257)
+    cv2.imwrite(tmp_path / "1.png", number_tracklets(7)[..., 0].astype(np.uint16) * 257)
     (tmp_path / "2.png").touch()
-    cv2.imwrite(tmp_path / "3.png", numbered(3, (32, 32)))
+    cv2.imwrite(tmp_path / "3.png", number_tracklets(3, (32, 32)))
     view = open_view(tmp_path, "a")
     assert [number(image) for _, image in view.read([1, 2])] == [7, 0] and "frame 2 is damaged" in caplog.text
     with pytest.raises(InputError, match=r"3\.png is 32x32"):
@@ -205,6 +205,6 @@ def test_a_motchallenge_sequence_states_its_rate(tmp_path, caplog, line, rate):
     (tmp_path / "img1").mkdir()
     (tmp_path / "seqinfo.ini").write_text(f"[Sequence]\n{line}\nseqLength=2\n")
     for frame in (1, 2):
-        cv2.imwrite(tmp_path / f"img1/{frame}.jpg", numbered(frame))
+        cv2.imwrite(tmp_path / f"img1/{frame}.jpg", number_tracklets(frame))
     assert open_view(tmp_path / "img1", "a").times[1] == 1 / rate
     assert ("--fps" in caplog.text) == (rate == 30)

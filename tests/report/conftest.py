@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mvtrack.boxes import Boxes
-from mvtrack.io.video import open_view
+from mvtrack.io.video.view import open_view
 from mvtrack.report.encode import write_video
 from mvtrack.tables import Observation
 

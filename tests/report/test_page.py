@@ -11,7 +11,7 @@ import pytest
 
 from mvtrack.boxes import FILLED_SCORE, Boxes
 from mvtrack.classes import PERSON
-from mvtrack.io.video import View
+from mvtrack.io.video.view import View
 from mvtrack.report import thumbnails
 from mvtrack.report.page import MAX_LANES, write_page
 from mvtrack.tables import PairLink, Result

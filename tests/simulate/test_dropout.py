@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mvtrack.boxes import Boxes, iou
-from mvtrack.io.mot import read_folder
+from mvtrack.io.mot.files import read_folder
 from mvtrack.simulate.damage import damage_view
 from mvtrack.simulate.scene import Recording, drones
 from mvtrack.simulate.settings import Damage

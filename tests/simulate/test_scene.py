@@ -5,9 +5,9 @@ import pytest
 
 from mvtrack.boxes import NO_ID, iou
 from mvtrack.classes import PERSON
-from mvtrack.io.layouts import find_scenes
-from mvtrack.io.mot import read_folder
-from mvtrack.io.video import open_view
+from mvtrack.io.datasets.layouts import find_scenes
+from mvtrack.io.mot.files import read_folder
+from mvtrack.io.video.view import open_view
 from mvtrack.simulate.scene import Cast, Recording, drones, plaza, walkers
 from mvtrack.simulate.scene.cameras import aimed
 from mvtrack.simulate.scene.paths import STEP

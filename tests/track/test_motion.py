@@ -5,10 +5,10 @@ import pytest
 
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import CLASSES
+from mvtrack.observe.strong_score import strong_score
 from mvtrack.tables import Observation
+from mvtrack.track.box_shape import outline_noise
 from mvtrack.track.motion import track
-from mvtrack.track.outline import outline_noise
-from mvtrack.track.strength import strong_score
 
 FRAMES = np.arange(1, 31)
 

@@ -10,11 +10,11 @@ from mvtrack.associate.graph.encoders import Encoder, Still, load_encoder
 from mvtrack.associate.graph.local import BATCH, local_match
 from mvtrack.associate.graph.moments import choose_moments, tracked_rows
 from mvtrack.associate.graph.tally import MAPPED, Tally
-from mvtrack.associate.runs import tracklet_count
 from mvtrack.errors import InputError
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, PairLink
+from mvtrack.track.numbering import tracklet_count
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:

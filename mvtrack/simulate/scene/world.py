@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes, sizes
-from mvtrack.io.mot import write_mot
+from mvtrack.io.mot.files import write_mot
 from mvtrack.report.encode import write_video
 from mvtrack.simulate.scene.cameras import Camera
 from mvtrack.simulate.scene.ground import Ground

@@ -12,7 +12,7 @@ from PIL import Image
 from mvtrack.associate.graph.encoders import load_encoder
 from mvtrack.associate.graph.local import MAX_KEYS
 from mvtrack.boxes import NO_ID
-from mvtrack.io.mot import read_folder, write_mot
+from mvtrack.io.mot.files import read_folder, write_mot
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
 from mvtrack.pipeline import associate

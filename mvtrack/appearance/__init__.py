@@ -1,0 +1,1 @@
+"""What targets look like, and what that says about who they are."""

@@ -1,0 +1,1 @@
+"""Step 3: from all views' tracklets to their cameras and clocks."""

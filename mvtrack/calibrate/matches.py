@@ -1,0 +1,92 @@
+"""What a fitted map says about each pair of spots, and so about each pair of tracklets."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mvtrack.calibrate import homography
+from mvtrack.calibrate.homography import Projection
+from mvtrack.calibrate.samples import Pair
+from mvtrack.calibrate.smoother import Fit
+from mvtrack.joins import join, paired, unpaired
+from mvtrack.tables import Edges
+
+RIVALS = 6  # the nearest spots that are considered for each
+BOTH_SEEN = 1.2  # the log-odds that a target within both views' reach is found in both
+SUREST = 6.0  # the same at most, once the pair has shown how often that is so
+UNMATCHED = 5  # looks that are supposed to have failed, so that a few matches prove little
+FOR, AGAINST = 3.0, -3.0  # the most that one look can say
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Candidate matches between a pair's spots."""
+
+    pair: Pair
+    fit: Fit
+    a: np.ndarray
+    b: np.ndarray
+    ratio: np.ndarray  # the log-likelihood ratio against chance
+    log_odds: np.ndarray  # once rivals are allowed for
+    covered: np.ndarray  # for each of the first view's spots, whether it lies within the second's reach
+
+    @classmethod
+    def of(cls, pair: Pair, fit: Fit) -> Self:
+        first, second = pair.a, pair.b
+        seen = Projection.of(fit.maps[first.step], first)
+        distance, near = second.nearest(seen.xy, first.step, RIVALS, 1e3)
+        a, column = np.nonzero(np.isfinite(distance))
+        b = near[a, column]
+        doubt = seen.doubt(fit.covariance[first.step])
+        noise = (seen.noise[a] + second.noise[b]) * fit.roughness + doubt[a]
+        error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
+        ratio = homography.log_ratio(error, noise, growth, second.chance[b], pair.model)
+        ratio[first.kind[a] * second.kind[b] < 0] = -50
+        return cls(
+            pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)
+        )
+
+    def calibrated(self) -> Self:
+        """Where nearly all targets are matched, two that are left over near each other are probably one."""
+        matches = np.count_nonzero(self.log_odds > 0)
+        share = matches / (max(matches, np.count_nonzero(self.covered)) + UNMATCHED / self.pair.share)
+        prior = np.log(max(share / (1 - share) ** 2, np.exp(BOTH_SEEN)))
+        return replace(self, log_odds=_against_rivals(self.a, self.b, self.ratio + min(prior, SUREST)))
+
+    @cached_property
+    def _tracklet_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(
+            paired(self.pair.a.tracklet[self.a], self.pair.b.tracklet[self.b]), return_inverse=True
+        )
+
+    @cached_property
+    def looks(self) -> np.ndarray:
+        """Each candidate's part in the evidence about its tracklets."""
+        return np.clip(self.log_odds, AGAINST, FOR) * self.pair.share
+
+    @cached_property
+    def edges(self) -> Edges:
+        keys, which = self._tracklet_pairs
+        return Edges(*unpaired(keys), np.bincount(which, self.looks, len(keys)))
+
+    @cached_property
+    def matched(self) -> np.ndarray:
+        """Which candidates are likely, both at their step and over their tracklets' time together."""
+        return (self.log_odds > 0) & (self.edges.log_odds[self._tracklet_pairs[1]] > 0)
+
+
+def _against_rivals(a: np.ndarray, b: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """The log-odds of each match given that a spot has at most one, by belief propagation."""
+    odds, free = np.exp(log_odds), np.ones(len(a))
+    for _ in range(6):
+        claim = odds * free
+        offer = odds / (1 + np.bincount(a, claim)[a] - claim)
+        free = 1 / (1 + np.bincount(b, offer)[b] - offer)
+    return np.log(offer * free + 1e-30)
+
+
+def rows_of(pair: Pair, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the spots that have the same label, `a` or `b`, at the same step."""
+    return join(paired(pair.a.step, a), paired(pair.b.step, b))

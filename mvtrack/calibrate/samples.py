@@ -1,0 +1,206 @@
+"""Tracklets as paths on the ground, and where they are at chosen times."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.spatial import ConvexHull, KDTree
+
+from mvtrack.geometry.ground_plane import Ground
+from mvtrack.joins import paired, spread
+from mvtrack.tables import Observation
+from mvtrack.track.index import TrackIndex
+
+APART = 1e6  # ground units between steps, so that one tree of neighbours serves all steps
+CROWD_RADIUS = 2.5  # ground units
+SMOOTH = 0.2  # seconds on either side
+ECHO = 0.4  # seconds for which a box's error lasts
+
+
+def workers(places: np.ndarray) -> int:
+    """The threads that a search of a tree for so many places repays."""
+    return min(1 + places.size // 6000, 2)
+
+
+@dataclass(frozen=True)
+class Spots:
+    """Where a view's targets are at each of several steps, sorted by step."""
+
+    step: np.ndarray
+    tracklet: np.ndarray
+    kind: np.ndarray
+    xy: np.ndarray  # (N, 2)
+    noise: np.ndarray  # (N, 3) the covariance's xx, xy and yy
+    size: np.ndarray  # the log of the size on the ground
+    velocity: np.ndarray  # (N, 2) ground units a second
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        columns = (self.step, self.tracklet, self.kind, self.xy, self.noise, self.size, self.velocity)
+        return type(self)(*(column[rows] for column in columns))
+
+    def rows(self, step: int) -> slice:
+        return slice(*self.step.searchsorted([step, step + 1]).tolist())
+
+    def later(self, steps: int) -> np.ndarray:
+        """The row of each spot's tracklet some steps later, or -1."""
+        keys, wanted = paired(self.step, self.tracklet), paired(self.step + steps, self.tracklet)
+        rows = np.minimum(keys.searchsorted(wanted), len(self) - 1)
+        return np.where(keys[rows] == wanted, rows, -1)
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(np.column_stack([self.xy, self.step * APART]), balanced_tree=False)
+
+    def nearest(
+        self, xy: np.ndarray, step: np.ndarray, k: int, reach: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The distances and rows (..., k) of the spots nearest to each place at its step, within `reach`."""
+        places = np.concatenate([xy, np.broadcast_to(step, xy.shape[:-1])[..., None] * APART], axis=-1)
+        return self.tree.query(places, range(1, k + 1), distance_upper_bound=reach, workers=workers(places))
+
+    @cached_property
+    def chance(self) -> np.ndarray:
+        """The log density of targets around each spot: how easily something lands on one by accident."""
+        distance = self.nearest(self.xy, self.step, 6, 3 * CROWD_RADIUS)[0] / CROWD_RADIUS
+        return np.log(np.exp(-(distance**2) / 2).sum(axis=1) / (2 * np.pi * CROWD_RADIUS**2))
+
+
+@dataclass(frozen=True)
+class Paths:
+    """One view's tracklets on its ground, whose origin is moved to the middle of them."""
+
+    ground: Ground
+    origin: np.ndarray
+    runs: TrackIndex
+    time: np.ndarray  # of each of `runs.rows`
+    places: np.ndarray  # (N, 8) the columns of `Ground.place`, then the velocity
+    kinds: np.ndarray  # of each run
+    period: float  # seconds between frames
+
+    @classmethod
+    def of(cls, view: Observation, upright: bool) -> Self:
+        runs = TrackIndex.of(view.boxes)
+        view = _smoothed(view, runs)
+        ground = Ground.of(view, upright)
+        places = ground.place(view)[runs.rows]
+        origin = np.median(places[:, :2], axis=0)
+        places[:, :2] -= origin
+        period = float(np.median(np.diff(view.times))) if len(view.times) > 1 else 1.0
+        time = view.time_of(view.boxes.frame[runs.rows])
+        paths = cls(ground, origin, runs, time, places, runs.kinds(view.boxes), period)
+        moved = paths.at(runs.run, time + ECHO)[:, :2] - paths.at(runs.run, time - ECHO)[:, :2]
+        seconds = np.minimum(time + ECHO, time[runs.stop - 1][runs.run]) - np.maximum(
+            time - ECHO, time[runs.start][runs.run]
+        )
+        return replace(paths, places=np.hstack([places, moved / np.maximum(seconds, ECHO / 2)[:, None]]))
+
+    @cached_property
+    def radius(self) -> float:
+        """The typical distance of a target from the origin."""
+        return max(float(np.median(np.linalg.norm(self.places[:, :2], axis=1))), 2.0)
+
+    @cached_property
+    def borders(self) -> np.ndarray:
+        """(3, M) the lines around the part of the ground where this view finds targets; negative inside."""
+        corners = self.places[:: len(self.places) // 2000 + 1, None, :2] + 0.1 * np.array(
+            [[1, 0], [-1, 1], [-1, -1]]
+        )
+        return ConvexHull(corners.reshape(-1, 2)).equations.T
+
+    def covers(self, xy: np.ndarray) -> np.ndarray:
+        return (xy @ self.borders[:2] + self.borders[2]).max(axis=-1) < 0
+
+    @cached_property
+    def _clock(self) -> tuple[np.ndarray, np.ndarray]:
+        """The runs laid end to end in time, so that one search serves them all; and each run's delay."""
+        delay = np.arange(len(self.runs.ids)) * (np.ptp(self.time) + 1)
+        return self.time + delay[self.runs.run], delay
+
+    def at(self, run: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """The places of runs at any times; before and after a run, those of its ends."""
+        clock, delay = self._clock
+        start, last = self.runs.start[run], self.runs.stop[run] - 1
+        time = np.clip(time + delay[run], clock[start], clock[last])
+        before = np.clip(clock.searchsorted(time, "right") - 1, start, last)
+        after = np.minimum(before + 1, last)
+        share = ((time - clock[before]) / np.maximum(clock[after] - clock[before], 1e-9))[:, None]
+        return (1 - share) * self.places[before] + share * self.places[after]
+
+    def sample(self, times: np.ndarray) -> Spots:
+        begins, ends = self.time[self.runs.start], self.time[self.runs.stop - 1]
+        run, step = spread(*times.searchsorted([begins - self.period / 2, ends + self.period / 2]))
+        order = np.argsort(step, kind="stable")
+        run, step = run[order], step[order]
+        places = self.at(run, times[step])
+        return Spots(
+            step,
+            self.runs.ids[run],
+            self.kinds[run],
+            places[:, :2],
+            places[:, 2:5],
+            places[:, 5],
+            places[:, 6:],
+        )
+
+    @cached_property
+    def speed(self) -> float:
+        """Of the faster targets, in ground units a second."""
+        return float(np.quantile(np.linalg.norm(self.places[:, 6:], axis=1), 0.7))
+
+
+def _smoothed(view: Observation, runs: TrackIndex) -> Observation:
+    """The view with each tracked box on the straight line through its neighbours in time."""
+    first, last = runs.window(int(SMOOTH / view.seconds_per_look + 0.5))
+    xyxy, frame = view.boxes.xyxy.copy(), view.boxes.frame[runs.rows, None]
+    frame = frame - frame[runs.start][runs.run]
+
+    def around(values: np.ndarray) -> np.ndarray:
+        total = values.cumsum(axis=0)
+        return (total[last] - total[first] + values[first]) / (last - first + 1)[:, None]
+
+    middle, mean = around(frame), around(xyxy[runs.rows])
+    slope = (around(frame * xyxy[runs.rows]) - middle * mean) / (around(frame**2) - middle**2 + 1e-3)
+    # A size changes slowly, so only the centre follows the slope.
+    xyxy[runs.rows] = mean + np.tile((slope[:, :2] + slope[:, 2:]) / 2, 2) * (frame - middle)
+    return view.with_boxes(replace(view.boxes, xyxy=xyxy))
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two views sampled at the steps in which both have targets."""
+
+    first: Paths
+    second: Paths
+    offset: float  # seconds added to the second view's times
+    times: np.ndarray
+    a: Spots
+    b: Spots
+
+    @classmethod
+    def of(cls, first: Paths, second: Paths, offset: float, seconds: float) -> Self:
+        """Sampled at the first view's frames, about `seconds` apart."""
+        times = np.unique(first.time)
+        times = times[np.unique((times - times[0] + 1e-6) // seconds, return_index=True)[1]]
+        return cls.at(first, second, offset, times)
+
+    @classmethod
+    def at(cls, first: Paths, second: Paths, offset: float, times: np.ndarray) -> Self:
+        times = times[np.unique(second.sample(times - offset).step)]
+        return cls(first, second, offset, times, first.sample(times), second.sample(times - offset))
+
+    @cached_property
+    def share(self) -> float:
+        """How much of an independent look one step is."""
+        return min(float(np.median(np.diff(self.times))) / ECHO, 1.0) if len(self.times) > 1 else 1.0
+
+    @property
+    def model(self) -> str:
+        return self.model_of(self.first, self.second)
+
+    @staticmethod
+    def model_of(first: Paths, second: Paths) -> str:
+        return ("above", "mixed", "upright")[first.ground.upright + second.ground.upright]

@@ -1,0 +1,131 @@
+"""The constant offset between two views' clocks, from their tracks alone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from mvtrack.calibrate.hypotheses import LATER, Guesser
+from mvtrack.calibrate.link_test import movement
+from mvtrack.calibrate.matches import Evidence
+from mvtrack.calibrate.pairing import Pairing, best, step_seconds
+from mvtrack.calibrate.samples import Pair, Paths
+from mvtrack.calibrate.smoother import fit
+from mvtrack.joins import join, paired
+
+WINDOWS = 16  # moments from which offsets are guessed
+TRIES = 45  # segments laid for each moment and step of offset
+SEARCHES = 7  # at other offsets than none
+SCAN_STEPS = 16  # at which an offset is scored
+EXACT_STEPS = (32, 128)  # the same for the last refinement, in a short clip and a long one
+SCAN_REACH = 10.0  # seconds from a try, past which its matches say nothing
+LIKELY_SHARE = 0.4  # of moving targets matched, under which parked ones may be all that links
+HOLD = 6  # still targets a step that hold a map by themselves
+KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offset must beat none
+KEEP_SLOW = 0.12  # the most that the latter may be, as a share, among people
+
+
+def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: float) -> Pairing | None:
+    """For views that are not sure of their link as they are, the best one within `limit` seconds.
+
+    A map that is partly right at a wrong offset points to a better one, so each try is followed up.
+    """
+    seconds = step_seconds(first, second)
+    limit = min(limit, max(first.time.max() - second.time.min(), second.time.max() - first.time.min()))
+    reach, tried = int(limit / seconds), {0: in_step}
+
+    def follow_up(shift: int) -> None:
+        while (pairing := tried[shift]) and not pairing.verdict.sure and pairing.evidence.matched.any():
+            gain, near = _gain(pairing, SCAN_STEPS), int(SCAN_REACH / seconds)
+            scanned = range(max(shift - near, -reach), min(shift + near, reach) + 1)
+            shift = max([shift, *scanned], key=lambda steps: gain(steps * seconds))
+            if not search(shift):
+                return
+
+    def search(shift: int) -> bool:
+        if fresh := shift not in tried and len(tried) <= SEARCHES:
+            tried[shift] = Pairing.searched(first, second, shift * seconds)
+        return fresh
+
+    def settled() -> bool:
+        return any(p and p.verdict.strong and p.verdict.share > LIKELY_SHARE for p in tried.values())
+
+    follow_up(0)
+    for shift in () if settled() else _guessed_shifts(first, second, seconds, reach):
+        if not settled() and search(shift):
+            follow_up(shift)
+    found = best(*tried.values())
+    if found is None or settled():
+        return found
+    # Fast targets match only within a step of the true offset, so the best try may be just beside it.
+    beside = {round(found.pair.offset / seconds) + side for side in (-1, 1)} - tried.keys()
+    shifts = [shift for shift in sorted(beside) if abs(shift) <= reach]
+    return best(found, *(Pairing.searched(first, second, shift * seconds) for shift in shifts))
+
+
+def _guessed_shifts(first: Paths, second: Paths, seconds: float, reach: int) -> list[int]:
+    """The offsets, in steps, at which guessed maps fit best."""
+    limit = reach * seconds
+    start, stop = max(first.time.min(), second.time.min()), min(first.time.max(), second.time.max())
+    times = np.arange(start - limit, stop + limit, seconds)
+    a, b = first.sample(times), second.sample(times)
+    if not (reach and len(a) and len(b)):
+        return []
+    guess, profile = Guesser(a, b, Pair.model_of(first, second)), np.zeros(2 * reach + 1)
+    for step in np.unique(a.step[np.linspace(0, len(a) - 1, WINDOWS + 2).astype(int)[1:-1]]):
+        found = guess(step, TRIES * len(profile), reach, (0, LATER, 2 * LATER))
+        scores = np.zeros(len(profile))
+        np.maximum.at(scores, found.shift + reach, found.score)
+        profile += (scores + maximum_filter1d(scores, 3)) ** 2
+    profile[reach] = 0  # which has been tried
+    peaks = np.flatnonzero((profile == maximum_filter1d(profile, 3)) & (profile > 0))
+    return (reach - peaks[np.argsort(-profile[peaks], kind="stable")]).tolist()
+
+
+def exact_offset(pairing: Pairing, limit: float) -> float:
+    """A pairing's offset, from a step down to a frame. Views are in step unless that is clearly worse."""
+    pair = pairing.pair
+    gain = _gain(pairing, int(np.clip(len(pair.times) / 2, *EXACT_STEPS)))
+    offset, spacing = pair.offset, step_seconds(pair.first, pair.second)
+    while spacing > pair.second.period / 2:
+        better = max(np.clip([offset, offset - spacing, offset + spacing], -limit, limit), key=gain)
+        offset, spacing = better, spacing / 2 if better == offset else spacing
+    # Strollers count for little at any offset. From above, so does the jitter of parked vehicles.
+    margin = KEEP_GAIN if pair.model == "above" else min(KEEP_GAIN, KEEP_SLOW * gain(0.0))
+    return float(offset) if gain(offset) > (1 + KEEP) * gain(0.0) + margin else 0.0
+
+
+def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
+    """How much of the targets' movement an offset explains, judged at `count` steps.
+
+    Targets that stand still match at any offset. They hold the map while the moving ones are tried.
+    """
+    evidence, pair = pairing.evidence, pairing.pair
+    agreed = evidence.edges.log_odds > 0
+    ours, theirs = evidence.edges.a[agreed], evidence.edges.b[agreed]
+    steps = pair.a.step[evidence.a[evidence.matched]]
+    times = pair.times[np.unique(steps[:: len(steps) // count + 1])]
+    spots = pair.first.sample(times)
+    weights, keys = movement(spots, pair.model), paired(spots.step, spots.tracklet)
+
+    @cache
+    def gain(offset: float) -> float:
+        shifted = Pair.at(pair.first, pair.second, offset, times)
+        step = times.searchsorted(shifted.times)[shifted.a.step]
+        weight = weights[keys.searchsorted(paired(step, shifted.a.tracklet))]
+        rows, which = join(shifted.a.tracklet, ours)
+        a, b = join(paired(shifted.a.step[rows], theirs[which]), paired(shifted.b.step, shifted.b.tracklet))
+        if len(a) < 3:
+            return 0.0
+        a, still = rows[a], weight[rows[a]] < 0.5
+        if still.sum() > max(len(a) / 2, HOLD * len(shifted.times)):
+            a, b = a[still], b[still]
+        start = evidence.fit.maps[pair.times.searchsorted(shifted.times)]
+        fitted = fit(shifted, a, b, start, (evidence.fit.rate,))
+        found = Evidence.of(shifted, replace(fitted, roughness=evidence.fit.roughness))
+        explained = np.maximum(found.ratio, 0) * (found.log_odds > 0) @ weight[found.a]
+        return float(explained * np.sqrt(weights.sum() / (weight.sum() + 1)))
+
+    return gain

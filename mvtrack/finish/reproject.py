@@ -1,0 +1,171 @@
+"""Restores a target that one view misses from a view that sees it, where that is more often right than wrong.
+
+The map places the target. The errors that the map makes on similar, matched boxes then correct its box, and
+the same correction, tried on matched boxes, tells how often it can be trusted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
+from mvtrack.calibrate.homography import carry, interpolated
+from mvtrack.calibrate.matches import rows_of
+from mvtrack.calibrate.pairing import step_seconds
+from mvtrack.calibrate.samples import Pair, Paths, workers
+from mvtrack.calibrate.smoother import fit
+from mvtrack.finish.overlap import worst_overlap
+from mvtrack.geometry.ground_plane import at_edges, looks_upright
+from mvtrack.joins import join, paired
+from mvtrack.tables import Observation, PairLink
+from mvtrack.track.index import TrackIndex, surest
+from mvtrack.track.kalman import measure
+
+MIN_SHARED = 4  # matched spots
+STEADY = 0.5  # seconds for which the source must have been followed
+EXAMPLES = 16  # of the matched boxes most like a missing one
+EXAMPLE_EVERY = 0.2  # seconds
+SECONDS, UNITS, SHAPE = 1.0, 3.0, 0.15  # the differences that make an example equally less alike
+FARTHEST = 4.0  # in those differences, the nearest example
+HELD_OUT = 1.0  # seconds of a target's own examples that are withheld when it is tried
+RELIABLE = 0.6  # the share of tried boxes that must reach SAME_BOX
+SAME_BOX = 0.5  # IoU
+IN_FRAME = 0.3  # the share of a box that must lie within the frame
+OFTEN_MISSED = 0.3  # misses for each target that both views show
+NEAR_END = 0.15  # seconds
+TAKEN = 0.65  # the IoU with a track from which a place is taken
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A view's tracks on its ground."""
+
+    view: Observation
+    paths: Paths  # of unbroken stretches
+    identity: np.ndarray  # of each stretch
+
+    @classmethod
+    def of(cls, view: Observation) -> Self:
+        upright = looks_upright(view)
+        view = view if upright else _uncut(view)
+        runs, stretch = TrackIndex.of(view.boxes), np.zeros(len(view.boxes), int)
+        starts = (np.diff(view.boxes.frame[runs.rows], prepend=0) != 1) | (np.diff(runs.run, prepend=-1) != 0)
+        stretch[runs.rows] = starts.cumsum() - 1
+        broken = view.with_boxes(view.boxes.with_ids(stretch))
+        return cls(view, Paths.of(broken, upright), view.boxes.id[runs.rows[starts]])
+
+
+def _uncut(view: Observation) -> Observation:
+    """The view with boxes that the frame cuts grown to a typical size, which brings their centres nearer."""
+    xyxy = view.boxes.xyxy
+    lack = np.maximum(np.median(np.sqrt(areas(xyxy))) - sizes(xyxy), 0)
+    return view.with_boxes(replace(view.boxes, xyxy=xyxy + np.hstack([-lack, lack]) * at_edges(view)))
+
+
+def recovered(
+    views: Sequence[Observation], links: Sequence[PairLink], spare: Sequence[Boxes]
+) -> list[Observation]:
+    """The views with what their linked views restore. A `spare` detection at the place lends its outline."""
+    pairs = [{link.first, link.second} for link in links if link.linked]
+    placed = {
+        view.name: Placed.of(view) for view in views if len(view.boxes) and view.name in set().union(*pairs)
+    }
+    result = []
+    for view, weak in zip(views, spare, strict=True):
+        sources = [placed[name] for name in placed if {name, view.name} in pairs and view.name in placed]
+        boxes = surest(Boxes.concatenate([_predict(source, placed[view.name], weak) for source in sources]))
+        both = Boxes.concatenate([replace(view.boxes, score=np.full(len(view.boxes), np.inf)), boxes])
+        boxes = both[np.isfinite(both.score) & (worst_overlap(both, both.score, iou) < TAKEN)]
+        lender = _best_spare(boxes.frame, boxes.xyxy, weak)
+        boxes.xyxy[lender >= 0], boxes.score[:] = weak.xyxy[lender[lender >= 0]], RECOVERED_SCORE
+        result.append(view.with_boxes(Boxes.concatenate([view.boxes, boxes])))
+    return result
+
+
+def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
+    """Boxes for the source's identities that the target lacks, scored by their chance to be right."""
+    pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
+    a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
+    view, runs = target.view, source.paths.runs
+
+    # Each of the target's frames, with each box that the source has at that time.
+    shown = source.view.frame_at(view.times)
+    shown[np.abs(source.view.time_of(shown) - view.times) > source.paths.period] = 0
+    index, place = join(shown, source.view.boxes.frame[runs.rows])
+    identity = source.identity[runs.run[place]]
+    found, rows = join(paired(identity, index + view.first), paired(view.boxes.id, view.boxes.frame))
+    steady = min(round(STEADY / source.paths.period), len(source.view.times))
+    wanted = (runs.stop - runs.start)[runs.run[place]] >= steady
+    wanted[found] = False
+    spaced = index[found] % max(round(EXAMPLE_EVERY / target.paths.period), 1) == 0
+    known, true = np.count_nonzero(spaced), view.boxes.xyxy[rows[spaced]]
+    if len(a) < MIN_SHARED or known < MIN_SHARED or not wanted.any():
+        return Boxes.of([], [])
+
+    used = np.append(found[spaced], np.flatnonzero(wanted))
+    index, identity, places = index[used], identity[used], source.paths.places[place[used]]
+    boxes, time = source.view.boxes[runs.rows[place[used]]], view.times[index]
+    maps = interpolated(fit(pair, a, b).maps, pair.times, time)
+    landed = carry(maps, places[:, :2])[0]
+    shape = measure(boxes.xyxy)[:, 2:]
+    shape += places[:, 5:6] - shape.mean(axis=1, keepdims=True)
+    traits = np.column_stack([time / SECONDS, places[:, :2] / UNITS, shape / SHAPE])
+    xyxy, chance, distance = _corrected(
+        *target.paths.ground.pixel(landed + target.paths.origin), traits, identity, true
+    )
+
+    visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), index + view.first
+    keep = (chance > RELIABLE) & (areas(visible) > IN_FRAME * areas(xyxy))
+    keep[:known] = False
+    if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
+        keep &= target.paths.covers(landed) & (distance < FARTHEST)
+        # Some targets are hidden from a view for good. A miss means more where misses are common.
+        if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
+            keep &= _within_track(view, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
+    return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])
+
+
+def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:
+    """Whether each frame lies within its identity's track. One that nears an end of the clip reaches it."""
+    runs, time = TrackIndex.of(view.boxes), view.time_of(frame)
+    begins, ends = (view.time_of(view.boxes.frame[rows]) for rows in (runs.first, runs.last))
+    begins[begins < view.times[0] + NEAR_END], ends[ends > view.times[-1] - NEAR_END] = -np.inf, np.inf
+    run = np.minimum(runs.ids.searchsorted(identity), len(runs.ids) - 1)
+    return (runs.ids[run] == identity) & (begins[run] < time) & (time < ends[run])
+
+
+def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray:
+    """For each box, the row of the spare detection that shows the same thing, or -1."""
+    i, j = join(frame, spare.frame)
+    overlap, best = iou(xyxy[i], spare.xyxy[j]), np.full(len(frame), -1)
+    best_last = np.argsort(overlap, kind="stable")[np.count_nonzero(overlap < SAME_BOX) :]
+    best[i[best_last]] = j[best_last]
+    return best
+
+
+def _corrected(
+    anchor: np.ndarray, size: np.ndarray, traits: np.ndarray, identity: np.ndarray, true: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A box at each anchor, its chance to be right, and how far off its nearest example is.
+
+    The first `len(true)` are the examples.
+    """
+    known, size, measured = len(true), size[:, None], measure(true)
+    errors = np.hstack(
+        [(measured[:, :2] - anchor[:known]) / size[:known], measured[:, 2:] - np.log(size[:known])]
+    )
+    ranks = range(1, min(EXAMPLES, known) + 1)
+    distance, example = KDTree(traits[:known]).query(traits, ranks, workers=workers(traits))
+    own = identity[example] == identity[:, None]
+    weight = np.where(own, 4, 1) / (0.3 + distance**2) ** 2
+    recent = np.abs(traits[example[:known], 0] - traits[:known, :1]) < HELD_OUT / SECONDS
+    weight[:known][own[:known] & recent] = 1e-12
+    weight /= weight.sum(axis=1, keepdims=True)
+    error = np.column_stack([(weight * column[example]).sum(axis=1) for column in errors.T])
+    centre, half = anchor + error[:, :2] * size, np.exp(error[:, 2:]) * size / 2
+    xyxy = np.hstack([centre - half, centre + half])
+    hits = iou(xyxy[:known], true) >= SAME_BOX
+    return xyxy, ((weight * hits[example]).sum(axis=1) + hits.mean()) / 2, distance[:, 0]

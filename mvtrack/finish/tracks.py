@@ -1,0 +1,39 @@
+"""From clustered tracklets to finished tracks: numbered from 1, of one class each, with their gaps filled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mvtrack.boxes import NO_ID
+from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.finish.clutter import without_clutter
+from mvtrack.finish.interpolate import carried, filled, steadied
+from mvtrack.finish.reproject import recovered
+from mvtrack.tables import Observation, PairLink
+from mvtrack.track.index import surest
+from mvtrack.track.numbering import first_times, relabel, tracklet_count
+
+
+def finish(
+    views: Sequence[Observation], identity: np.ndarray, links: Sequence[PairLink], fill: bool
+) -> list[Observation]:
+    identity = without_clutter(views, identity)
+    views = [relabel(view.with_boxes(view.boxes.without_appearance()), identity) for view in views]
+    spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
+    views = [carried(steadied(view.with_boxes(surest(view.boxes)))) for view in views]
+    if fill:
+        views = recovered([filled(view, views) for view in views], links, spare)
+    return _named(views)
+
+
+def _named(views: Sequence[Observation]) -> list[Observation]:
+    """Identities numbered in their order of appearance, each with the class that its boxes vote for."""
+    count, labels = tracklet_count(views), np.array([UNKNOWN, *CLASSES.values()])
+    appears, votes = first_times(views), np.zeros((count, len(labels)))
+    for view in views:
+        for column, label in enumerate(labels[1:], 1):
+            votes[:, column] += np.bincount(view.boxes.id[view.boxes.label == label], minlength=count)
+    number, voted = np.argsort(np.argsort(appears, kind="stable")) + 1, labels[votes.argmax(axis=1)]
+    tracks = [replace(view.boxes, id=number[view.boxes.id], label=voted[view.boxes.id]) for view in views]
+    return [view.with_boxes(t[np.lexsort((t.id, t.frame))]) for view, t in zip(views, tracks, strict=True)]

@@ -1,0 +1,1 @@
+"""The layouts and label formats of data sets and labelling tools."""

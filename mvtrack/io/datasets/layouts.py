@@ -1,0 +1,190 @@
+"""Finds scenes and their views on disk: our own layout, DIVOTrack, MDMT and MOTChallenge."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from mvtrack.boxes import Boxes
+from mvtrack.errors import InputError
+from mvtrack.io.bounds import check_view_count
+from mvtrack.io.datasets.divotrack import label_folders
+from mvtrack.io.mot.files import listed_mot_files, mot_files, read_files
+from mvtrack.io.mot.truth import read_truth
+from mvtrack.io.names import (
+    IMAGE_SUFFIXES,
+    RECORD,
+    VIDEO_SUFFIXES,
+    entries,
+    files_in,
+    folders_in,
+    natural_order,
+)
+from mvtrack.io.view_names import folder_name, named_views, sequence_of
+
+File = TypeVar("File")
+
+DEPTH = 4  # folders searched below the one given; DIVOTrack's views lie that deep
+DIVOTRACK_VIEW = re.compile(r"(.+)_View\d+")
+MDMT_VIEW = re.compile(r"(\d+)-([12])")
+NUMBERED_VIEW = re.compile(r"(?i)(view|cam|camera|c|drone)[-_ ]?\d+")
+MOTCHALLENGE_SEQUENCE = re.compile(r"MOT\d\d-\d\d.*")
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    folder: Path  # in which the scene lies
+    views: dict[str, Path] = field(default_factory=dict)  # a video or an image folder by view; may be empty
+    truth_files: dict[str, Path] = field(default_factory=dict)
+
+    def truth(self, read_as: Sequence[str] = ()) -> dict[str, Boxes]:
+        """The true boxes that count, with the visible fraction as their score."""
+        if not self.truth_files:
+            raise InputError(
+                f"scene {self.name} in {self.folder} has no truth: expected one file a view, gt/<view>.txt"
+            )
+        return {name: truth.counted for name, truth in read_truth(self.truth_files, read_as).items()}
+
+
+def find_scenes(path: Path) -> list[Scene]:
+    """The scene that `path` is, or the scenes below it. A folder of MOT files is a scene with truth alone."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if path.is_file():
+        name = folder_name(path.absolute().parent.parent) if path.stem == "gt" else path.stem
+        if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
+            return [Scene(name, path, views={name: path})]
+        return [Scene(name, path, truth_files={name: path})]
+    scenes = [] if (path / RECORD).exists() else _merged(_footage(path, DEPTH))
+    scenes = scenes or _merged(_bare_truth(path, DEPTH))
+    if not scenes:
+        raise InputError(f"{path} holds no scene: no videos, image folders or MOT files")
+    names = Counter(scene.name for scene in scenes)  # DIVOTrack's splits share their scenes' names
+    return [replace(s, name=f"{folder_name(s.folder)}/{s.name}") if names[s.name] > 1 else s for s in scenes]
+
+
+def name_views(paths: Sequence[Path]) -> dict[str, Path]:
+    """The views that VIEW arguments stand for, under names that differ, in the order given."""
+    paths = [Path(path) for path in paths]
+    if len(paths) == 1 and paths[0].is_dir():
+        scenes = _merged(_footage(paths[0], DEPTH))
+        if not (scenes := [scene for scene in scenes if scene.views]):
+            raise InputError(f"{paths[0]} holds no videos and no images")
+        if len(scenes) > 1:
+            views = " ".join(str(sequence_of(view)) for view in scenes[0].views.values())
+            raise InputError(
+                f"{paths[0]} holds {len(scenes)} scenes: give one scene's views, such as {views}"
+            )
+        paths = list(scenes[0].views.values())
+    check_view_count(len(paths))
+    for path, count in Counter(path.resolve() for path in paths).items():
+        if count > 1:
+            raise InputError(f"{path} is given twice")
+    return named_views([path / "img1" if (path / "img1").is_dir() else path for path in paths])
+
+
+def read_views(folder: Path, names: Iterable[str], read_as: Sequence[str] = ()) -> dict[str, Boxes]:
+    """The boxes of the named views from a folder of MOT files."""
+    views, files = list(names), mot_files(Path(folder))
+    if len(views) == 1 and (Path(folder).is_file() or list(files) == ["det"]):  # as in MOTChallenge
+        files = dict(zip(views, files.values(), strict=True))
+    return read_files(files_for(views, files, folder), read_as)
+
+
+def files_for(views: Iterable[str], files: Mapping[str, File], folder: object) -> dict[str, File]:
+    """Each view's file among those of one scene."""
+    found = {}
+    for view in views:
+        # CrossMOT writes View1.txt for Circle_View1.
+        short = view.rpartition("_")[2] if DIVOTRACK_VIEW.fullmatch(view) else view
+        if (name := view if view in files else short) not in files:
+            raise InputError(
+                f"view '{view}' is missing from {folder}, which has {', '.join(files)}: "
+                f"add {view}.txt, an empty one if nothing was found in that view"
+            )
+        found[view] = name
+    if others := [name for name in files if name not in found.values()]:
+        logging.getLogger(__name__).warning(f"{folder}: left out {', '.join(others)}: no view has that name")
+    return {view: files[name] for view, name in found.items()}
+
+
+def scene_of(view: str) -> str | None:
+    """The scene to which a data set's name for a view belongs."""
+    if match := DIVOTRACK_VIEW.fullmatch(view) or MDMT_VIEW.fullmatch(view):
+        return match[1]
+    return view if MOTCHALLENGE_SEQUENCE.fullmatch(view) else None
+
+
+def _footage(folder: Path, depth: int) -> Iterator[Scene]:
+    """The scenes with pixels or a gt/ folder. A data set's scene comes one view at a time."""
+    name, parent = folder_name(folder), folder.absolute().parent
+    if (folder / "img1").is_dir() or (folder / "gt" / "gt.txt").is_file():
+        scene = folder_name(parent) if NUMBERED_VIEW.fullmatch(name) else scene_of(name) or name
+        views = {name: folder / "img1"} if _has_images(folder / "img1") else {}
+        truth = _first_file(
+            name, [folder / "gt" / "gt.txt", *(label_folders(folder / "img1") if views else ())]
+        )
+        if views or truth:
+            yield Scene(scene, parent, views, truth)
+        return
+    if _is_mdmt(folder) and _has_images(folder):
+        files = (root / "new_xml" / parent.name / f"{name}.xml" for root in parent.parents[:3])
+        yield Scene(scene_of(name) or name, parent.parent, {name: folder}, _first_file(name, files))
+        return
+    inner = [path for path in folders_in(folder) if not (path / RECORD).exists()]
+    videos, truth = files_in(folder, VIDEO_SUFFIXES), listed_mot_files(folder / "gt")
+    stills = [path for path in inner if path.name not in ("gt", "det") and _is_image_view(path)]
+    if videos or stills or truth:
+        yield Scene(name, parent, named_views(sorted(videos + stills, key=natural_order)), truth)
+        return
+    below = [scene for path in inner if depth for scene in _footage(path, depth - 1)]
+    yield from below
+    if not below and _has_images(folder):
+        yield Scene(name, parent, named_views([folder]))
+
+
+def _bare_truth(folder: Path, depth: int) -> Iterator[Scene]:
+    files = listed_mot_files(folder) or {path.stem: path for path in files_in(folder, {".xml"})}
+    for view, path in files.items():
+        if all(map(scene_of, files)):
+            home = folder.absolute().parent if _is_mdmt(path) else folder
+            yield Scene(scene_of(view) or view, home, truth_files={view: path})
+        else:
+            home = folder.absolute().parent if folder_name(folder) == "gt" else folder
+            yield Scene(folder_name(home), home.absolute().parent, truth_files={view: path})
+    if depth and not files:
+        for path in folders_in(folder):
+            yield from _bare_truth(path, depth - 1)
+
+
+def _merged(parts: Iterable[Scene]) -> list[Scene]:
+    scenes: dict[tuple[Path, str], Scene] = {}
+    for part in parts:
+        whole = scenes.setdefault((part.folder, part.name), part)
+        whole.views.update(part.views)
+        whole.truth_files.update(part.truth_files)
+    return list(scenes.values())
+
+
+def _first_file(view: str, paths: Iterable[Path]) -> dict[str, Path]:
+    return next(({view: path} for path in paths if path.exists()), {})
+
+
+def _is_mdmt(path: Path) -> bool:
+    match = MDMT_VIEW.fullmatch(path.stem)
+    return match is not None and match[2] == path.absolute().parent.name
+
+
+def _has_images(folder: Path) -> bool:
+    return any(path.suffix.lower() in IMAGE_SUFFIXES for path in entries(folder))
+
+
+def _is_image_view(folder: Path) -> bool:
+    """A folder of frames, and not a scene that has a stray picture."""
+    scene = _is_mdmt(folder) or files_in(folder, VIDEO_SUFFIXES) or (folder / "gt").is_dir()
+    return not scene and not (folder / "img1").is_dir() and _has_images(folder)

@@ -1,0 +1,1 @@
+"""Boxes in MOT files and arrays."""

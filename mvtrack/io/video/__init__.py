@@ -1,0 +1,1 @@
+"""Frames and their times, from videos, image folders and arrays."""

@@ -1,0 +1,66 @@
+"""What the boxes that a user supplies tell about the detector and the video that they came from."""
+
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mvtrack.boxes import Boxes, centres
+from mvtrack.observe.strong_score import strong_score
+from mvtrack.tables import Observation
+
+if TYPE_CHECKING:
+    from mvtrack.io.video.view import View
+
+logger = logging.getLogger(__name__)
+
+LONGEST_SKIP = 24  # frames between keyframes; a longer run without boxes is an empty scene, unless regular
+WORST_RECALL = 0.5  # of a detector that looks at every frame
+EXCESS = 0.15  # the share of steps that skip frames, beyond what that detector's misses explain
+FEWEST_SKIPS = 3
+OUTSIDE = 0.2  # the share of boxes centred outside the frame that is worth a warning
+
+
+def warn_of_misfit(boxes: Boxes, video: "View") -> None:
+    if not len(boxes):
+        return
+    if (last := boxes.frame.max()) > (end := len(video.times)):
+        logger.warning(f"{video.path} ends at frame {end}: its boxes up to frame {last} are left out")
+    if (share := (centres(boxes.xyxy) > video.size).any(axis=1).mean()) > OUTSIDE:
+        size = "{}x{}".format(*video.size)
+        logger.warning(
+            f"{share:.0%} of the boxes of {video.name} lie outside its {size} frame: "
+            f"if they were found at another size, give it as --read-as FILE=WxH:{size}"
+        )
+
+
+def without_pixels(
+    name: str, boxes: Boxes, span: tuple[int, int], fps: float, size: tuple[int, int] | None
+) -> Observation:
+    """A view known by its boxes alone, whose extent stands for the frame's size if that is not given."""
+    first, last = span
+    times = np.arange(first - 1, last) / fps
+    width, height = np.ceil(boxes.xyxy[:, 2:].max(axis=0, initial=1)).astype(int).tolist()
+    return Observation(name, size or (width, height), first, times, np.ones(len(times), bool), boxes, 0.0)
+
+
+def as_detected(view: Observation, min_score: float | None) -> Observation:
+    """The view with the strong score and the examined frames that its boxes suggest."""
+    strong = strong_score(view.boxes) if min_score is None else min_score
+    return replace(view, strong=strong, examined=_examined(view))
+
+
+def _examined(view: Observation) -> np.ndarray:
+    """All frames, unless whole frames lack boxes too often for misses: then the boxes lie on keyframes."""
+    examined = np.ones(len(view.times), bool)
+    frames, counts = np.unique(view.boxes.frame, return_counts=True)
+    steps = np.diff(frames)
+    usual = np.abs(steps - np.median(steps)) <= 1 if len(steps) else steps > 0
+    short = (steps <= LONGEST_SKIP) | (usual & (usual.sum() > len(steps) / 2))
+    skips = short & (steps > 1)
+    by_chance = (1 - WORST_RECALL) ** np.minimum(counts[:-1], counts[1:])[short]
+    if skips.sum() >= max(FEWEST_SKIPS, np.sum(by_chance + EXCESS)):
+        for before, after in zip(frames[:-1][skips], frames[1:][skips], strict=True):
+            examined[before + 1 - view.first : after - view.first] = False
+    return examined

@@ -1,0 +1,67 @@
+"""Boxes grouped by id, in time order."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.classes import kind
+from mvtrack.joins import paired
+
+
+@dataclass(frozen=True)
+class TrackIndex:
+    """Run `k` has the id `ids[k]`, and its boxes are `rows[start[k]:stop[k]]`."""
+
+    ids: np.ndarray
+    rows: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
+
+    @classmethod
+    def of(cls, boxes: Boxes) -> Self:
+        rows = np.argsort(boxes.id, kind="stable")[np.count_nonzero(boxes.id == NO_ID) :]
+        ids, start, count = np.unique(boxes.id[rows], return_index=True, return_counts=True)
+        return cls(ids, rows, start, start + count)
+
+    @property
+    def first(self) -> np.ndarray:
+        return self.rows[self.start]
+
+    @property
+    def last(self) -> np.ndarray:
+        return self.rows[self.stop - 1]
+
+    @property
+    def run(self) -> np.ndarray:
+        """The run of each of `rows`."""
+        return np.repeat(np.arange(len(self.ids)), self.stop - self.start)
+
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of each box and of the next box with its id."""
+        same = np.diff(self.run) == 0
+        return self.rows[:-1][same], self.rows[1:][same]
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """Per run, the sum of values that are given in the order of `rows`."""
+        return np.add.reduceat(values, self.start, dtype=float)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) / (self.stop - self.start)
+
+    def kinds(self, boxes: Boxes) -> np.ndarray:
+        """Per run, whether its boxes are mostly a person's (1) or a vehicle's (-1), or unknown (0)."""
+        return np.sign(self.sum(kind(boxes.label[self.rows])))
+
+    def window(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `rows`, the first and last place in it within `reach` that has the same id."""
+        place, run = np.arange(len(self.rows)), self.run
+        return np.maximum(place - reach, self.start[run]), np.minimum(place + reach, self.stop[run] - 1)
+
+
+def surest(boxes: Boxes) -> Boxes:
+    """The boxes that have an id, and of several with one id in a frame the one with the highest score."""
+    order = np.argsort(-boxes.score, kind="stable")
+    rows = np.sort(order[np.unique(paired(boxes.id, boxes.frame)[order], return_index=True)[1]])
+    return boxes[rows[boxes.id[rows] != NO_ID]]

@@ -1,0 +1,111 @@
+"""Evidence within one view: a tracklet that starts where another was heading continues it."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from mvtrack.boxes import NO_ID
+from mvtrack.joins import spread
+from mvtrack.tables import Edges, Observation
+from mvtrack.track import kalman
+from mvtrack.track.box_shape import outline_noise, outline_odds
+from mvtrack.track.index import TrackIndex
+
+REACH = 3.0  # seconds: the longest gap that motion speaks for
+MANY, NEAREST = 300, 30  # starts for each end
+JUMP = 0.5  # seconds within which a start far from an end is evidence against
+FIT = 0.4  # seconds at each end from which a velocity is taken
+POSITION_NOISE = 0.12  # sizes; boxes are at their worst where tracklets end
+SHAPE_NOISE = 0.2
+DRIFT = 0.4  # sizes a second
+GROWTH = 0.1  # of the log of a size in a second
+EVEN = 8.0  # the cost at which a continuation is as likely as a new target
+WEIGHT = 0.5
+STEADY = 0.3  # seconds from which a tracklet is more than a speck
+SPECK = 3.0
+AGAINST = -2.0  # log-odds of a jump
+GIVEN = 3.0  # log-odds that another tracker was right to keep its id
+
+
+def continuity(view: Observation) -> Edges:
+    runs = TrackIndex.of(view.boxes)
+    time, measured = view.time_of(view.boxes.frame), _steadied(view)
+    begins, ends = time[runs.first], time[runs.last]
+    a, b = _candidates(ends, begins, measured[runs.last], measured[runs.first])
+    end, start, gap = measured[runs.last[a]], measured[runs.first[b]], begins[b] - ends[a]
+
+    leaving, leaving_weight = _velocity(runs, time, measured, runs.last)
+    arriving, arriving_weight = _velocity(runs, time, measured, runs.first)
+    weight = leaving_weight[a] + arriving_weight[b] + (kalman.POSITION_NOISE / kalman.START_SPEED) ** 2
+    velocity = (leaving[a] + arriving[b]) / weight[:, None]
+    squared_size = np.exp((end[:, 2:] + start[:, 2:]).sum(axis=1) / 2)
+    wander = DRIFT**2 * (1 + (velocity**2).sum(axis=1) / squared_size) + kalman.POSITION_NOISE**2 / weight
+    variance = POSITION_NOISE**2 + wander * gap**2
+    miss = ((start[:, :2] - end[:, :2] - velocity * gap[:, None]) ** 2).sum(axis=1) / squared_size
+    change = ((start[:, 2:] - end[:, 2:]) ** 2).sum(axis=1)
+    distance = miss / variance + change / SHAPE_NOISE**2
+    cost = (kalman.TAIL + 4) / 2 * np.log1p(distance / kalman.TAIL) + np.log(variance / POSITION_NOISE**2)
+    cost -= outline_odds(change, np.hypot(outline_noise(view), GROWTH * gap))
+
+    log_odds = np.maximum(WEIGHT * (EVEN - cost), np.where(gap < JUMP, AGAINST, 0))
+    # A speck fits anywhere, so it says little, and only about what is close in time.
+    lasts = (runs.stop - runs.start) * view.seconds_per_look
+    brief = np.minimum(np.minimum(lasts[a], lasts[b]) / STEADY, 1)
+    log_odds = np.where(log_odds > 0, np.maximum(log_odds - SPECK * (1 - brief), 0), log_odds) * np.sqrt(
+        brief
+    )
+    shot = _shots(view)[view.boxes.frame - view.first]
+    keep = (log_odds != 0) & (shot[runs.last[a]] == shot[runs.first[b]])
+    return Edges(runs.ids[a[keep]], runs.ids[b[keep]], log_odds[keep])
+
+
+def given_tracks(view: Observation, given: np.ndarray) -> Edges:
+    """Evidence from the ids that another tracker gave to the view's boxes."""
+    before, after = (view.boxes.id[rows] for rows in TrackIndex.of(view.boxes.with_ids(given)).neighbours())
+    cut = (before != after) & (before != NO_ID) & (after != NO_ID)
+    return Edges(before[cut], after[cut], np.full(np.count_nonzero(cut), GIVEN))
+
+
+def _candidates(
+    ends: np.ndarray, begins: np.ndarray, end: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each tracklet with those that start soon after it, or only the nearest of them if there are many."""
+    by_start = np.argsort(begins, kind="stable")
+    first, stop = np.searchsorted(begins[by_start], [ends, ends + REACH], side="right")
+    if (stop - first).sum() <= MANY * len(ends):
+        a, later = spread(first, stop)
+        return a, by_start[later]
+    speed = kalman.START_SPEED * np.exp(np.median(end[:, 2:]))
+    tree = KDTree(np.column_stack([start[:, :2], speed * begins]))
+    b = tree.query(np.column_stack([end[:, :2], speed * (ends + JUMP / 2)]), NEAREST)[1]
+    a, column = np.nonzero((begins[b] > ends[:, None]) & (begins[b] <= ends[:, None] + REACH))
+    return a, b[a, column]
+
+
+def _shots(view: Observation) -> np.ndarray:
+    """For each frame, the number of cuts in the footage up to it."""
+    return (
+        np.zeros(len(view.times))
+        if view.camera_motion is None
+        else np.isnan(view.camera_motion[:, 0, 0]).cumsum()
+    )
+
+
+def _steadied(view: Observation) -> np.ndarray:
+    """The boxes' centres and log sizes, less the distance that the camera has panned."""
+    measured = kalman.measure(view.boxes.xyxy)
+    if view.camera_motion is not None:
+        middle = np.array(view.size) / 2
+        pan = np.nan_to_num(view.camera_motion @ np.append(middle, 1) - middle).cumsum(axis=0)
+        measured[:, :2] -= pan[view.boxes.frame - view.first]
+    return measured
+
+
+def _velocity(
+    runs: TrackIndex, time: np.ndarray, measured: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The two sums of a least-squares velocity near one end of each run, so that two ends can be pooled."""
+    run = runs.run
+    since = time[runs.rows] - time[ends][run]
+    near = np.exp(-((since / FIT) ** 2))
+    since -= (runs.sum(near * since) / runs.sum(near))[run]
+    return runs.sum((near * since)[:, None] * measured[runs.rows, :2]), runs.sum(near * since**2)
