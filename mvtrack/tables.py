@@ -31,6 +31,7 @@ class Observation:
     # (F, 2, 3) affine maps from the previous frame's pixels to this one's; NaN at a cut; None without pixels
     camera_motion: np.ndarray | None = None
     source: View | None = None  # where pixels can be read again
+    rate_stated: bool = True  # False where `times` rest on a frame rate that was only assumed
 
     def time_of(self, frame: np.ndarray) -> np.ndarray:
         return self.times[frame - self.first]

@@ -50,9 +50,9 @@ def test_a_cut_ends_every_track_and_the_camera_carries_them():
     view = view_of(*standing([1, 2, 3]), *standing([4, 5, 6], left=200))
     camera = np.tile(np.eye(2, 3), (200, 1, 1))
     camera[3, 0, 2] = 200
-    assert len(set(track(replace(view, camera=camera)))) == 1
+    assert len(set(track(replace(view, camera_motion=camera)))) == 1
     camera[3] = np.nan
-    assert len(set(track(replace(view_of(*standing(range(1, 7))), camera=camera)))) == 2
+    assert len(set(track(replace(view_of(*standing(range(1, 7))), camera_motion=camera)))) == 2
 
 
 def test_it_needs_appearance():

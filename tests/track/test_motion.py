@@ -18,7 +18,7 @@ def walker(left, speed=2.0, frames=FRAMES, **columns):
     return Boxes.of(frames, np.c_[x, 0 * x + 100, x + 20, 0 * x + 150], **columns)
 
 
-def view_of(*targets, camera=None):
+def view_of(*targets, camera_motion=None):
     boxes = Boxes.concatenate(targets)
     return Observation("a", (640, 480), 1, (FRAMES - 1) / 30, FRAMES > 0, boxes, 0.5, camera)
 
@@ -47,9 +47,9 @@ def test_a_jolt_of_the_camera_is_followed_and_a_cut_is_not():
     camera[15, 0, 2] = 200
     jolted = walker(np.where(FRAMES > 15, 200, 0))
     assert len(set(track(view_of(jolted)))) == 2
-    assert len(set(track(view_of(jolted, camera=camera)))) == 1
+    assert len(set(track(view_of(jolted, camera_motion=camera)))) == 1
     camera[15] = np.nan
-    assert len(set(track(view_of(walker(0), camera=camera)))) == 2
+    assert len(set(track(view_of(walker(0), camera_motion=camera)))) == 2
 
 
 def test_targets_that_cross_are_never_swapped():
