@@ -18,7 +18,7 @@ def walker(left, speed=2.0, frames=FRAMES, **columns):
     return Boxes.of(frames, np.c_[x, 0 * x + 100, x + 20, 0 * x + 150], **columns)
 
 
-def view_of(*targets, camera_motion=None):
+def view_of(*targets, camera=None):
     boxes = Boxes.concatenate(targets)
     return Observation("a", (640, 480), 1, (FRAMES - 1) / 30, FRAMES > 0, boxes, 0.5, camera)
 
