@@ -14,6 +14,8 @@ DIGITS = re.compile(r"(\d+)")
 # The parts of an output folder.
 RECORD = "run.json"
 IDENTITIES = "identities.csv"
+GROUND = "ground.csv"
+RIG = "rig.json"
 PAGE = "report.html"
 MOSAIC = "tracks.mp4"
 PRIVATE = ".mvtrack"
@@ -37,3 +39,7 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def folders_in(folder: Path) -> list[Path]:
     return sorted((path for path in entries(folder) if path.is_dir()), key=natural_order)
+
+
+def is_output(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in (RECORD, IDENTITIES))

@@ -28,7 +28,7 @@ def score_scene(
     """Every score of one scene. `result` has each view of `truth`; `evaluate` checks the input first."""
     views, close = {}, []
     for name in sorted(truth):
-        overlaps = Overlaps.of(within(truth[name], frames), within(result[name], frames))
+        overlaps = Overlaps.of(in_frames(truth[name], frames), in_frames(result[name], frames))
         close.append(overlaps.close())
         views[name] = {
             "hota": hota_score(overlaps),
@@ -49,7 +49,7 @@ def combined(scores: Iterable[Mapping[str, float]]) -> dict[str, float]:
     return means | {"switches": sum(columns["switches"])}
 
 
-def within(boxes: Boxes, frames: tuple[int, int] | None) -> Boxes:
+def in_frames(boxes: Boxes, frames: tuple[int, int] | None) -> Boxes:
     return (boxes[boxes.rows(*frames)] if frames else boxes).without_appearance()
 
 

@@ -10,17 +10,18 @@ from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_view_count
+from mvtrack.io.columns import BLOCK
 from mvtrack.io.datasets.cvat import read_cvat
 from mvtrack.io.datasets.divotrack import read_labels
+from mvtrack.io.ground import is_ground
 from mvtrack.io.mot.read_as import Reading, option, reading_of
-from mvtrack.io.mot.rows import BLOCK, BOX, CLASS, COLUMNS, FAR, FRAME, ID, NEAR, SCORE, Rows, read_rows
-from mvtrack.io.names import IDENTITIES, READY, files_in
-from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_FRAME_SIDE
+from mvtrack.io.mot.rows import BOX, CLASS, COLUMNS, FAR, FRAME, ID, NEAR, SCORE, Rows, read_rows
+from mvtrack.io.names import IDENTITIES, READY, files_in, is_output
+from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_FRAME_SIDE, MAX_ID
 
 logger = logging.getLogger(__name__)
 
 ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.6g,%d,-1,-1\n"
-MAX_ID = 1e15  # a float holds whole numbers exactly up to here
 MAX_COORDINATE = 4 * MAX_FRAME_SIDE  # pixels; a box may reach past its frame
 
 
@@ -54,7 +55,8 @@ def listed_mot_files(folder: Path) -> dict[str, Path]:
     """A folder's MOT files by view, in name order. Of `a.txt` and `a.csv`, the first counts."""
     if (folder / READY).exists():
         raise InputError(f"{folder}: a run was stopped while it put its files in place; run it again")
-    paths = [path for path in files_in(folder, {".csv"}) if path.name != IDENTITIES]
+    sheets = [] if is_output(folder) else files_in(folder, {".csv"})
+    paths = [path for path in sheets if path.name != IDENTITIES and not is_ground(path)]
     paths += files_in(folder, {".txt"})
     return dict(sorted({path.stem: path for path in paths if path.stem.lower() != "readme"}.items()))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mvtrack.errors import InputError
-from mvtrack.io.names import IDENTITIES, RECORD
+from mvtrack.io.names import is_output
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,13 @@ RESIZE = re.compile(r"([1-9]\d{0,5})x([1-9]\d{0,5}):([1-9]\d{0,5})x([1-9]\d{0,5}
 
 
 def reading_of(path: Path, read_as: Sequence[str]) -> Reading:
-    """What the `[PATH=]WORD,...` entries say about one file. A later entry wins."""
+    """What the `[PATH=]WORD,...` entries say about one file. A later entry wins.
+
+    An entry without a path is never about mvtrack's own tracks.
+    """
     reading = Reading()
     for scope, meaning in parse_entries(read_as):
-        if _holds(Path(scope), path) if scope else not _is_output(path):
+        if _holds(Path(scope), path) if scope else not is_output(path.parent):
             reading = replace(reading, **meaning)
     return reading
 
@@ -61,11 +64,6 @@ def option(path: Path, word: str) -> str:
 
 def _holds(scope: Path, path: Path) -> bool:
     return any(scope.samefile(place) for place in (path, *path.resolve().parents, path.parent))
-
-
-def _is_output(path: Path) -> bool:
-    """mvtrack's own tracks are never what an entry without a path is about."""
-    return all((path.parent / name).is_file() for name in (RECORD, IDENTITIES))
 
 
 def _meaning(entry: str, word: str) -> dict[str, Any]:

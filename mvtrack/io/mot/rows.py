@@ -1,6 +1,5 @@
 """The rows of a MOT file as numbers, however a program or a spreadsheet wrote them."""
 
-import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,10 +11,8 @@ import numpy as np
 
 from mvtrack.classes import CLASSES, UNKNOWN
 from mvtrack.errors import InputError
+from mvtrack.io.columns import BLOCK, LONGEST, NUMBER, TITLE_LINES, is_blank, open_text, plain_name, split
 
-BLOCK = 50_000  # lines read at once, so that a file past a limit is refused before it fills the memory
-TITLE_LINES = 1000  # above the first row, at most
-LONGEST = 10_000  # characters of a line that are looked at
 COLUMNS = {  # in MOT's order, with the names that headers give them
     "frame": "frame(id|no|num|number|index|idx)?",
     "id": "(track|tracker|object|obj|target|person|global)?id|identity|track",
@@ -30,9 +27,7 @@ COLUMNS = {  # in MOT's order, with the names that headers give them
 NEEDED, MOST = 6, 10  # columns
 FRAME, ID, SCORE, CLASS, VISIBILITY = 0, 1, 6, 7, 8
 BOX, NEAR, FAR = slice(2, 6), slice(2, 4), slice(4, 6)
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
-COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|#+[,;\t])")  # but not a spreadsheet's error, such as #REF!
 
 
 @dataclass(frozen=True)
@@ -57,13 +52,13 @@ class Table:
 
 def read_rows(path: Path) -> Iterator[Rows]:
     # Only titles can hold anything but ASCII, and they are skipped.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with open_text(path) as file:
         above: list[str] = []
         while (line := file.readline(LONGEST)) and not _is_row(line) and len(above) < TITLE_LINES:
             above.append(line)
         if not _is_row(line):
-            text = [line for line in above if not _is_blank(line)]
-            if line or (text and not _named_columns(_split(text[-1], _delimiter(text[-1])))):
+            text = [line for line in above if not is_blank(line)]
+            if line or (text and not _named_columns(split(text[-1], _delimiter(text[-1])))):
                 number = above.index(text[0]) + 1 if text else 1
                 raise InputError(
                     f"{path}, line {number}: this is not a MOT file in UTF-8, "
@@ -77,16 +72,12 @@ def read_rows(path: Path) -> Iterator[Rows]:
             number += len(block)
 
 
-def _is_blank(line: str) -> bool:
-    return not line.strip(',;" \t\n\x1a') or bool(COMMENT.match(line))
-
-
 def _is_row(line: str) -> bool:
     """Tells a row, even a damaged one, from a title or a header."""
     fields = re.findall(r'[^,;"\s]+', line)
     numeric = [bool(NUMBER.fullmatch(field)) for field in fields]
     numbered_header = len(fields) >= NEEDED and fields == [str(k) for k in range(len(fields))]
-    return not (_is_blank(line) or numbered_header) and (numeric[:2] == [True, True] or sum(numeric) > 4)
+    return not (is_blank(line) or numbered_header) and (numeric[:2] == [True, True] or sum(numeric) > 4)
 
 
 def _delimiter(line: str) -> str | None:
@@ -98,32 +89,21 @@ def _delimiter(line: str) -> str | None:
     return None if spaced else next((delimiter for delimiter in ",;" if delimiter in line), None)
 
 
-def _split(line: str, delimiter: str | None) -> list[str]:
-    line = line[:LONGEST].rstrip()
-    cells = (
-        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
-    )
-    fields = [cell.strip().strip('"') for cell in cells]
-    while fields and not fields[-1]:
-        fields.pop()
-    return fields
-
-
 def _named_columns(header: list[str]) -> dict[str, tuple[int, bool]]:
     """Where a header puts each column that it names, and whether it names a corner."""
     found: dict[str, tuple[int, bool]] = {}
     for index, cell in enumerate(header):
         for column, pattern in COLUMNS.items():
-            if match := re.fullmatch(pattern, re.sub(r"\(.*\)|[\W_]", "", cell.lower())):
+            if match := re.fullmatch(pattern, plain_name(cell)):
                 found.setdefault(column, (index, bool(match.groupdict().get("corner"))))
     return found
 
 
 def _table(path: Path, above: list[str], row: str) -> Table:
     delimiter = _delimiter(row)
-    width = len(_split(row, delimiter))
+    width = len(split(row, delimiter))
     for number, line in reversed(list(enumerate(above, 1))):
-        named = _named_columns(_split(line, delimiter))
+        named = _named_columns(split(line, delimiter))
         columns = [named[column][0] if column in named else -1 for column in COLUMNS]
         corners = any(corner for _, corner in named.values())
         if len(named) < 3:
@@ -150,7 +130,7 @@ def _parse(path: Path, table: Table, block: list[str], first: int) -> Rows:
         with suppress(ValueError):  # numpy reads plain rows ten times as fast as the loop below
             values = np.loadtxt(block, delimiter=table.delimiter, comments=None, ndmin=2)
     if values is None or values.shape != (len(block), table.width):
-        numbers = numbers[[not _is_blank(line) for line in block]]
+        numbers = numbers[[not is_blank(line) for line in block]]
         rows = [_numbers(f"{path}, line {n}", table, block[n - first]) for n in numbers.tolist()]
         values = np.array(rows).reshape(-1, table.width)
     padded = np.column_stack([values, np.full(len(values), -1.0)])
@@ -158,7 +138,7 @@ def _parse(path: Path, table: Table, block: list[str], first: int) -> Rows:
 
 
 def _numbers(where: str, table: Table, line: str) -> list[float]:
-    fields = _split(line, table.delimiter)
+    fields = split(line, table.delimiter)
     if len(fields) != table.width:
         raise InputError(
             f"{where}: {line.strip()[:80]!r} does not have the {table.width} columns of the first row"
@@ -181,7 +161,7 @@ def _check_marks(path: Path, table: Table, block: list[str], first: int) -> None
     marks = ("," if '"' in text else "") if table.delimiter == "," else ".,"
     for mark in filter(text.__contains__, marks):
         rows = (
-            (n, _split(line, table.delimiter)) for n, line in enumerate(block, first) if not _is_blank(line)
+            (n, split(line, table.delimiter)) for n, line in enumerate(block, first) if not is_blank(line)
         )
         cells = ((n, cell) for n, row in rows for cell in row if mark in cell)
         number, cell = next(cells, (0, ""))
