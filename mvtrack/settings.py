@@ -1,11 +1,14 @@
 """What a user can choose, with each default stated once."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isfinite
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.classes import CLASSES, DROPPED, UNKNOWN, label_of
 from mvtrack.errors import InputError, require_within
 from mvtrack.limits import (
     FPS_RANGE,
@@ -17,6 +20,9 @@ from mvtrack.limits import (
     MAX_TILES,
 )
 
+if TYPE_CHECKING:  # `--help` does not wait for numpy
+    import numpy as np
+
 DEFAULT_FPS = 30.0  # of views that carry no timestamps
 ALL_VIEWS = ""  # in place of a view's name
 
@@ -25,7 +31,7 @@ ALL_VIEWS = ""  # in place of a view's name
 class Detecting:
     """How targets are found in pixels. `None` leaves a choice to the detector or the footage."""
 
-    classes: tuple[str, ...] = tuple(CLASSES)
+    classes: tuple[str, ...] = ()  # none: all of a model's own, or the built-in six of a general model
     detector: str = "facebook/detr-resnet-50"  # a hub name, a folder, or a YOLO .onnx file
     detections: Path | None = None  # a folder of MOT files to use instead of a detector
     min_score: float | None = None  # the score from which a detection is strong
@@ -35,9 +41,8 @@ class Detecting:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "detector", str(self.detector))
-        for name in self.classes or ("",):
-            if name not in CLASSES:
-                raise InputError(f"--classes: '{name}' is not one of {', '.join(CLASSES)}")
+        names = self.classes.split(",") if isinstance(self.classes, str) else self.classes or ()
+        object.__setattr__(self, "classes", tuple(filter(None, map(str.strip, names))))
         if self.min_score is not None and not isfinite(self.min_score):
             raise InputError(f"--min-score {self.min_score}: give a score such as 0.5")
         require_within("--image-size", self.image_size, *IMAGE_SIZE_RANGE)
@@ -47,7 +52,13 @@ class Detecting:
     @property
     def labels(self) -> list[int]:
         """The classes of the boxes to keep. A box of no known class may be any of them."""
-        return [UNKNOWN, *(CLASSES[name] for name in self.classes)]
+        return [UNKNOWN, *map(label_of, self.classes or CLASSES)]
+
+    def keeps(self, label: np.ndarray) -> np.ndarray:
+        """Which boxes are of a wanted class. A box of no known class may be of any."""
+        if not self.classes:
+            return label != DROPPED
+        return (label[:, None] == [UNKNOWN, *map(label_of, self.classes)]).any(axis=1)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Detector(Protocol):
     strong: float  # the score from which a box can start a tracklet
     weak: float  # the score under which a box is noise
     small: float  # input pixels: targets whose longer side is under this call for tiles; 0 for never
+    classes: tuple[str, ...]  # the names of the own classes among its boxes
 
     def long_side(self, size: tuple[int, int]) -> int:
         """The long side to which an image of this width and height is scaled."""
@@ -43,7 +44,7 @@ def load_detector(detecting: Detecting, linking: Linking) -> Detector:
     if detecting.detector.lower().endswith(".onnx"):
         from mvtrack.detect.yolo import YoloDetector
 
-        return YoloDetector(Path(detecting.detector), detecting.image_size, device)
+        return YoloDetector(Path(detecting.detector), detecting.image_size, device, detecting.classes)
     from mvtrack.detect.hub import HubDetector
 
-    return HubDetector(detecting.detector, detecting.image_size, device)
+    return HubDetector(detecting.detector, detecting.image_size, device, detecting.classes)

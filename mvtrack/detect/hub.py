@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from mvtrack.boxes import Boxes
+from mvtrack.classes import DROPPED, is_own, kind, label_of
 from mvtrack.detect.device import has_vnni
-from mvtrack.detect.labels import label_table
+from mvtrack.detect.labels import choose_classes
 from mvtrack.detect.network import open_network
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
@@ -25,21 +27,31 @@ ANY_SIZE = {"detr", "conditional_detr", "yolos"}  # the traces of others hold at
 INT8_HOLDS = {"facebook/detr-resnet-50"}  # measured: see docs/detection.md
 WEIGHTS = ("*.safetensors", "pytorch_model*.bin")  # by preference; the second is read without running code
 SETTINGS = ("config.json", "preprocessor_config.json")
-REVISION = 1  # of the exported graph: raise it when a change makes cached files stale
+REVISION = 2  # of the exported graph: raise it when a change makes cached files stale
 
 
 class HubDetector:
     small = 24.0
 
-    def __init__(self, name: str, image_size: int | None, device: str) -> None:
+    def __init__(self, name: str, image_size: int | None, device: str, wanted: Sequence[str] = ()) -> None:
         if Path(name).is_file() or name.endswith((".pt", ".pth", ".safetensors")):
             raise InputError(f"{name}: export a YOLO to .onnx, or give a joint network as --weights")
         folder = Path(name) if Path(name).is_dir() else download(name)
         config, processing = (read_json(folder / file, name) for file in SETTINGS)
         if not has_weights(folder):
             raise InputError(f"{name} holds no weights ({' or '.join(WEIGHTS)})")
-        names = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}  # transformers omits its default
-        labels = label_table({int(number): text for number, text in names.items()}, name)
+        by_number = config.get("id2label") or {
+            "0": "LABEL_0",
+            "1": "LABEL_1",
+        }  # transformers omits its default
+        names = [str(by_number.get(str(number), "")) for number in range(max(map(int, by_number)) + 1)]
+        self.labels, self.classes = choose_classes(names, wanted, name)
+        every = np.array([label_of(text) for text in names])
+        built_in = (every > DROPPED) & ~is_own(every)
+        self.contends = built_in | (self.labels != DROPPED)
+        self.kin = np.outer(built_in, built_in) & (kind(every)[:, None] == kind(every)) | np.eye(
+            len(names), dtype=bool
+        )
         family = config.get("model_type", "")
         self.strong, self.weak = THRESHOLDS.get(family, SIGMOID_THRESHOLDS)
         self.image_size, self.fixed = image_size, fixed_size(processing, image_size)
@@ -47,7 +59,7 @@ class HubDetector:
         def build() -> Any:
             from mvtrack.detect.transformer import load_transformer
 
-            return load_transformer(folder, processing, labels, name)
+            return load_transformer(folder, processing, name)
 
         # A download's folder is named after its commit, and stays the same in a copy of the cache.
         files = sorted(folder.glob("*.*")) if Path(name).is_dir() else [name, folder.name]
@@ -63,9 +75,20 @@ class HubDetector:
         sizes = [size_of(image) for image in images]
         outputs = self.network(images, [self.fixed or fit(size, self.long_side(size)) for size in sizes])
         return [
-            Boxes.of(0, xyxy * np.tile(size, 2), score=score, label=label)
-            for size, (xyxy, score, label) in zip(sizes, outputs, strict=True)
+            self._decode(logits, boxes, size) for (logits, boxes), size in zip(outputs, sizes, strict=True)
         ]
+
+    def _decode(self, logits: np.ndarray, boxes: np.ndarray, size: Size) -> Boxes:
+        exclusive = logits.shape[-1] > len(self.labels)  # it has a last column for "no object"
+        chances = softmax(logits, axis=-1)[:, :-1] if exclusive else expit(logits)
+        best = (chances * self.contends).argmax(axis=-1)
+        # A van that is half car and half truck is surely a vehicle.
+        score = (
+            (chances * self.kin[best]).sum(axis=-1) if exclusive else (chances * self.contends).max(axis=-1)
+        )
+        centre, half = boxes[:, :2], boxes[:, 2:] / 2
+        xyxy = np.hstack([centre - half, centre + half]) * np.tile(size, 2)
+        return Boxes.of(0, xyxy, score=score, label=self.labels[best])
 
 
 def fixed_size(processing: dict[str, Any], image_size: int | None) -> Size | None:

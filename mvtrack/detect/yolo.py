@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.boxes import Boxes
-from mvtrack.detect.labels import OTHER, label_table
+from mvtrack.classes import DROPPED
+from mvtrack.detect.labels import choose_classes
 from mvtrack.detect.network import OnnxNetwork
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
@@ -25,7 +26,7 @@ COCO_CLASSES = 80
 class YoloDetector:
     strong, weak, small = 0.4, 0.1, 24.0
 
-    def __init__(self, path: Path, image_size: int | None, device: str) -> None:
+    def __init__(self, path: Path, image_size: int | None, device: str, wanted: Sequence[str] = ()) -> None:
         if not path.is_file():
             raise InputError(f"{path}: no such file")
         self.path, self.side = path, image_size or DEFAULT_SIDE
@@ -55,7 +56,9 @@ class YoloDetector:
             raise InputError(f"{path} does not name its {classes} classes: export it with 'names' metadata")
         if not names and classes == COCO_CLASSES:
             logger.warning(f"{path} does not name its classes; taking them as COCO's")
-        self.labels = label_table(names or (COCO if classes > 1 else {0: ""}), str(path))
+        names = names or (COCO if classes > 1 else {0: ""})
+        listed = [str(names.get(number, "")) for number in range(max(names) + 1)]
+        self.labels, self.classes = choose_classes(listed, wanted, str(path))
         self.key = fingerprint(path, self.network.session.get_providers())
 
     def long_side(self, size: Size) -> int:
@@ -81,5 +84,5 @@ class YoloDetector:
             xyxy = np.hstack([centre - half, centre + half])
             score, number = output[4:].max(axis=0), output[4:].argmax(axis=0)
         known = (number >= 0) & (number < len(self.labels))
-        label = np.where(known, self.labels[number * known], OTHER)
+        label = np.where(known, self.labels[number * known], DROPPED)
         return Boxes.of(0, xyxy * scale, score=score, label=label)

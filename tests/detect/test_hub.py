@@ -20,7 +20,7 @@ SMALL = {
     "encoder_ffn_dim": 32,
     "decoder_ffn_dim": 32,
 }
-SMALL |= {"num_queries": 10, "id2label": {0: "dog", 1: "Pedestrians", 2: "van", 3: "lorry"}}
+SMALL |= {"num_queries": 10, "id2label": {0: "N/A", 1: "Pedestrians", 2: "van", 3: "lorry"}}
 RESNET = {"embedding_size": 8, "hidden_sizes": [8, 16, 16, 32], "depths": [1] * 4, "layer_type": "basic"}
 IMAGE = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)
 

@@ -10,7 +10,7 @@ from mvtrack.errors import InputError
 from mvtrack.io.mot.files import read_mot
 from mvtrack.settings import Detecting, Linking
 
-NAMES = "{0: 'pedestrian', 1: 'awning-tricycle', 2: 'Van', 3: 'dog'}"
+NAMES = "{0: 'pedestrian', 1: 'awning-tricycle', 2: 'Van', 3: 'N/A'}"
 # In the network's pixels: a person, a repeat of it, a van at the same place, a dog, and noise.
 CORNERS = np.array([[10, 10, 20, 30], [10, 11, 20, 31], [10, 10, 20, 30], [40, 5, 50, 15], [0, 0, 5, 5]])
 SCORES, NUMBERS = [0.9, 0.8, 0.7, 0.9, 0.01], [0, 0, 2, 3, 0]
@@ -74,7 +74,6 @@ def test_classes_without_names(tmp_path):
     ("output", "names", "message"),
     [
         (by_anchor(), None, "does not name its 4 classes"),
-        (by_anchor(2), "{0: 'cat', 1: 'dog'}", "no people or vehicles: its classes are cat, dog"),
         (np.zeros((252, 9)), NAMES, "252x9 values"),  # YOLOv5
         (np.zeros(7), NAMES, "is not a YOLO detector"),
         (by_anchor(), "__import__('os').getcwd()", "is not a YOLO detector"),
