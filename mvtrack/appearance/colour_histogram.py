@@ -28,19 +28,28 @@ def describe(image: np.ndarray, boxes: Boxes) -> np.ndarray:
     xyxy = boxes.xyxy
     if not len(xyxy):
         return np.zeros((0, LENGTH), np.float16)
-    x = xyxy[:, :1] + np.append(BESIDE, ACROSS) * (xyxy[:, 2:3] - xyxy[:, :1])
-    y = xyxy[:, 1:2] + DOWN * (xyxy[:, 3:] - xyxy[:, 1:2])
+    x, y = sample_points(xyxy, np.append(BESIDE, ACROSS))
     height, width, _ = image.shape
     pixels = image[y.clip(0, height - 1).astype(int)[:, :, None], x.clip(0, width - 1).astype(int)[:, None]]
     left, right, colours = np.split((LOG[pixels] @ OPPONENTS - LOW) / (HIGH - LOW), [1, 2], axis=2)
-    x = x[:, len(BESIDE) :]
+    from_ground = np.minimum(*(np.square(colours - side) @ np.ones(3) for side in (left, right)))
+    own = 1 + GROUND_WEIGHT - np.exp(-from_ground / (2 * GROUND**2))
+    return histograms(colours, visible_points(image, boxes) * CENTRALITY * own)
 
+
+def sample_points(xyxy: np.ndarray, across: np.ndarray = ACROSS) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and the rows of the image at which each box is sampled."""
+    left, top, right, bottom = xyxy.T[:, :, None]
+    return left + across * (right - left), top + DOWN * (bottom - top)
+
+
+def visible_points(image: np.ndarray, boxes: Boxes) -> np.ndarray:
+    """(N, H, W) masks of the sample points that show their box's target; empty where too few do."""
+    (x, y), (height, width, _) = sample_points(boxes.xyxy), image.shape
     visible = ((y >= 0) & (y < height))[:, :, None] & ((x >= 0) & (x < width))[:, None]
     visible &= ~covered(boxes, x, y)
     visible[visible.mean(axis=(1, 2)) < 1 - HIDDEN] = False
-    from_ground = np.minimum(*(np.square(colours - side) @ np.ones(3) for side in (left, right)))
-    own = 1 + GROUND_WEIGHT - np.exp(-from_ground / (2 * GROUND**2))
-    return histograms(colours, visible * CENTRALITY * own)
+    return visible
 
 
 def histograms(colours: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -1,45 +1,69 @@
 """A short run of one view's frames: all the pixels that are held at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import islice
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
-from mvtrack.boxes import Boxes
 from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import Size, View, fit, size_of
+from mvtrack.io.video.view import Size, fit, size_of
 from mvtrack.observe.camera_motion import IDENTITY, camera_motion, is_blank, rescaled
+from mvtrack.observe.plan import Plan
 
-STRETCH = 24  # frames; it has many divisors, so keyframes can be spread evenly
 THUMBNAIL = 320  # pixels along the long side, on which motion is measured
 CHANGE = 16  # grey levels from which a pixel has changed
 
 
-@dataclass
-class Stretch:
-    """Frames are given by their index here. Index 0 is also the last of the stretch before."""
+class Frame(NamedTuple):
+    time: float  # seconds
+    image: np.ndarray  # RGB, at the view's own size or at the working size
 
-    first: int  # the view's number for index 0
-    images: list[np.ndarray]
-    thumbnails: list[np.ndarray]
-    found: dict[int, Boxes] = field(default_factory=dict)  # on the frames examined, in the images' pixels
-    settled: set[tuple[int, int]] = field(default_factory=set)  # gaps between them that have been judged
 
-    def __post_init__(self) -> None:
+class Chunk:
+    """Consecutive frames, given by their index here, and the camera's motion between them.
+
+    Unless it is the view's first, a chunk starts with the last frame of the one before. Making one is the
+    part of observing that needs no detector, and may be done on any thread.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        frames: Sequence[Frame],
+        first: int | None = None,
+        reread: Callable[[int], np.ndarray] | None = None,
+    ) -> None:
+        """`first` is the number of `frames[0]` if an earlier chunk ended with it; else the view starts here.
+
+        `reread` gives a frame at the view's own size by its number, where `frames` are smaller.
+        """
+        self.plan, self.frames, self.reread = plan, frames, reread
+        self.first, self.last = plan.first if first is None else first, len(frames) - 1
+        self.new = range(first is not None, len(frames))  # the indices that no earlier chunk has had
+        self.images = [_at_size(frame.image, plan.working_size) for frame in frames]
+        small = fit(plan.working_size, min(THUMBNAIL, max(plan.working_size)))
+        self.thumbnails = [_at_size(image, small) for image in self.images]
+        self.shrink = np.divide(small, plan.working_size)  # from an image to its thumbnail
         greys = [cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY) for thumbnail in self.thumbnails]
-        self.last = len(self.images) - 1
         self.blank = np.array([is_blank(grey) for grey in greys])
-        self.shrink = np.divide(size_of(greys[0]), size_of(self.images[0]))  # image to thumbnail
-        self.camera = rescaled(camera_motion(greys), 1 / self.shrink)
+        self.camera_motion = rescaled(camera_motion(greys), 1 / self.shrink)
+
+    def followed_by(self, frames: Sequence[Frame]) -> Self:
+        """The view's next chunk."""
+        return type(self)(self.plan, [self.frames[-1], *frames], self.first + self.last, self.reread)
+
+    def original(self, index: int) -> np.ndarray:
+        """A frame at the view's own size. Ask for each at most once, and in order."""
+        image = self.frames[index].image
+        return self.reread(self.first + index) if self.reread and size_of(image) != self.plan.size else image
 
     @cached_property
     def changes(self) -> np.ndarray:
         """(F, height, width) masks of where each thumbnail differs from the last, camera motion aside."""
         masks = np.zeros((len(self.images), *self.thumbnails[0].shape[:2]), np.uint8)
-        for index, affine in enumerate(rescaled(self.camera, self.shrink)[1:], 1):
+        for index, affine in enumerate(rescaled(self.camera_motion, self.shrink)[1:], 1):
             before, after = self.thumbnails[index - 1 : index + 1]
             if np.isfinite(affine).all() and (affine != IDENTITY).any():
                 size, border = size_of(after), cv2.BORDER_TRANSPARENT
@@ -49,13 +73,5 @@ class Stretch:
         return masks
 
 
-def stretches(view: View, starts: range, last: int, size: Size) -> Iterator[Stretch]:
-    """A stretch from each of `starts`, up to the frame `last`, decoded at `size`."""
-    if not starts:
-        return
-    small = fit(size, min(THUMBNAIL, max(size)))
-    frames = ((image, resize(image, small)) for _, image in view.read(range(starts[0], last + 1), size))
-    held = [next(frames)]
-    for start in starts:
-        held = [held[-1], *islice(frames, STRETCH)]
-        yield Stretch(start, [image for image, _ in held], [thumbnail for _, thumbnail in held])
+def _at_size(image: np.ndarray, size: Size) -> np.ndarray:
+    return image if size_of(image) == size else resize(image, size)

@@ -1,31 +1,35 @@
-"""The two ways to put boxes on a stretch's frames: by detecting, or from what the user supplies."""
+"""The two ways to put boxes on a chunk's frames: by detecting, or from what the user supplies."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Protocol
 
 import numpy as np
 
 from mvtrack.boxes import Boxes, sizes
-from mvtrack.detect import Describer, Detector
+from mvtrack.detect import Detector
 from mvtrack.detect.search import Search
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import View, fit
-from mvtrack.observe import keyframes
-from mvtrack.observe.chunk import THUMBNAIL, Stretch
-from mvtrack.observe.clip import Clip
+from mvtrack.observe.chunk import THUMBNAIL, Chunk
+from mvtrack.observe.keyframes import Keyframes
+from mvtrack.observe.plan import Plan
 
-DESCRIBED_SIDE = 64  # pixels along a typical box's longer side: more detail does not change its look
+DESCRIBED_SIDE = 64  # pixels along a typical box's longer side: more detail does not change its descriptor
+
+Found = dict[int, Boxes]
+"""By the index of each of a chunk's examined frames, its boxes in the view's pixels."""
 
 
 class Examiner(Protocol):
     key: str  # changes whenever the results may
     strong: float
 
-    def plan(self, view: View, first: int, last: int) -> Clip: ...
+    def plan(self, view: View, first: int, last: int | None) -> Plan:
+        """For a stream, `view` holds a few of its first frames, and `last` is None."""
 
-    def examine(self, work: Sequence[tuple[Clip, Stretch]]) -> None:
-        """Fills each stretch's `found`."""
+    def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
+        """Adds to what is `known` of each chunk, by choice on `at_most` so many of its frames."""
 
 
 class Detected:
@@ -33,48 +37,63 @@ class Detected:
         self.search, self.strong = search, search.strong
         self.key = fingerprint(search.detector.key, search.detecting)
 
-    def plan(self, view: View, first: int, last: int) -> Clip:
-        tiles = self.search.choose_tiles(view, first, last)
-        return Clip(view, first, last, self.search.frame_size(view, tiles), tiles)
+    def plan(self, view: View, first: int, last: int | None) -> Plan:
+        tiles = self.search.choose_tiles(view, first if last else 1, last or len(view.times))
+        return Plan(view.name, view.size, self.search.frame_size(view, tiles), first, last, tiles)
 
-    def examine(self, work: Sequence[tuple[Clip, Stretch]]) -> None:
+    def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
         every = self.search.detecting.detect_every
-        while wanted := [
-            (clip, stretch, index)
-            for clip, stretch in work
-            for index in keyframes.wanted(stretch, (clip.first, clip.last), self.strong, every)
-        ]:
-            for _, stretch, index in wanted:
-                stretch.found[index] = Boxes.of([], [])
-            wanted = [(clip, stretch, index) for clip, stretch, index in wanted if not stretch.blank[index]]
-            found = self.search([s.images[i] for _, s, i in wanted], [clip.tiles for clip, _, _ in wanted])
-            for (_, stretch, index), boxes in zip(wanted, found, strict=True):
-                stretch.found[index] = boxes
+        choices = [
+            Keyframes(chunk, _scaled(found, 1 / chunk.plan.scale), self.strong, every, at_most)
+            for chunk, found in zip(chunks, known, strict=True)
+        ]
+        while wanted := [(choice, index) for choice in choices for index in choice.wanted()]:
+            for choice, index in wanted:
+                choice.found[index] = Boxes.of([], [])
+            shown = [(choice, index) for choice, index in wanted if not choice.chunk.blank[index]]
+            images = [choice.chunk.images[index] for choice, index in shown]
+            found = self.search(images, [choice.chunk.plan.tiles for choice, _ in shown])
+            for (choice, index), boxes in zip(shown, found, strict=True):
+                choice.found[index] = boxes
+        return [
+            {index: _as_written(boxes) for index, boxes in _scaled(c.found, c.chunk.plan.scale).items()}
+            for c in choices
+        ]
 
 
 class Supplied:
     strong = 0.0
 
     def __init__(self, boxes: Mapping[str, Boxes], detector: Detector | None) -> None:
-        self.boxes, self.detector = boxes, detector
-        self.key = detector.key if detector else ""
+        """`detector` is the joint network that will describe them, if any."""
+        self.boxes, self.detector = {name: own.without_appearance() for name, own in boxes.items()}, detector
+        columns = (getattr(own, column.name) for own in self.boxes.values() for column in fields(Boxes))
+        self.key = fingerprint(*self.boxes, *(column.tobytes() for column in columns))
 
-    def plan(self, view: View, first: int, last: int) -> Clip:
+    def plan(self, view: View, first: int, last: int | None) -> Plan:
         boxes = self.boxes[view.name]
-        boxes = boxes[boxes.rows(first, last)].without_appearance()
         if self.detector:
             side = self.detector.long_side(view.size)
         else:
             typical = np.median(sizes(boxes.xyxy).max(axis=1)) if len(boxes) else np.inf
             side = max(int(max(view.size) * DESCRIBED_SIDE / max(typical, 1)), THUMBNAIL)
-        return Clip(view, first, last, fit(view.size, min(side, max(view.size))), supplied=boxes)
+        return Plan(view.name, view.size, fit(view.size, min(side, max(view.size))), first, last)
 
-    def examine(self, work: Sequence[tuple[Clip, Stretch]]) -> None:
-        for clip, stretch in work:
-            assert clip.supplied is not None
-            indices = [index for index in range(stretch.last + 1) if index not in stretch.found]
-            given = [clip.supplied[clip.supplied.rows(stretch.first + index)] for index in indices]
-            given = [replace(boxes, xyxy=boxes.xyxy / np.tile(clip.scale, 2)) for boxes in given]
-            if isinstance(self.detector, Describer):
-                given = self.detector.describe([stretch.images[index] for index in indices], given)
-            stretch.found.update(zip(indices, given, strict=True))
+    def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
+        given = [self.boxes[chunk.plan.name] for chunk in chunks]
+        return [
+            {index: boxes[boxes.rows(chunk.first + index)] for index in chunk.new}
+            for chunk, boxes in zip(chunks, given, strict=True)
+        ]
+
+
+def _scaled(found: Found, scale: np.ndarray) -> Found:
+    return {index: replace(boxes, xyxy=boxes.xyxy * scale) for index, boxes in found.items()}
+
+
+def _as_written(boxes: Boxes) -> Boxes:
+    """The boxes rounded as in a MOT file, so that a run on `det/` starts from the very same numbers."""
+    near = boxes.xyxy[:, :2].round(2)
+    return replace(
+        boxes, xyxy=np.hstack([near, near + sizes(boxes.xyxy).round(2)]), score=boxes.score.round(6)
+    )

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections import defaultdict
+from collections import deque
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -10,46 +10,41 @@ import numpy as np
 
 HEADER = 8  # bytes that give a step's length
 SUFFIX = ".observed"
+PARTS = "parts"  # the array that lists a step's parts, as a record may be empty
 
 Record = Mapping[str, np.ndarray]
+Step = Mapping[int, Record]
+"""A record for each of some numbered parts."""
 
 
 class Journal:
-    """Steps that are only ever added, each whole or not at all, with a record for some of its parts.
+    """Steps that are only ever added, each whole or not at all. Without a folder, nothing is kept.
 
     The file is named by the fingerprint of all that it was made from, so it is never stale.
     """
 
-    def __init__(self, folder: Path | None, key: str, parts: int) -> None:
+    def __init__(self, folder: Path | None, key: str) -> None:
         self.path = None if folder is None else folder / f"{key}{SUFFIX}"
-        self.parts: list[list[Record]] = [[] for _ in range(parts)]
+        self.stored: deque[Step] = deque()  # by an earlier run, and not yet recalled
         if self.path and self.path.exists():
             self._recover(self.path)
 
-    @property
-    def steps(self) -> int:
-        return max(map(len, self.parts))
+    def recall(self) -> Step:
+        """The next stored step, or an empty one when there is no more."""
+        return self.stored.popleft() if self.stored else {}
 
-    def append(self, step: Mapping[int, Record]) -> None:
-        arrays = {f"{part}.{name}": array for part, record in step.items() for name, array in record.items()}
-        self._take(arrays)
+    def append(self, step: Step) -> Step:
         if self.path:
+            arrays = {f"{part}.{name}": array for part in step for name, array in step[part].items()}
             archive = io.BytesIO()
-            np.savez(archive, allow_pickle=False, **arrays)
+            np.savez(archive, allow_pickle=False, **arrays | {PARTS: np.array(list(step))})
             try:
                 with self.path.open("ab") as file:
                     file.write(archive.tell().to_bytes(HEADER) + archive.getvalue())
             except OSError as error:
                 remedy = "once there is room, the same command goes on from here"
                 raise OSError(f"cannot write to {self.path.parent}: {error.strerror}; {remedy}") from error
-
-    def _take(self, arrays: Record) -> None:
-        step: dict[int, dict[str, np.ndarray]] = defaultdict(dict)
-        for key, array in arrays.items():
-            number, name = key.split(".")
-            step[int(number)][name] = array
-        for part, record in step.items():
-            self.parts[part].append(record)
+        return step
 
     def _recover(self, path: Path) -> None:
         """Takes the whole steps, and cuts off what a kill or a full disk left of the last."""
@@ -57,15 +52,22 @@ class Journal:
             end, size = 0, path.stat().st_size
             while 0 < (length := int.from_bytes(file.read(HEADER))) <= size - file.tell():
                 try:
-                    self._take(dict(np.load(io.BytesIO(file.read(length)))))
-                except (zipfile.BadZipFile, ValueError):
+                    self.stored.append(_unpack(dict(np.load(io.BytesIO(file.read(length))))))
+                except (zipfile.BadZipFile, ValueError, KeyError):
                     break
                 end = file.tell()
             file.truncate(end)
 
 
-def discard_others(folder: Path | None, journals: Collection[Path | None]) -> None:
+def _unpack(arrays: dict[str, np.ndarray]) -> Step:
+    step: dict[int, dict[str, np.ndarray]] = {part: {} for part in arrays.pop(PARTS).tolist()}
+    for key, array in arrays.items():
+        part, name = key.split(".")
+        step[int(part)][name] = array
+    return step
+
+
+def discard_others(folder: Path | None, journals: Collection[Journal]) -> None:
     """Removes what runs with other inputs or settings have left."""
-    for path in folder.glob(f"*{SUFFIX}") if folder else ():
-        if path not in journals:
-            path.unlink()
+    for path in set(folder.glob(f"*{SUFFIX}") if folder else ()) - {journal.path for journal in journals}:
+        path.unlink()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 LONGEST_SKIP = 24  # frames between keyframes; a longer run without boxes is an empty scene, unless regular
-WORST_RECALL = 0.5  # of a detector that looks at every frame
+WORST_RECALL = 0.5  # of a detector that examines every frame
 EXCESS = 0.15  # the share of steps that skip frames, beyond what that detector's misses explain
 FEWEST_SKIPS = 3
 OUTSIDE = 0.2  # the share of boxes centred outside the frame that is worth a warning

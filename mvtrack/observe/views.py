@@ -1,29 +1,31 @@
-"""From pixels to observations: the costly step, which a run stores and resumes from.
+"""Observing recorded views: a loop over `Observer.update`, which a run stores and resumes from.
 
-Views advance together, a stretch at a time, so that the detector gets batches across views and time.
-While it works on one stretch of each, threads decode the next.
+Views advance together, a chunk at a time. While the detector works on one of each, threads decode the next.
 """
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from mvtrack.boxes import Boxes
-from mvtrack.detect import load_detector
-from mvtrack.detect.search import Search
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import View
-from mvtrack.observe.chunk import STRETCH, Stretch
-from mvtrack.observe.clip import Clip, boxes_in
-from mvtrack.observe.examine import Detected, Examiner, Supplied
+from mvtrack.observe.chunk import Chunk, Frame
 from mvtrack.observe.journal import Journal, discard_others
+from mvtrack.observe.observer import Observer, load_stages
+from mvtrack.observe.plan import Plan
 from mvtrack.progress import Progress
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Observation
 
-FORMAT = 2  # of the stored work: raise it whenever a change alters what is observed
-PIXEL_BUDGET = 256e6  # bytes in one stretch of each of the views that advance together
+FORMAT = 3  # of the stored work: raise it whenever a change alters what is observed
+CHUNK = 24  # frames; it has many divisors, so keyframes can be spread evenly
+PIXEL_BUDGET = 256e6  # bytes in one chunk of each of the views that advance together
 
 
 def observe(
@@ -36,51 +38,69 @@ def observe(
     progress: Progress,
 ) -> list[Observation]:
     """Each view's boxes, appearance and camera motion, from the first frame of its span to the last."""
-    examiner: Examiner
     if supplied is None:
         progress("loading the detector", 0, 1)  # the first time, this downloads and exports it
-        examiner = Detected(Search(load_detector(detecting, linking), detecting))
+    examiner, describers = load_stages(detecting, linking, supplied)
+    if supplied is None:
         progress("loading the detector", 1, 1)
-    else:
-        examiner = Supplied(supplied, load_detector(detecting, linking) if linking.weights else None)
-    clips = [examiner.plan(view, *span) for view, span in zip(views, spans, strict=True)]
-    together = max(int(PIXEL_BUDGET / max(3 * STRETCH * clip.size[0] * clip.size[1] for clip in clips)), 1)
-    total = sum(clip.last - clip.first + 1 for clip in clips)
+    plans = [examiner.plan(view, *span) for view, span in zip(views, spans, strict=True)]
+    together = max(int(PIXEL_BUDGET / max(3 * CHUNK * np.prod(plan.working_size) for plan in plans)), 1)
+    done, total = 0, sum(last - first + 1 for first, last in spans)
 
-    observations: list[Observation] = []
-    journals = []
-    for start in range(0, len(clips), together):
-        group = clips[start : start + together]
-        journal = Journal(store, fingerprint(FORMAT, examiner.key, *(clip.key for clip in group)), len(group))
-        for done in work_through(group, examiner, journal):
-            progress("frames", sum(len(view.times) for view in observations) + done, total)
-        observations += [c.observation(r, examiner.strong) for c, r in zip(group, journal.parts, strict=True)]
-        journals.append(journal.path)
+    pieces: dict[str, list[Observation]] = {view.name: [] for view in views}
+    journals: list[Journal] = []
+    for group in (slice(start, start + together) for start in range(0, len(views), together)):
+        key = fingerprint(FORMAT, *(file for view in views[group] for file in view.footage.files))
+        observer = Observer(plans[group], examiner, describers, store, key)
+        for update in _updates(observer, views[group]):
+            for piece in update:
+                pieces[piece.name].append(piece)
+                done += len(piece.times)
+            progress("frames", done, total)
+        journals += observer.journals
     discard_others(store, journals)
-    return observations
+    return [_join(pieces[view.name], view) for view in views]
 
 
-def work_through(clips: Sequence[Clip], examiner: Examiner, journal: Journal) -> Iterator[int]:
-    """Examines the stretches that the journal lacks, and yields the frames done as it goes."""
-    done = sum(len(record["examined"]) for records in journal.parts for record in records)
-    yield done
-    with closing(decode_ahead([clip.read(journal.steps) for clip in clips])) as steps:
-        for stretches in steps:
-            for number, stretch in stretches.items():
-                if (records := journal.parts[number]) and records[-1]["examined"][-1]:
-                    boxes = boxes_in(records[-1])
-                    stretch.found[0] = boxes[boxes.rows(stretch.first)]
-            examiner.examine([(clips[number], stretch) for number, stretch in stretches.items()])
-            step = {number: clips[number].condense(stretch) for number, stretch in stretches.items()}
-            journal.append(step)
-            done += sum(len(record["examined"]) for record in step.values())
-            yield done
+def _updates(observer: Observer, views: Sequence[View]) -> Iterator[list[Observation]]:
+    """At once all that an earlier run has stored, and then each step of the rest."""
+    stored = list(observer.replay())
+    yield [piece for update in stored for piece in update]
+    readers = [read_chunks(view, plan, len(stored)) for view, plan in zip(views, observer.plans, strict=True)]
+    with closing(_decode_ahead(readers)) as steps:
+        yield from map(observer.update, steps)
 
 
-def decode_ahead(readers: Sequence[Iterator[Stretch]]) -> Generator[dict[int, Stretch], None, None]:
-    """The next stretch of each reader that has one, while the ones after it are being decoded."""
+def read_chunks(view: View, plan: Plan, skipped: int = 0) -> Iterator[Chunk]:
+    """The view's chunks, but for so many at the start."""
+    numbers = range(plan.first + skipped * CHUNK, (plan.last or len(view.times)) + 1)
+    if len(numbers) <= bool(skipped):
+        return
+    frames = (Frame(view.times[n - 1], image) for n, image in view.read(numbers, plan.working_size))
+    originals = view.read(numbers)  # decodes nothing unless it is asked
+
+    def reread(number: int) -> np.ndarray:
+        return next(image for n, image in originals if n == number)
+
+    yield (chunk := Chunk(plan, list(islice(frames, CHUNK + 1)), numbers[0] if skipped else None, reread))
+    while more := list(islice(frames, CHUNK)):
+        yield (chunk := chunk.followed_by(more))
+
+
+def _decode_ahead(readers: Sequence[Iterator[Chunk]]) -> Generator[list[Chunk], None, None]:
+    """The next chunk of each reader that has one, while the ones after it are being decoded."""
     with ThreadPoolExecutor(len(readers)) as pool:
         coming = [pool.submit(next, reader, None) for reader in readers]
-        while stretches := {n: stretch for n, future in enumerate(coming) if (stretch := future.result())}:
+        while chunks := [chunk for future in coming if (chunk := future.result())]:
             coming = [pool.submit(next, reader, None) for reader in readers]
-            yield stretches
+            yield chunks
+
+
+def _join(pieces: Sequence[Observation], view: View) -> Observation:
+    """One view's consecutive observations as one. The times are the view's, as `--fps` may have changed."""
+    examined, motion = (
+        np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("examined", "camera_motion")
+    )
+    times = view.times[pieces[0].first - 1 :][: len(examined)]
+    boxes = Boxes.concatenate([piece.boxes for piece in pieces])
+    return replace(pieces[0], times=times, examined=examined, boxes=boxes, camera_motion=motion, source=view)

@@ -7,7 +7,7 @@ from mvtrack.boxes import Boxes
 RED, BLUE = (150, 60, 60), (60, 60, 150)
 
 
-def looks(people, scores=1.0):
+def descriptors(people, scores=1.0):
     """People are (box, top colour, bottom colour), drawn in order."""
     image = np.full((200, 300, 3), 120, np.uint8)
     for (left, top, right, bottom), shirt, trousers in people:
@@ -15,8 +15,8 @@ def looks(people, scores=1.0):
     return describe(image, Boxes.of(1, [box for box, _, _ in people], score=scores)).astype(float)
 
 
-def test_a_look_follows_colours_and_their_order_but_not_size():
-    small, large, swapped = looks(
+def test_a_descriptor_follows_colours_and_their_order_but_not_size():
+    small, large, swapped = descriptors(
         [((0, 0, 10, 24), RED, BLUE), ((50, 0, 110, 180), RED, BLUE), ((150, 0, 210, 180), BLUE, RED)]
     )
     assert small @ large == pytest.approx(1, abs=0.01) and large @ swapped < 0.6
@@ -31,8 +31,8 @@ def test_the_ground_in_a_loose_box_counts_for_little():
     assert on((40, 120, 40)) @ on((220, 220, 220)) > 0.8
 
 
-def test_what_hides_a_target_is_not_part_of_its_look():
-    alone, partly, mostly, _, front = looks(
+def test_what_hides_a_target_is_not_part_of_its_descriptor():
+    alone, partly, mostly, _, front = descriptors(
         [
             *(((left, 0, left + 40, 120), RED, RED) for left in (0, 100, 200)),
             *(((left, 0, left + 40, 130), BLUE, BLUE) for left in (124, 210)),
@@ -43,5 +43,5 @@ def test_what_hides_a_target_is_not_part_of_its_look():
 
 def test_a_doubtful_box_hides_nothing_and_one_outside_shows_nothing():
     boxes = [(0, 0, 40, 120), (0, 0, 40, 130), (290, 0, 340, 120), (9, 9, 9, 9)]
-    found = looks([(box, RED, RED) for box in boxes], [0.99, 0.4, 1, 1])
+    found = descriptors([(box, RED, RED) for box in boxes], [0.99, 0.4, 1, 1])
     assert found.any(axis=1)[:3].tolist() == [True, True, False] and np.isfinite(found).all()

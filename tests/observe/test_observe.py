@@ -12,7 +12,9 @@ from mvtrack.boxes import Boxes, iou
 from mvtrack.detect.int8 import dead_leaves
 from mvtrack.io.video.images import resize
 from mvtrack.io.video.view import View, fit
+from mvtrack.observe import observer
 from mvtrack.observe import views as module
+from mvtrack.observe.chunk import Chunk, Frame
 from mvtrack.progress import silent
 from mvtrack.settings import Detecting, Linking
 
@@ -69,13 +71,14 @@ def walker(speed):
 
 @pytest.fixture(autouse=True)
 def detector(monkeypatch):
-    monkeypatch.setattr(module, "load_detector", lambda *settings: found)
+    monkeypatch.setattr(observer, "load_detector", lambda *settings: found)
     found = RedDetector()
     return found
 
 
 def observe(*views, span=None, supplied=None, store=None, **settings):
     spans = [span or (1, len(view.times)) for view in views]
+    views = [replace(view, name=f"view{number or ''}") for number, view in enumerate(views)]
     return module.observe(views, spans, Detecting(**settings), Linking(), supplied, store, silent)
 
 
@@ -84,7 +87,7 @@ def keyframes(seen):
 
 
 def assert_same(a, b):
-    for name in ("examined", "camera", "times"):
+    for name in ("examined", "camera_motion", "times"):
         np.testing.assert_array_equal(getattr(a, name), getattr(b, name), strict=True)
     for column in fields(Boxes):
         np.testing.assert_array_equal(
@@ -173,8 +176,8 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, detector, lost)
     detector.batches, detector.patience = [], cost - 3
     with pytest.raises(KeyboardInterrupt):
         observe(*views, store=tmp_path)
-    [journal] = tmp_path.iterdir()
-    journal.write_bytes(journal.read_bytes()[: -lost or None])
+    for journal in tmp_path.iterdir():
+        journal.write_bytes(journal.read_bytes()[: -lost or None])
     detector.batches = []
     for a, b in zip(observe(*views, store=tmp_path), whole, strict=True):
         assert_same(a, b)
@@ -204,10 +207,10 @@ def test_stored_work_never_answers_for_other_inputs_or_settings(tmp_path, detect
         assert works() and not works() and works(**change)
     assert works() and file.write_text("another") and works()
     detector.key = "retrained"
-    assert works() and len(list(store.iterdir())) == 1
+    assert works() and len(list(store.iterdir())) == 2  # boxes and descriptors
 
 
-def test_stored_looks_never_answer_for_boxes_with_other_scores(tmp_path):
+def test_stored_descriptors_never_answer_for_boxes_with_other_scores(tmp_path):
     def hidden(score):
         boxes = Boxes.of(1, [[5, 40, 17, 70], [5, 41, 17, 71]], score=[0.9, score])
         [seen] = observe(view(walker(0), 1), supplied={"view": boxes}, store=tmp_path)
@@ -225,3 +228,32 @@ def test_memory_does_not_grow_with_the_pixels_decoded():
         return result
 
     assert peak(480) < peak(96) + 24 * 160 * 120 * 3 * 2
+
+
+def stream(view, length, at_most=None, **settings):
+    """The view's frames fed a few at a time at their own size, as a live source gives them."""
+    examiner, describers = observer.load_stages(Detecting(**settings), Linking())
+    plan = examiner.plan(view, 1, None)
+    watching, chunk = observer.Observer([plan], examiner, describers), None
+    frames = [Frame(view.times[n - 1], image) for n, image in view.read(range(1, len(view.times) + 1))]
+    for start in range(0, len(frames), length):
+        some = frames[start : start + length]
+        chunk = chunk.followed_by(some) if chunk else Chunk(plan, some)
+        yield from watching.update([chunk], at_most)
+
+
+@pytest.mark.parametrize("length", [1, 2, 7])
+def test_short_chunks_give_what_the_whole_view_gives(length):
+    footage = view(walker(2), 30, size=(320, 240))
+    pieces = list(stream(footage, length, detect_every=1))
+    assert [piece.first for piece in pieces] == list(range(1, 31, length))
+    assert np.concatenate([piece.times for piece in pieces]).tolist() == footage.times.tolist()
+    assert_same(module._join(pieces, footage), *observe(footage, detect_every=1))
+
+
+@pytest.mark.parametrize("every", [None, 1])
+@pytest.mark.parametrize("at_most", [1, 3])
+def test_a_caller_in_a_hurry_limits_the_detectors_work(detector, at_most, every):
+    _, *pieces = stream(view(walker(9), 32), 8, at_most, detect_every=every)
+    assert all(piece.examined[-1] for piece in pieces)
+    assert 3 * at_most <= sum(detector.batches) <= 4 * at_most + 1

@@ -1,0 +1,116 @@
+"""Observing views as their frames come: `update` takes a chunk of each, and gives its boxes and descriptors.
+
+The chunks of several views go in together, so that the detector gets batches across views and time.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from mvtrack.boxes import Boxes
+from mvtrack.detect import load_detector
+from mvtrack.detect.search import Search
+from mvtrack.fingerprint import fingerprint
+from mvtrack.observe.camera_motion import rescaled
+from mvtrack.observe.chunk import Chunk
+from mvtrack.observe.describe import Describer, load_describers
+from mvtrack.observe.examine import Detected, Examiner, Found, Supplied
+from mvtrack.observe.journal import Journal, Record, Step
+from mvtrack.observe.plan import Plan
+from mvtrack.settings import Detecting, Linking
+from mvtrack.tables import Observation
+
+COLUMNS = [column.name for column in fields(Boxes)]
+
+
+def load_stages(
+    detecting: Detecting, linking: Linking, supplied: Mapping[str, Boxes] | None = None
+) -> tuple[Examiner, list[Describer]]:
+    """What finds the boxes, and what describes them."""
+    if supplied is None:
+        detector = load_detector(detecting, linking)
+        return Detected(Search(detector, detecting)), load_describers(detector, linking)
+    network = load_detector(detecting, linking) if linking.weights else None
+    return Supplied(supplied, network), load_describers(network, linking)
+
+
+class Observer:
+    def __init__(
+        self,
+        plans: Sequence[Plan],
+        examiner: Examiner,
+        describers: Sequence[Describer],
+        store: Path | None = None,
+        footage_key: str = "",
+    ) -> None:
+        """With a `store`, each stage keeps its work there under a key of its own, and does none twice."""
+        self.plans, self.examiner, self.describers = plans, examiner, describers
+        key = fingerprint(footage_key, examiner.key, *plans)
+        self.journals = [Journal(store, key), *(Journal(store, fingerprint(key, d.key)) for d in describers)]
+        self.latest: dict[int, Record] = {}  # what was found in each view's last chunk
+
+    def update(self, chunks: Sequence[Chunk], at_most: int | None = None) -> list[Observation]:
+        """What each chunk's new frames show. Views may be left out, but not a view's frames.
+
+        `at_most` limits the frames of each chunk on which the detector runs, those beside a cut apart.
+        """
+        parts = {self.plans.index(chunk.plan): chunk for chunk in chunks}
+        found = self.journals[0].recall() or self.journals[0].append(self._examine(parts, at_most))
+        described = [
+            journal.recall() or journal.append(_describe(describer, parts, found))
+            for describer, journal in zip(self.describers, self.journals[1:], strict=True)
+        ]
+        return self._observations(found, described)
+
+    def replay(self) -> Iterator[list[Observation]]:
+        """The answers of the updates that every stage has stored, which need no pixels."""
+        while all(journal.stored for journal in self.journals):
+            found, *described = (journal.recall() for journal in self.journals)
+            yield self._observations(found, described)
+
+    def _examine(self, parts: Mapping[int, Chunk], at_most: int | None) -> Step:
+        known = [self._known(part, chunk) for part, chunk in parts.items()]
+        found = self.examiner.examine(list(parts.values()), known, at_most)
+        return {part: _record(parts[part], own) for part, own in zip(parts, found, strict=True)}
+
+    def _known(self, part: int, chunk: Chunk) -> Found:
+        """The boxes of the frame that a chunk shares with the one before, if that was examined."""
+        if part not in self.latest or not self.latest[part]["examined"][-1]:
+            return {}
+        boxes = _boxes_in(self.latest[part])
+        return {0: boxes[boxes.rows(chunk.first)]}
+
+    def _observations(self, found: Step, described: Sequence[Step]) -> list[Observation]:
+        self.latest |= found
+        observations = []
+        for part, record in found.items():
+            boxes, plan = _boxes_in(record), self.plans[part]
+            for step in described:
+                boxes = replace(boxes, **step[part])
+            frames = int(record["first"]), record["times"], record["examined"]
+            strong, motion = self.examiner.strong, record["camera_motion"]
+            observations.append(Observation(plan.name, plan.size, *frames, boxes, strong, motion))
+        return observations
+
+
+def _describe(describer: Describer, parts: Mapping[int, Chunk], found: Step) -> Step:
+    tables = {part: _boxes_in(record) for part, record in found.items()}
+    return {part: describer(parts[part], boxes) if len(boxes) else {} for part, boxes in tables.items()}
+
+
+def _record(chunk: Chunk, found: Found) -> Record:
+    """All that is kept of an examined chunk's new frames."""
+    new = {index: found[index] for index in chunk.new if index in found}
+    boxes = Boxes.concatenate([replace(b, frame=np.full(len(b), chunk.first + i)) for i, b in new.items()])
+    return {column: getattr(boxes, column) for column in COLUMNS} | {
+        "first": np.array(chunk.first + chunk.new[0]),
+        "times": np.array([chunk.frames[index].time for index in chunk.new], float),
+        "examined": np.isin(chunk.new, list(new)),
+        "camera_motion": rescaled(chunk.camera_motion[chunk.new], chunk.plan.scale[:2]),
+    }
+
+
+def _boxes_in(record: Record) -> Boxes:
+    return Boxes(*(record[column] for column in COLUMNS))
