@@ -47,9 +47,9 @@ def test_a_jolt_of_the_camera_is_followed_and_a_cut_is_not():
     camera[15, 0, 2] = 200
     jolted = walker(np.where(FRAMES > 15, 200, 0))
     assert len(set(track(view_of(jolted)))) == 2
-    assert len(set(track(view_of(jolted, camera_motion=camera)))) == 1
+    assert len(set(track(view_of(jolted, camera=camera)))) == 1
     camera[15] = np.nan
-    assert len(set(track(view_of(walker(0), camera_motion=camera)))) == 2
+    assert len(set(track(view_of(walker(0), camera=camera)))) == 2
 
 
 def test_targets_that_cross_are_never_swapped():
