@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
-from mvtrack.boxes import Boxes
+from mvtrack.boxes import Boxes, centres
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.layouts import files_for, name_views, read_views
 from mvtrack.io.mot.arrays import BoxesLike, checked_boxes
 from mvtrack.io.mot.files import read_folder
 from mvtrack.io.mot.read_as import parse_entries
+from mvtrack.io.survey import Survey, check_units, read_survey, survey_files, warn_of_new_views
 from mvtrack.io.view_names import check_view_names
 from mvtrack.observe.spans import Span, spans_of
-from mvtrack.observe.supplied import as_detected, warn_of_misfit, without_pixels
+from mvtrack.observe.supplied import OUTSIDE, as_detected, warn_of_misfit, without_pixels
 from mvtrack.progress import Progress
 from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
 from mvtrack.tables import Observation
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
     from mvtrack.io.video.view import View
 
 logger = logging.getLogger(__name__)
+
+CORNER = 0.7  # of each side: boxes of the next smaller frame size, such as 720p in 1080p, stay within it
+MANY_BOXES = 200
 
 Views = Path | str | Sequence[Path | str] | Mapping[str, Path | str | np.ndarray]
 """Videos or image folders, one folder that holds them, or by name a path or an array of RGB frames."""
@@ -43,6 +47,7 @@ class Inputs:
     paths: Sequence[Path]  # what the output must not replace
     detecting: Detecting
     linking: Linking
+    survey: Survey
 
     @classmethod
     def of(cls, views: Views, boxes: Supplied | None, detecting: Detecting, linking: Linking) -> Self:
@@ -51,8 +56,14 @@ class Inputs:
         paths = [video.path for video in videos.values() if video.footage.files]
         paths += [Path(boxes)] if isinstance(boxes, str | Path) else []
         given = None if boxes is None else _read(boxes, videos, linking.read_as)
-        inputs = cls(videos, given, paths, detecting, linking)
-        inputs._check_views()
+        names = list(videos or given or ())
+        _check_names(names, linking)
+        sizes = {name: _stated_size(name, videos.get(name), linking) for name in names}
+        survey = read_survey(linking, sizes)
+        warn_of_new_views(survey[0], names)
+        paths += [*survey_files(linking, names), *filter(None, [linking.weights, linking.embedder])]
+        inputs = cls(videos, given, paths, detecting, linking, survey)
+        inputs._check_boxes()
         inputs._warn_of_idle_options()
         return inputs
 
@@ -80,23 +91,33 @@ class Inputs:
             views = observe(videos, list(spans.values()), *settings, boxes or None, store, progress)
         else:
             views = [
-                without_pixels(name, boxes[name], spans[name], self.fps_of(name), self.linking.size_of(name))
+                without_pixels(name, boxes[name], spans[name], self.fps_of(name), self._size(name))
                 for name in boxes
             ]
         views = [as_detected(view, self.detecting.min_score) for view in views] if boxes else views
+        check_units(self.survey, {view.name: view.boxes for view in views})
+        views = [replace(view, rate_stated=self._is_rate_stated(view.name)) for view in views]
         return [view.shifted(self.linking.offsets.get(view.name, 0)) for view in views]
 
-    def _check_views(self) -> None:
-        if not self.names:
-            raise InputError("no views were given")
-        named = {"--fps": self.linking.rates.keys() - {ALL_VIEWS}, "--offset": self.linking.offsets.keys()}
-        for option, names in named.items():
-            if unknown := sorted(names - set(self.names)):
-                problem = f"there is no view '{unknown[0]}'" if unknown[0] else "say which view"
-                raise InputError(f"{option}: {problem}; write VIEW=NUMBER for one of {', '.join(self.names)}")
-        if self.boxes:
-            for name, video in self.videos.items():
-                warn_of_misfit(self.boxes[name], video)
+    def _is_rate_stated(self, name: str) -> bool:
+        return bool(self.videos) or self.linking.fps_of(name) is not None
+
+    def _known_size(self, name: str) -> tuple[int, int] | None:
+        camera = self.survey[0].cameras.get(name)
+        return camera.size if camera else self.linking.size_of(name)
+
+    def _size(self, name: str) -> tuple[int, int]:
+        """Of a view without a video. If nothing states it, the least that holds its boxes and points."""
+        pixels = [(self.boxes or {})[name].xyxy[:, 2:], self.survey[1].get(name, np.zeros((0, 4)))[:, :2]]
+        width, height = np.ceil(np.vstack(pixels).max(axis=0, initial=1)).astype(int).tolist()
+        return self._known_size(name) or (width, height)
+
+    def _check_boxes(self) -> None:
+        for name, boxes in (self.boxes or {}).items():
+            if self.videos:
+                warn_of_misfit(boxes, self.videos[name])
+            elif size := self._known_size(name):
+                _check_frame(name, boxes, size, "--size" if self.linking.size_of(name) else "--rig")
 
     def _warn_of_idle_options(self) -> None:
         detecting, weights, supplied = self.detecting, self.linking.weights, self.boxes is not None
@@ -133,6 +154,39 @@ def _check_choices(linking: Linking) -> None:
         raise InputError(f"--weights {linking.weights}: no such file")
     backend(TRACKERS, linking.tracker)
     backend(ASSOCIATORS, linking.associator)
+
+
+def _check_names(views: Sequence[str], linking: Linking) -> None:
+    if not views:
+        raise InputError("no views were given")
+    named = {
+        "--fps": linking.rates.keys() - {ALL_VIEWS},
+        "--size": linking.sizes.keys() - {ALL_VIEWS},
+        "--offset": linking.offsets.keys(),
+    }
+    for option, names in named.items():
+        if unknown := sorted(names - set(views)):
+            problem = f"there is no view '{unknown[0]}'" if unknown[0] else "say which view"
+            value = "WxH" if option == "--size" else "NUMBER"
+            raise InputError(f"{option}: {problem}; write VIEW={value} for one of {', '.join(views)}")
+
+
+def _stated_size(name: str, video: View | None, linking: Linking) -> tuple[int, int] | None:
+    size = linking.size_of(name)
+    if video and size and tuple(size) != video.size:
+        sizes = "--size {}x{}: {} is {}x{}".format(*size, video.path, *video.size)
+        raise InputError(f"{sizes}. The option is for boxes without a video, and scales nothing")
+    return video.size if video else size
+
+
+def _check_frame(name: str, boxes: Boxes, size: tuple[int, int], option: str) -> None:
+    """Without a video, only the boxes can show that `option` is for another frame size."""
+    frame = "the {}x{} frame that {} gives".format(*size, option)
+    remedy = "if they were found at another size, give it as --read-as FILE=WxH:{}x{}".format(*size)
+    if len(boxes) and (share := (centres(boxes.xyxy) > size).any(axis=1).mean()) > OUTSIDE:
+        raise InputError(f"{share:.0%} of the boxes of {name} lie outside {frame}: {remedy}")
+    if len(boxes) >= MANY_BOXES and (boxes.xyxy[:, 2:].max(axis=0) < CORNER * np.array(size)).all():
+        logger.warning(f"the boxes of {name} all lie in the top left of {frame}: {remedy}")
 
 
 def _open(views: Views, linking: Linking) -> dict[str, View]:

@@ -12,3 +12,5 @@ MAX_TILES = 16  # along a side
 FPS_RANGE = (0.001, 10_000.0)
 IMAGE_SIZE_RANGE = (32, 4096)  # pixels along the long side that a detector sees
 WITHIN_RANGE = (0.001, 1000.0)  # metres between a true position and one that matches it
+MAX_JSON_SIZE = 200_000_000  # characters of a rig, which holds its moving cameras' poses
+MAX_POINTS = 10_000  # clicked in one view
