@@ -3,14 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mvtrack.boxes import NO_ID, iou
+from mvtrack.boxes import NO_ID, centres, iou, sizes
 from mvtrack.classes import PERSON
 from mvtrack.io.datasets.layouts import find_scenes
 from mvtrack.io.mot.files import read_folder
+from mvtrack.io.rig import read_rig
 from mvtrack.io.video.view import open_view
-from mvtrack.simulate.scene import Cast, Recording, drones, plaza, walkers
-from mvtrack.simulate.scene.cameras import aimed
-from mvtrack.simulate.scene.paths import STEP
+from mvtrack.simulate.scene import CASES, Cast, Recording, drones, plaza, walkers
+from mvtrack.simulate.scene.recorders import aimed
+from mvtrack.simulate.scene.routes import STEP
 from mvtrack.simulate.scene.sight import sightings
 
 BRIEF = Recording(seconds=1, fps=5)
@@ -107,3 +108,66 @@ def test_a_saved_scene_reads_back(tmp_path):
         [(_, last)] = open_view(saved.views[view], view).read([scene.frames])
         assert np.abs(last - scene.image(view, scene.frames).astype(int)).mean() < 6
     assert list(saved.truth()) == list(read_folder(tmp_path / "det")) == ["drone", "phone", "pole"]
+    assert list(read_rig(tmp_path).cameras) == list(saved.views)
+    points = np.loadtxt(tmp_path / "points" / "pole.csv", delimiter=",", skiprows=1)
+    assert points == pytest.approx(scene.points("pole"), abs=0.01)
+
+
+@pytest.mark.parametrize("distortion", [0, 0.3])
+def test_the_rig_the_points_and_the_ground_paths_agree_with_the_boxes(distortion):
+    scene = plaza(7, recording=replace(BRIEF, distortion=distortion, delays={"phone": 0.4}))
+    paths = scene.ground_paths()
+    assert paths.views.sum() == sum(map(len, scene.truth().values()))
+    for view, camera in scene.rig().cameras.items():
+        points = scene.points(view)
+        assert len(points) >= 4
+        assert camera.project(np.c_[points[:, 2:], np.zeros(len(points))], 1)[0] == pytest.approx(
+            points[:, :2], abs=0.2
+        )
+        seen = scene.sightings[view]
+        seen = seen[(seen.score == 1) & (seen.label == PERSON)]
+        step = seen.frame + 2 * (view == "phone")
+        rows = ((paths.frame == step[:, None]) & (paths.id == seen.id[:, None])).argmax(1)
+        waist = camera.project(np.c_[paths.xy[rows], np.full(len(rows), 0.85)], seen.frame)[0]
+        assert (np.abs(waist - centres(seen.xyxy)) < 0.15 * sizes(seen.xyxy)).all()
+    assert 1 <= np.median(paths.speed[paths.label == PERSON]) <= 1.6
+
+
+def shared(scene, first="a", second="b"):
+    """The share of the first view's true boxes whose target the second shows in the same frame."""
+    a, b = (1000 * scene.truth()[view].frame + scene.truth()[view].id for view in (first, second))
+    return np.isin(a, b).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "most"),
+    [
+        ("other-day", 0, 0),
+        ("queue", 0.4, 0.7),
+        ("car-park", 0.45, 0.7),
+        ("two-way", 0.15, 0.27),
+        ("crossing", 0.02, 0.12),
+        ("children", 0.9, 1),
+    ],
+)
+def test_the_views_of_a_case_share_what_its_kind_shares(name, least, most):
+    scene = CASES[name](2)
+    assert least <= shared(scene) <= most
+    truth, found = scene.truth()["b"], scene.detections()["b"]
+    assert len(found) / len(truth) == pytest.approx(0.95, abs=0.02)
+    assert (found.label == -1).all()
+
+
+def test_in_a_corridor_only_neighbours_overlap():
+    scene = CASES["corridor"](1, seconds=30, cameras=4)
+    assert 0.2 < shared(scene, "cam2", "cam3") < 0.4
+    assert shared(scene, "cam2", "cam4") == 0
+
+
+def test_a_recorder_that_loses_seconds_runs_ahead_afterwards():
+    scene = CASES["lost-seconds"](1, seconds=10).resize(0.1)
+    ahead = np.rint((scene.times("b") - scene.times("a")) * scene.fps).astype(int)
+    assert ahead[0] == 0
+    assert 30 <= ahead[-1] <= 60
+    whole = replace(scene, cameras={"b": replace(scene.cameras["b"], lost=(0, 0))})
+    assert np.array_equal(scene.image("b", 140), whole.image("b", 140 + ahead[-1]))

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from mvtrack.classes import PERSON
-from mvtrack.simulate.scene.cameras import NEAR, Camera
 from mvtrack.simulate.scene.figures import Shape, person, vehicle
-from mvtrack.simulate.scene.ground import SIDE, SUBPIXEL, Ground, fixed_point
+from mvtrack.simulate.scene.recorders import MIN_DEPTH, Recorder
+from mvtrack.simulate.scene.scenery import SIDE, SUBPIXEL, Scenery, fixed_point
 from mvtrack.simulate.scene.targets import Targets, place
 
 SKY = (190, 212, 235)
@@ -18,8 +18,8 @@ BAND = 24  # rows of the frame that are drawn from one level of the ground's map
 class Painter:
     """Paints through a pinhole, on a canvas wide enough to be bent by the lens afterwards."""
 
-    def __init__(self, camera: Camera, ground: Ground, targets: Targets) -> None:
-        self.ground, self.targets, self.camera, self.lens = ground, targets, camera, None
+    def __init__(self, camera: Recorder, scenery: Scenery, targets: Targets) -> None:
+        self.scenery, self.targets, self.camera, self.lens = scenery, targets, camera, None
         if camera.distortion:
             straight = camera.undistort(np.dstack(np.meshgrid(*map(np.arange, camera.size))) + 0.5)
             width, height = (2 * np.ceil(straight.max((0, 1)) + 1)).astype(int).tolist()
@@ -28,20 +28,15 @@ class Painter:
             self.lens = (straight + np.array([width - 1, height - 1]) / 2).astype(np.float32)
 
     def __call__(self, time: float) -> np.ndarray:
-        times = np.array([time])
-        eye, rotation = (part[0] for part in self.camera.at(times))
-
-        def project(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            local = (points - eye) @ rotation.T
-            depth = np.maximum(local[..., 2:], NEAR)
-            return local[..., :2] * self.camera.focal / depth + np.array(self.camera.size) / 2, depth[..., 0]
+        pinhole = self.camera.pinhole(np.array([time]))
+        (rotation, eye), project = pinhole.pose(), pinhole.project
 
         def in_view(points: np.ndarray) -> np.ndarray:
             pixels, depth = project(points)
             meets = ((pixels.max(1) > 0) & (pixels.min(1) < self.camera.size)).all(1)
-            return np.flatnonzero(meets & (depth.min(1) > NEAR))
+            return np.flatnonzero(meets & (depth.min(1) > MIN_DEPTH))
 
-        fronts, colours = self.ground.skyline
+        fronts, colours = self.scenery.skyline
         shapes: list[Shape] = []
         for front in in_view(fronts * [1, 1, 20]):
             shapes.append((project(fronts[front] * [1, 1, 20])[0], np.array(SKY)))
@@ -52,7 +47,8 @@ class Painter:
         for row in shown[np.argsort(-np.linalg.norm(pose[shown, :2] - eye[:2], axis=1))]:
             colours = self.targets.colours[row]
             if self.targets.label[row] == PERSON:
-                stride = min(10 * np.linalg.norm((later - pose)[row, :2]), 1) * np.sin(5.5 * time + row)
+                pace = np.fmin(10 * np.linalg.norm((later - pose)[row, :2]), 1)
+                stride = pace * np.sin(5.5 * time + row)
                 height = self.targets.size[row, 2]
                 shapes += person(pose[row], height, stride, colours, eye, project, self.camera.focal)
             else:
@@ -63,7 +59,7 @@ class Painter:
         return image if self.lens is None else cv2.remap(image, self.lens, None, cv2.INTER_LINEAR)
 
     def _ground(self, eye: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-        (width, height), focal, maps = self.camera.size, self.camera.focal, self.ground.maps
+        (width, height), focal, maps = self.camera.size, self.camera.focal, self.scenery.maps
         image = np.empty((height, width, 3), np.uint8)
         for top in range(0, height, BAND):
             band = image[top : top + BAND]
@@ -75,8 +71,8 @@ class Painter:
             ray = rays @ [width / 2, BAND / 2, 1]
             fall = max(-ray[2], 1)
             footprint = eye[2] / fall * np.sqrt(np.linalg.norm(ray) / fall)
-            level = int(np.clip(np.log2(footprint * self.ground.scale) + 0.5, 0, len(maps) - 1))
-            scale, middle = self.ground.scale / 2**level, SIDE / 2 ** (level + 1) - 0.5
+            level = int(np.clip(np.log2(footprint * self.scenery.scale) + 0.5, 0, len(maps) - 1))
+            scale, middle = self.scenery.scale / 2**level, SIDE / 2 ** (level + 1) - 0.5
             to_ground = np.array([[-eye[2], 0, eye[0]], [0, -eye[2], eye[1]], [0, 0, 1]]) @ rays
             to_map = np.array([[scale, 0, middle], [0, scale, middle], [0, 0, 1]]) @ to_ground
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

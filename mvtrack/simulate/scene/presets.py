@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mvtrack.simulate.scene.cameras import Camera, aimed
-from mvtrack.simulate.scene.ground import Ground
-from mvtrack.simulate.scene.paths import STEP, Road, drive, walk
+from mvtrack.simulate.scene.recorders import Recorder, aimed
+from mvtrack.simulate.scene.routes import STEP, Road, drive, stand, walk
+from mvtrack.simulate.scene.scenery import Scenery
 from mvtrack.simulate.scene.sight import hiding_places
 from mvtrack.simulate.scene.targets import Targets
 from mvtrack.simulate.scene.world import RenderedScene
@@ -22,7 +22,7 @@ class Recording:
     seconds: float = 10.0
     fps: float = 15.0
     scale: float = 1.0  # of every view's size in pixels
-    distortion: float = 0.0  # see `Camera`
+    distortion: float = 0.0  # see `Recorder`
     delays: Mapping[str, float] = field(default_factory=dict)  # seconds by which these views start late
 
 
@@ -34,9 +34,7 @@ class Cast:
     returning: int = 0  # of the people: those who walk out of every view and come back
     driving: int = 0
     parked: int = 0
-    looks: float = (
-        1.0  # distinct looks as a share of the targets: at 0.5 each has a double, at 0 all are alike
-    )
+    looks: float = 1.0  # distinct outfits as a share of the targets: at 0.5 each has a double
 
 
 PLAZA = Cast(people=8, returning=1, driving=4, parked=2, looks=0.9)
@@ -59,7 +57,7 @@ def plaza(seed: int, cast: Cast = PLAZA, recording: Recording = TEN_SECONDS) -> 
     kerb = 6 * zoom + 0.5
     roads = [Road((0, kerb + 12), (16, 8.5))]
     bays = row_of_bays((0, kerb + 12), max(cast.parked, 6))
-    return staged(rng, cameras, Ground(seed, 45 * zoom, roads, bays), cast, recording, 6 * zoom, speed=4)
+    return staged(rng, cameras, Scenery(seed, 45 * zoom, roads, bays), cast, recording, 6 * zoom, speed=4)
 
 
 def walkers(
@@ -80,7 +78,7 @@ def walkers(
         width = 0.95 * np.hypot(distance, height)
         cameras[f"view{index + 1}"] = aimed(rng, kind, size, bearing, distance, height, width)
     return staged(
-        rng, cameras, Ground(seed, 8 * reach, [], np.zeros((0, 3))), cast, recording, reach, speed=0
+        rng, cameras, Scenery(seed, 8 * reach, [], np.zeros((0, 3))), cast, recording, reach, speed=0
     )
 
 
@@ -102,8 +100,8 @@ def drones(seed: int, cast: Cast = TRAFFIC, recording: Recording = TEN_SECONDS) 
         roads.append(Road((x, y), (width, depth)))
         for row in np.arange(7.5 - depth, depth - 7, 9):
             bays.append(row_of_bays((x + rng.uniform(-2, 2), y + row), int((2 * width - 16) / BAY)))
-    ground = Ground(seed, 90 * zoom, roads, np.concatenate(bays))
-    return staged(rng, cameras, ground, cast, recording, 20 * zoom, speed=7)
+    scenery = Scenery(seed, 90 * zoom, roads, np.concatenate(bays))
+    return staged(rng, cameras, scenery, cast, recording, 20 * zoom, speed=7)
 
 
 def row_of_bays(middle: tuple[float, float], count: int) -> np.ndarray:
@@ -112,30 +110,26 @@ def row_of_bays(middle: tuple[float, float], count: int) -> np.ndarray:
 
 def staged(
     rng: np.random.Generator,
-    cameras: dict[str, Camera],
-    ground: Ground,
+    cameras: dict[str, Recorder],
+    scenery: Scenery,
     cast: Cast,
     recording: Recording,
     reach: float,
     speed: float,
 ) -> RenderedScene:
     """People keep within `reach` metres of the origin, and vehicles drive at `speed` metres a second."""
-    if cast.parked > len(ground.bays) or (cast.driving and not ground.roads):
+    if cast.parked > len(scenery.bays) or (cast.driving and not scenery.roads):
         raise ValueError("the scene has no room for these vehicles")
     steps = int((recording.seconds + max(recording.delays.values(), default=0) + 2) / STEP)
-    parked = rng.permutation(ground.bays)[: cast.parked] + rng.normal(0, [0.12, 0.2, 0.03], (cast.parked, 3))
+    parked = rng.permutation(scenery.bays)[: cast.parked] + rng.normal(0, [0.12, 0.2, 0.03], (cast.parked, 3))
     parked[:, 2] += np.pi * rng.integers(2, size=cast.parked)
-    driving = drive(rng, steps, cast.driving, ground.roads, speed)
-    vehicles = np.concatenate([driving, np.broadcast_to(parked, (steps, *parked.shape))], 1)
+    driving = drive(rng, steps, cast.driving, scenery.roads, speed)
+    vehicles = np.concatenate([driving, stand(steps, parked)], 1)
     exits = hiding_places(list(cameras.values()), recording.seconds, reach, min(cast.returning, cast.people))
     people = walk(rng, steps, cast.people, reach, exits, vehicles[..., :2])
     filming = {
         view: replace(
-            camera,
-            size=(
-                2 * round(camera.size[0] * recording.scale / 2),
-                2 * round(camera.size[1] * recording.scale / 2),
-            ),
+            camera.resize(recording.scale),
             distortion=recording.distortion,
             delay=recording.delays.get(view, 0.0),
         )
@@ -144,5 +138,5 @@ def staged(
     # Looks get a generator of their own, so that a late start changes nothing else.
     targets = Targets.dressed(rng.spawn(1)[0], people, vehicles, cast.looks)
     return RenderedScene(
-        ground.seed, round(recording.seconds * recording.fps), recording.fps, filming, targets, ground
+        scenery.seed, round(recording.seconds * recording.fps), recording.fps, filming, targets, scenery
     )

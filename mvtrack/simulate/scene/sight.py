@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvtrack.boxes import Boxes, areas, sizes
-from mvtrack.simulate.scene.cameras import NEAR, Camera
+from mvtrack.simulate.scene.recorders import MIN_DEPTH, Recorder
 from mvtrack.simulate.scene.targets import Targets, place
 
 MIN_INSIDE = 0.3  # the share of a box that must lie in the frame
@@ -14,21 +14,33 @@ SOLID = np.array([0.8, 0.85, 0.92])  # the part of a target's length, width and 
 PROBES = ((np.arange(12)[:, None] + 0.5) * [0.755, 0.570, 1 / 12] % 1 - [0.5, 0.5, 0]) * SOLID
 
 
-def sightings(camera: Camera, targets: Targets, times: np.ndarray) -> Boxes:
+def sightings(camera: Recorder, targets: Targets, times: np.ndarray) -> Boxes:
     """Each target's box at each time. Its score is the share of it that is in the frame and not hidden."""
     parts, stride = [], max(CHUNK // max(len(targets), 1), 1)
     for start in range(0, len(times), stride):
         chunk = times[start : start + stride]
         pose = targets.at(chunk)
-        pixels, depth = camera.project(chunk, place(pose, targets.hull))
+        rows = np.flatnonzero(may_show(camera, chunk, pose, targets.size).any(0))
+        pose = pose[:, rows]
+        pixels, depth = camera.project(chunk, place(pose, targets.hull[rows]))
         whole = np.concatenate([pixels.min(2), pixels.max(2)], -1)
         box = np.clip(whole, 0, camera.size * 2)
-        inside = areas(box) / np.maximum(areas(whole), 1e-9) * (depth.min(2) > NEAR)
-        clear = unhidden(camera.at(chunk)[0], pose, targets.size, box * (inside > 0)[..., None])
+        inside = areas(box) / np.maximum(areas(whole), 1e-9) * (depth.min(2) > MIN_DEPTH)
+        eye = np.broadcast_to(camera.pinhole(chunk).centre, (len(chunk), 3))
+        clear = unhidden(eye, pose, targets.size[rows], box * (inside > 0)[..., None])
         frame, row = np.nonzero((inside >= MIN_INSIDE) & (sizes(box).min(2) >= MIN_SIDE))
         visible = (inside * clear)[frame, row]
-        parts.append(Boxes.of(start + frame + 1, box[frame, row], row + 1, visible, targets.label[row]))
+        identity, label = rows[row] + 1, targets.label[rows[row]]
+        parts.append(Boxes.of(start + frame + 1, box[frame, row], identity, visible, label))
     return Boxes.concatenate(parts)
+
+
+def may_show(camera: Recorder, times: np.ndarray, pose: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """(T, N) false for targets that are far outside the frame, as most are in a long row of cameras."""
+    pixels, depth = camera.project(times, pose * [1, 1, 0])
+    radius = np.linalg.norm(size, axis=1)
+    margin = camera.focal * radius / np.maximum(depth - radius, 1e-6)
+    return np.abs(pixels - np.array(camera.size) / 2).max(-1) < max(camera.size) + margin
 
 
 def unhidden(eye: np.ndarray, pose: np.ndarray, size: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -49,7 +61,7 @@ def unhidden(eye: np.ndarray, pose: np.ndarray, size: np.ndarray, box: np.ndarra
     return clear.mean(2)
 
 
-def hiding_places(cameras: list[Camera], seconds: float, reach: float, count: int) -> np.ndarray:
+def hiding_places(cameras: list[Recorder], seconds: float, reach: float, count: int) -> np.ndarray:
     """The nearest ground points (count, 2) beyond `reach` around which no camera sees a person.
 
     Where the cameras see all round, they are the least seen.
@@ -61,5 +73,5 @@ def hiding_places(cameras: list[Camera], seconds: float, reach: float, count: in
     seen = np.zeros(len(spots))
     for camera in cameras:
         pixels, depth = camera.project(times, np.broadcast_to(around, (len(times), *around.shape)))
-        seen += (((pixels > 0) & (pixels < camera.size)).all(-1) & (depth > NEAR)).mean((0, 2))
+        seen += (((pixels > 0) & (pixels < camera.size)).all(-1) & (depth > MIN_DEPTH)).mean((0, 2))
     return spots[np.resize(np.lexsort([radius, seen])[: 3 * count : 3], count), :2]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from mvtrack.classes import CLASSES, PERSON
-from mvtrack.simulate.scene.paths import STEP
+from mvtrack.simulate.scene.routes import STEP
 
 # A hull is three rectangles, one above the other. Each is (back, front, half width, height), in the
 # target's own length, width and height: feet, shoulders and crown, or ground, window sills and roof.
@@ -29,7 +29,7 @@ class Targets:
     size: np.ndarray  # (N, 3) length, width and height in metres
     hull: np.ndarray  # (N, 12, 3) corners in metres: forward, left, up
     colours: np.ndarray  # (N, 4, 3) RGB of shirt, trousers, skin and hair; a vehicle uses the first
-    path: np.ndarray  # (S, N, 3) see `paths`
+    path: np.ndarray  # (S, N, 3) see `routes`
 
     @classmethod
     def dressed(
@@ -39,7 +39,7 @@ class Targets:
         rows = []
         for paths in (people, vehicles):
             count = paths.shape[1]
-            wardrobe = [look(rng, paths is people) for _ in range(max(round(count * looks), 1))]
+            wardrobe = [outfit(rng, paths is people) for _ in range(max(round(count * looks), 1))]
             rows += [wardrobe[index % len(wardrobe)] for index in rng.permutation(count)]
         label = np.array([CLASSES[name] for name, _ in rows], int)
         build = 1 + rng.uniform(-1, 1, len(rows)) * np.where(label == PERSON, 0.1, 0.05)
@@ -67,7 +67,7 @@ def corners(rectangles: list) -> list:
     ]
 
 
-def look(rng: np.random.Generator, person: bool) -> tuple[str, list]:
+def outfit(rng: np.random.Generator, person: bool) -> tuple[str, list]:
     def colour(vivid: float, brightest: float) -> np.ndarray:
         saturation = rng.uniform(0.55, 0.95) if rng.random() < vivid else rng.uniform(0, 0.12)
         value = rng.uniform(0.45 if saturation > 0.5 else 0.12, 1) * brightest

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mvtrack.simulate.scene.paths import LANE, Road, along, perimeter
+from mvtrack.simulate.scene.routes import LANE, Road, along, perimeter
 from mvtrack.simulate.scene.targets import corners, place
 
 SIDE = 2048  # pixels of the map
@@ -16,7 +16,7 @@ LANDMARKS = [(88, 125, 70), (70, 105, 60), (95, 135, 165), (165, 110, 90), (190,
 
 
 @dataclass(frozen=True)
-class Ground:
+class Scenery:
     """A square of paving about the origin, with lawns, ponds, roads and parking bays; repeated beyond."""
 
     seed: int

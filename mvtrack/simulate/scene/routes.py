@@ -1,4 +1,4 @@
-"""Where targets go. A path is (S, 3): x, y and heading, every `STEP` seconds."""
+"""Where targets go. A path is (S, 3): x, y and heading, every `STEP` seconds; NaN while absent."""
 
 from dataclasses import dataclass
 
@@ -95,6 +95,22 @@ def walk(
         place = place + velocity * STEP
     turn = np.unwrap(np.angle(facings), axis=0)
     return gaussian_filter1d(np.dstack([places.real, places.imag, turn]), 1.0, axis=0, mode="nearest")
+
+
+def pass_by(
+    steps: int, lane: np.ndarray, heading: np.ndarray, speed: np.ndarray, due: np.ndarray, reach: float
+) -> np.ndarray:
+    """Straight paths (S, N, 3) that pass `lane` metres to the left of the origin at the second `due`.
+
+    Each starts `reach` metres before that place, and ends as far beyond it.
+    """
+    gone = (np.arange(steps)[:, None] * STEP - due) * speed
+    spot = np.where(abs(gone) <= reach, gone + 1j * lane, np.nan) * np.exp(1j * heading)
+    return np.dstack([spot.real, spot.imag, np.broadcast_to(heading, spot.shape)])
+
+
+def stand(steps: int, poses: np.ndarray) -> np.ndarray:
+    return np.broadcast_to(poses, (steps, *poses.shape))
 
 
 def headings(direction: np.ndarray) -> np.ndarray:
