@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mvtrack.boxes import Boxes
+from mvtrack.classes import names_by_label
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.joins import nearest
@@ -32,6 +33,7 @@ class Observation:
     camera_motion: np.ndarray | None = None
     source: View | None = None  # where pixels can be read again
     rate_stated: bool = True  # False where `times` rest on a frame rate that was only assumed
+    classes: tuple[str, ...] = ()  # the names of a model's own classes among its boxes
 
     def time_of(self, frame: np.ndarray) -> np.ndarray:
         return self.times[frame - self.first]
@@ -116,6 +118,11 @@ class Result:
     @property
     def tracks(self) -> dict[str, Boxes]:
         return {view.name: view.boxes for view in self.views}
+
+    @property
+    def class_names(self) -> dict[int, str]:
+        """The name of each `Boxes.label`."""
+        return names_by_label(name for view in self.views for name in view.classes)
 
 
 def linked_groups(views: Sequence[Observation], links: Sequence[PairLink]) -> dict[str, int]:

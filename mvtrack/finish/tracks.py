@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvtrack.boxes import NO_ID
-from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.classes import UNKNOWN
 from mvtrack.finish.clutter import without_clutter
 from mvtrack.finish.interpolate import carried, filled, steadied
 from mvtrack.finish.reproject import recovered
@@ -29,7 +29,8 @@ def finish(
 
 def _named(views: Sequence[Observation]) -> list[Observation]:
     """Identities numbered in their order of appearance, each with the class that its boxes vote for."""
-    count, labels = tracklet_count(views), np.array([UNKNOWN, *CLASSES.values()])
+    count = tracklet_count(views)
+    labels = np.unique(np.concatenate([[UNKNOWN], *(view.boxes.label for view in views)]))
     appears, votes = first_times(views), np.zeros((count, len(labels)))
     for view in views:
         for column, label in enumerate(labels[1:], 1):
