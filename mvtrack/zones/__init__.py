@@ -1,0 +1,1 @@
+"""The user's areas and lines: where targets count, and who visits or crosses."""
