@@ -53,10 +53,10 @@ def allowed(zones: Sequence[Zone], view: str, size: tuple[int, int], boxes: Boxe
     areas = [zone for zone in zones if zone.role]
     passes = np.ones(len(boxes), bool)
     if drawn := [zone for zone in areas if zone.view == view]:
-        passes &= _passes(drawn, anchors(boxes).clip(0, size))
+        passes &= lets_through(drawn, anchors(boxes).clip(0, size))
     if laid := [zone for zone in areas if rig.groups.get(view) in zone.groups(rig)]:
         height = VEHICLE_MIDDLE * (kind(boxes.label) < 0)
-        passes &= _passes(laid, rig.cameras[view].to_ground(anchors(boxes), boxes.frame, height))
+        passes &= lets_through(laid, rig.cameras[view].to_ground(anchors(boxes), boxes.frame, height))
     return passes
 
 
@@ -67,7 +67,8 @@ def anchors(boxes: Boxes) -> np.ndarray:
     return points
 
 
-def _passes(areas: Sequence[Zone], xy: np.ndarray) -> np.ndarray:
+def lets_through(areas: Sequence[Zone], xy: np.ndarray) -> np.ndarray:
+    """Which points lie in a `keep` area, if there are any, and in no `ignore` area."""
     inside = {
         KEEP: np.full(len(xy), all(area.role != KEEP for area in areas)),
         IGNORE: np.zeros(len(xy), bool),
