@@ -1,0 +1,27 @@
+"""Maps between two planes, as (..., 3, 3) matrices. Leading dimensions broadcast."""
+
+import numpy as np
+
+
+def project(homography: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where points (..., N, 2) land, and by how much lengths grow at each: (..., N).
+
+    The growth is 0 where the map mirrors the plane or passes the horizon, as no camera does.
+    """
+    mapped = points @ homography[..., :2].mT + homography[..., None, :, 2]
+    depth = np.where(np.abs(mapped[..., 2]) > 1e-9, mapped[..., 2], 1e-9)
+    area = np.linalg.det(homography)[..., None] / (depth * depth * depth)
+    return mapped[..., :2] / depth[..., None], np.sqrt(np.maximum(area, 0))
+
+
+def fit_similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The turn, scale and shift that lay points (..., N, 2) on others: exact for two, else least squares.
+
+    Where all of the source's points coincide, the scale is 0.
+    """
+    ours, theirs = source @ (1, 1j), target @ (1, 1j)
+    spokes = ours - ours.mean(axis=-1, keepdims=True)
+    turn = (theirs * spokes.conj()).sum(axis=-1) / np.maximum((np.abs(spokes) ** 2).sum(axis=-1), 1e-18)
+    shift = theirs.mean(axis=-1) - turn * ours.mean(axis=-1)
+    columns = np.stack([turn, 1j * turn, shift], axis=-1)
+    return np.stack([columns.real, columns.imag, np.broadcast_to([0.0, 0, 1], columns.shape)], axis=-2)
