@@ -32,6 +32,7 @@ class Observation:
     # (F, 2, 3) affine maps from the previous frame's pixels to this one's; NaN at a cut; None without pixels
     camera_motion: np.ndarray | None = None
     source: View | None = None  # where pixels can be read again
+    working_size: tuple[int, int] | None = None  # at which its pixels were examined
     rate_stated: bool = True  # False where `times` rest on a frame rate that was only assumed
     classes: tuple[str, ...] = ()  # the names of a model's own classes among its boxes
 
