@@ -53,7 +53,7 @@ class Inputs:
     def of(cls, views: Views, boxes: Supplied | None, detecting: Detecting, linking: Linking) -> Self:
         _check_choices(linking)
         videos = _open(views, linking)
-        paths = [video.path for video in videos.values() if video.footage.files]
+        paths = [video.path for video in videos.values() if video.files]
         paths += [Path(boxes)] if isinstance(boxes, str | Path) else []
         given = None if boxes is None else _read(boxes, videos, linking.read_as)
         names = list(videos or given or ())
@@ -87,7 +87,7 @@ class Inputs:
 
             videos, settings = list(self.videos.values()), (self.detecting, self.linking)
             # Only files show whether they have changed, so nothing made from an array is kept.
-            store = store if all(video.footage.files for video in videos) else None
+            store = store if all(video.files for video in videos) else None
             views = observe(videos, list(spans.values()), *settings, boxes or None, store, progress)
         else:
             views = [
@@ -100,7 +100,7 @@ class Inputs:
         return [view.shifted(self.linking.offsets.get(view.name, 0)) for view in views]
 
     def _is_rate_stated(self, name: str) -> bool:
-        return bool(self.videos) or self.linking.fps_of(name) is not None
+        return self.videos[name].rate_stated if self.videos else self.linking.fps_of(name) is not None
 
     def _known_size(self, name: str) -> tuple[int, int] | None:
         camera = self.survey[0].cameras.get(name)

@@ -13,7 +13,7 @@ import typer
 from rich import progress as bars
 from rich.console import Console
 
-from mvtrack.errors import InputError
+from mvtrack.errors import InputError, hide_passwords
 from mvtrack.progress import Progress, silent
 
 LOG_INTERVAL = 10.0  # seconds between a task's lines when there is no terminal
@@ -24,7 +24,7 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_
 
 class Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.print(f"warning: {record.getMessage()}", style="yellow")
+        console.print(hide_passwords(f"warning: {record.getMessage()}"), style="yellow")
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
@@ -53,7 +53,7 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    console.print(message, style="red")
+    console.print(hide_passwords(message), style="red")
     raise typer.Exit(status) from None
 
 

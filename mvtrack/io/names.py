@@ -1,14 +1,26 @@
 """What the name of a file says about it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-VIDEO_SUFFIXES = {
-    *(".3gp", ".asf", ".avi", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
-    *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m"),
-}
+from mvtrack.errors import URL, InputError
+
+
+def suffixes(words: str) -> set[str]:
+    return {f".{word}" for word in words.split()}
+
+
+IMAGE_SUFFIXES = suffixes("bmp jfif jpe jpeg jpg pgm png ppm tif tiff webp")
+VIDEO_SUFFIXES = suffixes(
+    "264 265 3g2 3gp asf avc avi dav dv f4v flv h264 h265 hevc ivf m2t m2ts m2v m4v mjpeg mjpg mkv mov mp4 "
+    "mpeg mpg mts mxf nut ogv qt ts vob webm wmv y4m"
+)
+STRAY = re.compile(
+    r"(?i)(?<![a-z])(mask|roi|depth|thumb(nail)?|preview|calib(ration)?|background|screenshot|snapshot|plot|crop)"
+    r"s?(?![a-z])"
+)
+NAMED = 3  # files in a message
 DIGITS = re.compile(r"(\d+)")
 
 # The parts of an output folder.
@@ -32,8 +44,8 @@ def entries(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not path.name.startswith(".")] if folder.is_dir() else []
 
 
-def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    paths = (path for path in entries(folder) if path.suffix.lower() in suffixes and not path.is_dir())
+def files_in(folder: Path, wanted: Collection[str]) -> list[Path]:
+    paths = (path for path in entries(folder) if path.suffix.lower() in wanted and not path.is_dir())
     return sorted(paths, key=natural_order)
 
 
@@ -43,3 +55,19 @@ def folders_in(folder: Path) -> list[Path]:
 
 def is_output(folder: Path) -> bool:
     return all((folder / name).is_file() for name in (RECORD, IDENTITIES))
+
+
+def listed(paths: Sequence[Path]) -> str:
+    more = f" and {len(paths) - NAMED} more" * (len(paths) > NAMED)
+    return ", ".join(path.name for path in paths[:NAMED]) + more
+
+
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        check_local(path)
+        raise InputError(f"{path}: no such file or folder")
+
+
+def check_local(path: Path) -> None:
+    if URL.search(str(path)) and not path.exists():
+        raise InputError(f"{path} is a URL, and this command reads files: `mvtrack live` reads streams")

@@ -6,6 +6,7 @@ from PIL import Image
 
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.layouts import find_scenes, name_views, read_views
+from mvtrack.io.folders import footage_in
 
 ROW = "1,4,100,50,20,40"
 XML = """<?xml version="1.0"?><annotations><track id="4" label="car">
@@ -136,3 +137,45 @@ def test_a_picture_among_the_truth_is_no_view(tree, mvtrack):
 def test_numbered_sequences_are_views_of_one_scene(tree):
     tree("yard/cam1/img1/1.jpg", "yard/cam2/img1/1.jpg", "yard/cam2/gt/gt.txt")
     assert outline("yard") == {"yard": (["cam1", "cam2"], ["cam2"])}
+
+
+def footage(*paths):
+    return {name: footage_in(path).as_posix() for name, path in name_views([*map(Path, paths)]).items()}
+
+
+def test_a_cameras_folder_stands_for_its_footage_and_not_its_mask(tree, caplog):
+    tree("S/c1/vdo.avi", "S/c1/gt/gt.txt", "S/c2/vdo.264", "S/c3/frames/1.jpg", "S/c4.dav")
+    tree("S/c1/roi.jpg", "S/c2/plan.jpg", "S/c3/mask.png")
+    expected = {"c1": "S/c1/vdo.avi", "c2": "S/c2/vdo.264", "c3": "S/c3/frames", "c4": "S/c4.dav"}
+    assert list(footage("S").items()) == list(expected.items())
+    assert footage("S/c1", "S/c2", "S/c3", "S/c4.dav") == expected
+    assert outline("S") == {"S": (list(expected), ["c1"])} and not caplog.text
+    tree("S/c1/later.avi")
+    with pytest.raises(InputError, match=r"later\.avi, vdo\.avi"):
+        footage("S")
+
+
+@pytest.mark.parametrize(
+    "other", ["b.g64", "b", "masks/1.png", "stills/1.jpg", "spare/b.mp4", "spare/DCIM/b.mp4", "{}.jpg"]
+)
+def test_what_could_be_a_view_is_named_if_it_is_left_out(tree, caplog, other):
+    tree("S/a.mp4", texts={f"S/{other.format(k)}": "x" * 20_000 for k in range(12)})
+    tree(texts=dict.fromkeys(["S/a.LRV", "S/notes.txt", "S/roi.jpg"], "x" * 20_000))
+    assert list(footage("S")) == ["a"]
+    assert f"left out {Path(other.format(0)).parts[0]}" in caplog.text and "LRV" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "url", ["rtsp://admin:hun/t@er2@camera.invalid/1", "http://camera.invalid/v?user=a&password=hunter2"]
+)
+def test_no_message_shows_a_password(mvtrack, example, tmp_path, url):
+    out = "-o", tmp_path / "out"
+    for command in (
+        ["track", url, url, *out],
+        ["associate", url, *out],
+        ["associate", example / "det", "--rig", url, *out],
+        ["evaluate", url, url],
+        ["render", url],
+    ):
+        message = mvtrack(*command, status=2).output
+        assert "***" in message and "hun" not in message and "er2" not in message

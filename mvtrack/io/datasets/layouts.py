@@ -1,7 +1,8 @@
-"""Finds scenes and their views on disk: our own layout, DIVOTrack, MDMT and MOTChallenge."""
+"""Finds scenes and their views on disk: our own layout, DIVOTrack, MDMT, MOTChallenge and CityFlow."""
 
 import logging
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,18 +13,21 @@ from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_view_count
 from mvtrack.io.datasets.divotrack import label_folders
+from mvtrack.io.folders import has_frames, holds_footage, inner_folders, views_in, warn_of_others
 from mvtrack.io.mot.files import listed_mot_files, mot_files, read_files
 from mvtrack.io.mot.truth import read_truth
 from mvtrack.io.names import (
     IMAGE_SUFFIXES,
     RECORD,
     VIDEO_SUFFIXES,
-    entries,
+    check_exists,
+    check_local,
     files_in,
     folders_in,
     natural_order,
 )
 from mvtrack.io.view_names import folder_name, named_views, sequence_of
+from mvtrack.limits import MAX_VIEWS
 
 File = TypeVar("File")
 
@@ -53,8 +57,7 @@ class Scene:
 def find_scenes(path: Path) -> list[Scene]:
     """The scene that `path` is, or the scenes below it. A folder of MOT files is a scene with truth alone."""
     path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
+    check_exists(path)
     if path.is_file():
         name = folder_name(path.absolute().parent.parent) if path.stem == "gt" else path.stem
         if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
@@ -71,15 +74,20 @@ def find_scenes(path: Path) -> list[Scene]:
 def name_views(paths: Sequence[Path]) -> dict[str, Path]:
     """The views that VIEW arguments stand for, under names that differ, in the order given."""
     paths = [Path(path) for path in paths]
+    for path in paths:
+        check_local(path)
     if len(paths) == 1 and paths[0].is_dir():
         scenes = _merged(_footage(paths[0], DEPTH))
         if not (scenes := [scene for scene in scenes if scene.views]):
+            warn_of_others(paths[0], [])
             raise InputError(f"{paths[0]} holds no videos and no images")
         if len(scenes) > 1:
-            views = " ".join(str(sequence_of(view)) for view in scenes[0].views.values())
-            raise InputError(
-                f"{paths[0]} holds {len(scenes)} scenes: give one scene's views, such as {views}"
-            )
+            # A folder for each camera looks like a scene for each.
+            apart = all(len(scene.views) == 1 for scene in scenes) and len(scenes) <= MAX_VIEWS
+            views = [view for scene in (scenes if apart else scenes[:1]) for view in scene.views.values()]
+            advice = "if they are cameras of one, give" if apart else "give one scene's views, such as"
+            words = shlex.join(str(sequence_of(view)) for view in views)
+            raise InputError(f"{paths[0]} holds {len(scenes)} scenes: {advice} {words}")
         paths = list(scenes[0].views.values())
     check_view_count(len(paths))
     for path, count in Counter(path.resolve() for path in paths).items():
@@ -123,28 +131,34 @@ def scene_of(view: str) -> str | None:
 def _footage(folder: Path, depth: int) -> Iterator[Scene]:
     """The scenes with pixels or a gt/ folder. A data set's scene comes one view at a time."""
     name, parent = folder_name(folder), folder.absolute().parent
-    if (folder / "img1").is_dir() or (folder / "gt" / "gt.txt").is_file():
-        scene = folder_name(parent) if NUMBERED_VIEW.fullmatch(name) else scene_of(name) or name
-        views = {name: folder / "img1"} if _has_images(folder / "img1") else {}
+    if _is_sequence(folder):
+        numbered = NUMBERED_VIEW.fullmatch(name)
+        scene, home = (folder_name(parent), parent.parent) if numbered else (scene_of(name) or name, parent)
+        footage = folder / "img1" if (folder / "img1").is_dir() else folder
+        views = {name: footage} if holds_footage(footage) else {}
         truth = _first_file(
             name, [folder / "gt" / "gt.txt", *(label_folders(folder / "img1") if views else ())]
         )
         if views or truth:
-            yield Scene(scene, parent, views, truth)
+            yield Scene(scene, home, views, truth)
         return
-    if _is_mdmt(folder) and _has_images(folder):
+    if _is_mdmt(folder) and has_frames(folder):
         files = (root / "new_xml" / parent.name / f"{name}.xml" for root in parent.parents[:3])
         yield Scene(scene_of(name) or name, parent.parent, {name: folder}, _first_file(name, files))
         return
-    inner = [path for path in folders_in(folder) if not (path / RECORD).exists()]
-    videos, truth = files_in(folder, VIDEO_SUFFIXES), listed_mot_files(folder / "gt")
-    stills = [path for path in inner if path.name not in ("gt", "det") and _is_image_view(path)]
-    if videos or stills or truth:
-        yield Scene(name, parent, named_views(sorted(videos + stills, key=natural_order)), truth)
+    inner = inner_folders(folder)
+    found, truth = views_in(folder, list(filter(_is_image_view, inner))), listed_mot_files(folder / "gt")
+    found = sorted({*found, *filter(_is_camera, inner)}, key=natural_order)
+    if found or truth:
+        cameras = [path for path in inner if _is_sequence(path) and NUMBERED_VIEW.fullmatch(path.name)]
+        warn_of_others(folder, found + cameras)
+        yield Scene(name, parent, named_views(found), truth)
+        for camera in cameras:
+            yield from _footage(camera, 0)
         return
     below = [scene for path in inner if depth for scene in _footage(path, depth - 1)]
     yield from below
-    if not below and _has_images(folder):
+    if not below and has_frames(folder):
         yield Scene(name, parent, named_views([folder]))
 
 
@@ -168,7 +182,11 @@ def _merged(parts: Iterable[Scene]) -> list[Scene]:
         whole = scenes.setdefault((part.folder, part.name), part)
         whole.views.update(part.views)
         whole.truth_files.update(part.truth_files)
-    return list(scenes.values())
+    return [replace(s, views=dict(sorted(s.views.items(), key=_in_order))) for s in scenes.values()]
+
+
+def _in_order(view: tuple[str, Path]) -> tuple:
+    return natural_order(sequence_of(view[1]))
 
 
 def _first_file(view: str, paths: Iterable[Path]) -> dict[str, Path]:
@@ -180,11 +198,19 @@ def _is_mdmt(path: Path) -> bool:
     return match is not None and match[2] == path.absolute().parent.name
 
 
-def _has_images(folder: Path) -> bool:
-    return any(path.suffix.lower() in IMAGE_SUFFIXES for path in entries(folder))
+def _is_sequence(folder: Path) -> bool:
+    """One camera's folder in MOTChallenge's manner."""
+    return (folder / "img1").is_dir() or (folder / "gt" / "gt.txt").is_file()
+
+
+def _is_camera(folder: Path) -> bool:
+    """A folder such as c001 with one video or one folder of frames, and no truth of a scene of its own."""
+    if not NUMBERED_VIEW.fullmatch(folder.name) or (folder / "gt").is_dir():
+        return False
+    return len(views_in(folder, list(filter(has_frames, inner_folders(folder))))) == 1
 
 
 def _is_image_view(folder: Path) -> bool:
     """A folder of frames, and not a scene that has a stray picture."""
     scene = _is_mdmt(folder) or files_in(folder, VIDEO_SUFFIXES) or (folder / "gt").is_dir()
-    return not scene and not (folder / "img1").is_dir() and _has_images(folder)
+    return not scene and not _is_sequence(folder) and has_frames(folder)

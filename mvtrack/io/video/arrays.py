@@ -8,17 +8,19 @@ import numpy as np
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_footage
 from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import Size, View, size_of
+from mvtrack.io.video.view import View, size_of
 from mvtrack.settings import DEFAULT_FPS
+from mvtrack.sources import Size
 
 
-class Frames:
+class ImageArray:
     files: Sequence[Path] = ()
 
-    def __init__(self, images: np.ndarray, fps: float) -> None:
+    def __init__(self, images: np.ndarray, fps: float | None) -> None:
         self.images, self.size = images, size_of(images[0])
+        self.stored_size, self.rate_stated = self.size, fps is not None
         self.entries = np.arange(len(images))
-        self.times = self.entries / fps
+        self.times = self.entries / (fps or DEFAULT_FPS)
 
     def decode(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, np.ndarray]]:
         return ((index, resize(self.images[index], size)) for index in indices)
@@ -30,6 +32,6 @@ def view_of(images: np.ndarray, name: str, fps: float | None) -> View:
         raise InputError(
             f"the frames of {name} are {images.dtype} {images.shape}: give uint8 (frames, height, width, 3)"
         )
-    footage = Frames(images, fps or DEFAULT_FPS)
+    footage = ImageArray(images, fps)
     check_footage(Path(name), footage.size, len(images))
-    return View(name, Path(name), footage.size, footage.times, footage)
+    return View(name, Path(name), footage.size, footage.times, footage, footage.rate_stated)

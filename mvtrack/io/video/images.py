@@ -13,13 +13,12 @@ from PIL import ExifTags, Image
 
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_footage
-from mvtrack.io.names import DIGITS, IMAGE_SUFFIXES, files_in
+from mvtrack.io.names import DIGITS, IMAGE_SUFFIXES, STRAY, files_in, listed
 from mvtrack.settings import DEFAULT_FPS
 
 logger = logging.getLogger(__name__)
 
 RARE = 0.2  # times the frames: so few images that are named in another way are strays
-NAMED = 3  # strays in a warning
 RATE = re.compile(r"""(?im)^\s*frameRate[ \t]*[=:][ \t"']*([1-9]\d*[.,]?\d*)\b""")
 SIDEWAYS = {5, 6, 7, 8}  # the EXIF orientations that swap width and height
 
@@ -34,7 +33,9 @@ class ImageFiles:
         except OSError as error:
             raise InputError(f"{self.files[0]} cannot be read as an image") from error
         check_footage(path, self.size, len(self.files))
-        self.times = np.arange(len(self.files)) / stated_rate(path)
+        rate = sequence_rate(path)
+        self.times = np.arange(len(self.files)) / (rate or DEFAULT_FPS)
+        self.stored_size, self.rate_stated = self.size, rate is not None
         self.entries = np.arange(len(self.files))
 
     def decode(
@@ -52,7 +53,20 @@ class ImageFiles:
         if size != self.size:
             sizes = "{}x{}, but {} is {}x{}".format(*size, self.files[0].name, *self.size)
             raise InputError(f"{file} is {sizes}: a view's images must have one size")
-        return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)  # applies EXIF rotation
+        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH  # which apply EXIF rotation
+        image = cv2.imdecode(np.fromfile(file, np.uint8), flags)
+        if image is None:
+            return None
+        return cv2.cvtColor(to_bytes(image), cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
+
+
+def to_bytes(image: np.ndarray) -> np.ndarray:
+    """Machine-vision cameras leave 10 or 12 bits unscaled in 16, where they would show as black."""
+    if image.dtype == np.uint8:
+        return image
+    brightest = np.nanmax(image)
+    whites = (1, 255, 1023, 4095) if image.dtype.kind == "f" else (1023, 4095)
+    return cv2.convertScaleAbs(image, alpha=255 / next((w for w in whites if brightest <= w), 65535))
 
 
 def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -77,12 +91,11 @@ def frame_files(folder: Path) -> list[Path]:
     """A folder's images in natural order (2 before 10), less strays such as `preview.png` among numbers."""
     files = files_in(folder, IMAGE_SUFFIXES)
     pattern = {file: DIGITS.sub("0", file.stem) for file in files}
-    counts = Counter(pattern.values())
+    counts = Counter(pattern[file] for file in [f for f in files if not STRAY.search(f.stem)] or files)
     most = max(counts.values(), default=0)
-    rare = max(RARE * most, 1) if 2 * most > len(files) > 1 else 0
-    if strays := [file.name for file in files if counts[pattern[file]] <= rare]:
-        more = f" and {len(strays) - NAMED} more" * (len(strays) > NAMED)
-        logger.warning(f"{folder}: left out {', '.join(strays[:NAMED])}{more}, named unlike the frames")
+    rare = max(RARE * most, 1) if 2 * most > counts.total() > 1 else 0
+    if strays := [file for file in files if counts[pattern[file]] <= rare]:
+        logger.warning(f"{folder}: left out {listed(strays)}, named unlike the frames")
     files = [file for file in files if counts[pattern[file]] > rare]
     check_numbering(files)
     return files
@@ -100,12 +113,12 @@ def check_numbering(files: Sequence[Path]) -> None:
         )
 
 
-def stated_rate(folder: Path) -> float:
-    """The frame rate in MOTChallenge's `seqinfo.ini` beside the folder, or the default."""
+def sequence_rate(folder: Path) -> float | None:
+    """The frame rate in MOTChallenge's `seqinfo.ini` beside the folder."""
     info = folder.parent / "seqinfo.ini"
     if not info.is_file():
-        return DEFAULT_FPS
+        return None
     if found := RATE.search(info.read_text("utf-8-sig", errors="replace")):
         return float(found[1].replace(",", "."))
     logger.warning(f"{info} has no line such as frameRate=25: taking {DEFAULT_FPS:g}, unless you give --fps")
-    return DEFAULT_FPS
+    return None

@@ -1,25 +1,36 @@
-"""A view's pixels, from a video file or a folder of images, decoded as a stream."""
+"""A view's recording: a video file, a folder of images or an array."""
 
+import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.names import IMAGE_SUFFIXES
+from mvtrack.io.folders import footage_in
+from mvtrack.io.names import IMAGE_SUFFIXES, check_exists
 from mvtrack.io.video.images import ImageFiles
 from mvtrack.io.video.movie import Movie
+from mvtrack.settings import DEFAULT_FPS
+from mvtrack.sources import Frame, Size
 
-Size = tuple[int, int]  # width and height in pixels
+logger = logging.getLogger(__name__)
+
+SAMPLES, SAMPLE_BYTES = 16, 16_384  # of the files, for a checksum that takes no time
 
 
 class Footage(Protocol):
+    """Frames as one kind of storage holds them."""
+
     files: Sequence[Path]
     size: Size
+    stored_size: Size  # differs where pixels are not square
     times: np.ndarray
+    rate_stated: bool
     entries: np.ndarray  # the indices at which decoding can start
 
     def decode(self, indices: Iterable[int], size: Size) -> Iterator[tuple[int, np.ndarray | None]]:
@@ -28,16 +39,36 @@ class Footage(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """A `mvtrack.sources.Recording`."""
+
     name: str
     path: Path
     size: Size  # upright
     times: np.ndarray  # (F,) increasing seconds from 0
     footage: Footage
+    rate_stated: bool = True  # by the files or the user, and not assumed
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return self.footage.files
+
+    @cached_property
+    def checksum(self) -> str:
+        digest = hashlib.sha256(str(len(self.files)).encode())
+        for k in range(SAMPLES if self.files else 0):
+            path = self.files[k * len(self.files) // SAMPLES]
+            with path.open("rb") as file:
+                file.seek(path.stat().st_size * k // SAMPLES)
+                digest.update(file.read(SAMPLE_BYTES))
+        return digest.hexdigest()[:20]
 
     @property
     def entries(self) -> np.ndarray:
-        """The frames that are quick to read, as they need no earlier ones."""
         return self.footage.entries + 1
+
+    def frames(self, size: Size | None = None) -> Iterator[Frame]:
+        for number, image in self.read(range(1, len(self.times) + 1), size):
+            yield Frame(number, float(self.times[number - 1]), image)
 
     def read(self, frames: Iterable[int], size: Size | None = None) -> Iterator[tuple[int, np.ndarray]]:
         """The frames with these increasing numbers, from 1, as upright RGB. One that is damaged is black."""
@@ -45,7 +76,7 @@ class View:
         for index, image in self.footage.decode(map(self._index, frames), size):
             if image is None and not warned:
                 warned = True
-                logging.getLogger(__name__).warning(
+                logger.warning(
                     f"{self.path}: frame {index + 1} is damaged; frames that do not decode count as empty"
                 )
             yield index + 1, np.zeros((size[1], size[0], 3), np.uint8) if image is None else image
@@ -68,10 +99,26 @@ def fit(size: Size, long_side: float) -> Size:
 
 def open_view(path: Path, name: str, fps: float | None = None) -> View:
     """Indexes a video, an image folder or one photograph. `fps` replaces the file's own timestamps."""
-    path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
+    view = _index(Path(path), name)
+    if fps is not None:
+        return replace(view, times=np.arange(len(view.times)) / fps, rate_stated=True)
+    if not view.rate_stated and isinstance(view.footage, Movie):
+        logger.warning(f"{view.path} states no frame rate: taking {DEFAULT_FPS:g}, unless you give --fps")
+    return view
+
+
+def reopen_view(path: Path, name: str, size: Size, last_frame: int, checksum: str | None) -> View:
+    """The view that a run tracked at `size`, unless its files have been replaced since."""
+    view = _index(path, name)
+    fits = size in (view.size, view.footage.stored_size) and len(view.times) >= last_frame
+    if not fits or checksum not in (None, view.checksum):
+        raise InputError(f"{path} is no longer the video that was tracked")
+    return replace(view, size=size)
+
+
+def _index(path: Path, name: str) -> View:
+    check_exists(path)
+    path = footage_in(path)
     stills = path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
     footage: Footage = ImageFiles(path) if stills else Movie(path)
-    times = footage.times if fps is None else np.arange(len(footage.times)) / fps
-    return View(name, path, footage.size, times, footage)
+    return View(name, path, footage.size, footage.times, footage, footage.rate_stated)
