@@ -11,16 +11,18 @@ from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.errors import InputError
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.finish.tracks import finish
-from mvtrack.geometry.rig import Rig
 from mvtrack.inputs import Inputs, Supplied, Views
 from mvtrack.io.names import MOSAIC, PAGE
 from mvtrack.io.output.writing import Reports, claim
-from mvtrack.io.rig import read_rig
+from mvtrack.io.survey import read_survey
 from mvtrack.progress import Progress, Stopwatch, silent
 from mvtrack.report.page import write_page
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Edges, Observation, Result
 from mvtrack.track.tracklets import make_tracklets, within_views
+from mvtrack.zones.counting import count_zones
+from mvtrack.zones.geojson import read_zones
+from mvtrack.zones.shapes import allowed
 
 
 def track(
@@ -58,6 +60,9 @@ def observe_boxes(
 def link(views: Sequence[Observation], linking: Linking = Linking(), progress: Progress = silent) -> Result:
     """From each view's detections to identities that all views share."""
     watch, detections = Stopwatch(), {view.name: view.boxes for view in views}
+    rig, _ = read_survey(linking, {view.name: view.size for view in views})
+    zones = read_zones(linking.zones, [view.name for view in views])
+    views = [v.with_boxes(v.boxes[allowed(zones, v.name, v.size, v.boxes, rig)]) for v in views]
     with watch("track"):
         views = make_tracklets(views, backend(TRACKERS, linking.tracker), progress)
     with watch("associate"):
@@ -67,8 +72,10 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
         views, identity = unswapped(found.views, identity, edges, found.links)
     with watch("fill"):
         views = finish(views, identity, found.links, linking.fill)
-    rig = read_rig(linking.rig) if linking.rig else Rig()
-    return Result(views, detections, found.links, watch.seconds, rig, trace_paths(views, rig))
+    ground = trace_paths(views, rig)
+    return Result(
+        views, detections, found.links, watch.seconds, rig, ground, count_zones(zones, views, ground, rig)
+    )
 
 
 def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool) -> Result:

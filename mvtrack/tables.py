@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from mvtrack.classes import names_by_label
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.joins import nearest
-
-if TYPE_CHECKING:
-    from mvtrack.io.video.view import View
+from mvtrack.sources import Recording
+from mvtrack.zones.events import Counts
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Observation:
     strong: float  # the score from which a box can start a tracklet
     # (F, 2, 3) affine maps from the previous frame's pixels to this one's; NaN at a cut; None without pixels
     camera_motion: np.ndarray | None = None
-    source: View | None = None  # where pixels can be read again
+    source: Recording | None = None  # where pixels can be read again
     working_size: tuple[int, int] | None = None  # at which its pixels were examined
     rate_stated: bool = True  # False where `times` rest on a frame rate that was only assumed
     classes: tuple[str, ...] = ()  # the names of a model's own classes among its boxes
@@ -43,7 +42,11 @@ class Observation:
         """The frame nearest to each time."""
         return self.first + nearest(self.times, time)
 
-    @property
+    @cached_property
+    def seconds_per_frame(self) -> float:
+        return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 1.0
+
+    @cached_property
     def seconds_per_look(self) -> float:
         """The typical time between examined frames."""
         looks = self.times[self.examined]
@@ -115,6 +118,7 @@ class Result:
     timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
     rig: Rig = field(default_factory=Rig)
     ground: GroundPaths = field(default_factory=GroundPaths.empty)
+    counts: Counts = field(default_factory=Counts)  # the zones, and their visits and crossings
 
     @property
     def tracks(self) -> dict[str, Boxes]:
