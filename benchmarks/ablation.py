@@ -16,8 +16,8 @@ from mvtrack import pipeline
 from mvtrack.io.datasets.layouts import find_scenes
 from mvtrack.metrics import score_scene
 from mvtrack.settings import Linking
+from mvtrack.train.recipe import Training
 from mvtrack.train.run import train
-from mvtrack.train.settings import Training
 
 SCENE = DATA / "video" / "terrace"
 TRAINED, TRACKED = (1, 2000), (2001, 3000)

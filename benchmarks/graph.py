@@ -41,9 +41,9 @@ from mvtrack.simulate.dropout import simulate_dropout
 from mvtrack.simulate.scene import Cast, Recording, drones
 from mvtrack.simulate.scene.presets import TRAFFIC
 from mvtrack.simulate.settings import Damage
-from mvtrack.train.graph import GraphObjective
+from mvtrack.train.recipe import MODELS, Training
 from mvtrack.train.run import train
-from mvtrack.train.settings import MODELS, Training
+from mvtrack.train.scenes.graph import GraphObjective
 
 Table = Iterator[Sequence[object]]  # the heading, then the rows
 Views = Mapping[str, Boxes]

@@ -20,7 +20,7 @@ from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.dropout import simulate_dropout
 from mvtrack.simulate.settings import Damage
 from mvtrack.tables import Association, Edges, Observation, PairLink, Result
-from mvtrack.train.settings import Training
+from mvtrack.train.recipe import Training
 
 if TYPE_CHECKING:
     from mvtrack.train.run import Trained

@@ -8,19 +8,23 @@ from typer import Argument, Option
 from mvtrack.cli import options
 from mvtrack.cli.console import console, showing_progress
 from mvtrack.errors import InputError
-from mvtrack.train.settings import Training
+from mvtrack.train.recipe import Training
 
 PAPER = "The paper's modules"
 
 
 def train(
     scenes: Annotated[
-        list[Path], Argument(metavar="SCENE...", help="Views with gt/, or a folder of scenes.")
+        list[Path],
+        Argument(
+            metavar="DATA...",
+            help="Scenes with gt/, or a VisDrone, YOLO or COCO image set.",
+        ),
     ],
     out: Annotated[Path, Option("--out", "-o", help="The weights file to write.", show_default=False)],
     model: Annotated[str, Option(metavar="crossmot|graph", help="What to train.")] = Training.model,
     labels: Annotated[Path | None, Option(help="The output of `mvtrack track`, instead of gt/.")] = None,
-    val: Annotated[list[Path] | None, Option(help="A scene with gt/ to validate on. Repeatable.")] = None,
+    val: Annotated[list[Path] | None, Option(help="Labelled data to validate on. Repeatable.")] = None,
     frames: options.Frames = None,
     backbone: Annotated[
         str | None, Option(help="A timm backbone; dla34 is the paper's.", show_default=Training.backbone)
@@ -41,16 +45,20 @@ def train(
         bool, Option(help="2: self-attention across targets.", rich_help_panel=PAPER)
     ] = True,
     coupling: Annotated[bool, Option(help="3: the coupled total loss.", rich_help_panel=PAPER)] = True,
+    upright: Annotated[
+        bool, Option("--upright", help="Never turn an image set's crops: for cameras on the ground.")
+    ] = False,
     seed: options.Seed = Training.seed,
     device: options.Device = Training.device,
     read_as: options.ReadAs = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Train a fast network that finds and describes your targets. The same command resumes a stopped run.
+    """Train a fast network on your own targets. The same command resumes a stopped run.
 
     \b
     mvtrack train scene -o net.safetensors --minutes 30
     mvtrack train scene --labels out -o net.safetensors --minutes 30
+    mvtrack train data.yaml -o net.safetensors --minutes 30
     mvtrack track scene --weights net.safetensors -o fast
     """
     if sum(length is not None for length in (epochs, minutes, steps)) > 1:
@@ -72,6 +80,7 @@ def train(
         size_weights=size_weights,
         attention=attention,
         coupling=coupling,
+        upright=upright,
         seed=seed,
         device=device,
     )

@@ -40,7 +40,7 @@ def load_detector(detecting: Detecting, linking: Linking) -> Detector:
     if linking.weights:
         from mvtrack.detect.joint import JointDetector
 
-        return JointDetector(linking.weights, detecting.image_size, device)
+        return JointDetector(linking.weights, detecting.image_size, device, detecting.classes)
     if detecting.detector.lower().endswith(".onnx"):
         from mvtrack.detect.yolo import YoloDetector
 

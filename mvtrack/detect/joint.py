@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes
-from mvtrack.classes import CLASSES
+from mvtrack.detect.labels import choose_classes
 from mvtrack.detect.network import Network, open_network
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import Size, fit
-from mvtrack.nets.design import DLA, WEAK_SCORE, padded, stored_design
+from mvtrack.nets.design import DLA, padded, stored_design
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,14 +30,17 @@ STRONG = 0.4  # networks trained for minutes are less sure of themselves
 
 
 class JointDetector:
-    weak, small = WEAK_SCORE, 0.0  # no tiles: the network sees targets at the size at which it learnt them
+    small = 0.0  # no tiles: the network sees targets at the size at which it learnt them
 
-    def __init__(self, weights: Path, image_size: int | None, device: str) -> None:
+    def __init__(
+        self, weights: Path, image_size: int | None, device: str, wanted: Sequence[str] = ()
+    ) -> None:
         self.weights, self.image_size, self.device = Path(weights), image_size, device
         ours = stored_design(self.weights)
         self.design, self.strong = (ours, STRONG) if ours else (self.module.design, RELEASED_STRONG)
         self.key = fingerprint(self.weights, device)
-        self.labels = np.array([CLASSES[name] for name in self.design.classes])
+        self.weak = self.design.weak
+        self.labels, self.classes = choose_classes(self.design.classes, wanted, str(weights))
 
     @cached_property
     def module(self) -> JointNet:
@@ -57,16 +60,16 @@ class JointDetector:
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
         found = []
-        for (xyxy, score, kind, look, embedding), scale in self._run(self.finder, images):
-            boxes = Boxes.of(0, xyxy / scale, NO_ID, score, self.labels[kind], look, embedding)
+        for (xyxy, score, number, *appearance), scale in self._run(self.finder, images):
+            boxes = Boxes.of(0, xyxy / scale, NO_ID, score, self.labels[number], *appearance)
             found.append(boxes[score > self.weak])
         return found
 
     def describe(self, images: Sequence[np.ndarray], boxes: Sequence[Boxes]) -> list[Boxes]:
         described = []
         for ((features, *_), scale), given in zip(self._run(self.trunk, images), boxes, strict=True):
-            look, embedding = self.module.describe_boxes(features, given.xyxy * scale)
-            described.append(replace(given, descriptor=look.astype("f2"), embedding=embedding.astype("f2")))
+            single, cross = self.module.describe_boxes(features, given.xyxy * scale)
+            described.append(replace(given, descriptor=single.astype("f2"), embedding=cross.astype("f2")))
         return described
 
     def _load(self) -> JointNet:

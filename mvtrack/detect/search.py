@@ -44,7 +44,7 @@ class Search:
         near, far = np.tile(window[:, :2], 2), np.tile(window[:, 2:], 2)
         xyxy = np.clip(boxes.xyxy + near, near, far)
         cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
-        wanted = np.isin(boxes.label, self.detecting.labels) & (sizes(xyxy) >= 1).all(axis=1)
+        wanted = self.detecting.keeps(boxes.label) & (sizes(xyxy) >= 1).all(axis=1)
         boxes = distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
         return doubting_groups(boxes, tuple(layout[0, 2:]))
 

@@ -6,17 +6,15 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from mvtrack.classes import CLASSES
 from mvtrack.errors import InputError
 from mvtrack.limits import IMAGE_SIZE_RANGE
 
-FORMAT = 1  # of weights files
+FORMAT = 2  # of weights files. Format 1 is the same, with embeddings always and only the built-in classes
 LIGHT = "mobilenetv3_large_100"
 DLA = "dla34"
 PAPER_SIZE = (1088, 608)  # pixels
 STRIDE = 4  # pixels in a cell of the heatmap
 COARSEST = 32  # the last level's stride, of which the input's sides are multiples
-WEAK_SCORE = 0.15  # under which a peak is noise
 MAX_EMBEDDING = 4096
 
 
@@ -25,14 +23,19 @@ class Design:
     backbone: str = LIGHT  # a timm architecture
     classes: tuple[str, ...] = ("person",)
     size: tuple[int, int] = PAPER_SIZE  # frames are scaled to fit this long and short side
-    embedding: int = 128  # the length of an embedding
+    embedding: int = 128  # the length of an embedding; 0 for a network that only detects
     single_view: bool = True  # FairMOT has one embedding for both uses
 
     def __post_init__(self) -> None:
         long, short = self.size
-        known = self.classes and set(self.classes) <= set(CLASSES)
-        if not (known and 0 < short <= long <= IMAGE_SIZE_RANGE[1] and 0 < self.embedding <= MAX_EMBEDDING):
+        named = self.classes and all(isinstance(name, str) for name in self.classes)
+        if not (named and 0 < short <= long <= IMAGE_SIZE_RANGE[1] and 0 <= self.embedding <= MAX_EMBEDDING):
             raise ValueError(f"there is no such network as {self}")
+
+    @property
+    def weak(self) -> float:
+        """The score under which a peak is noise. A detector meets footage that it was not trained on."""
+        return 0.15 if self.embedding else 0.05
 
     def fit(self, frame: tuple[int, int]) -> tuple[int, int]:
         """The width and height at which the network sees a frame."""

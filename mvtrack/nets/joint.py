@@ -1,4 +1,7 @@
-"""The joint network of CrossMOT and MVTL-UAV: CenterNet's three heads and two embeddings on one trunk."""
+"""The joint network of CrossMOT and MVTL-UAV: CenterNet's three heads and two embeddings on one trunk.
+
+Without embeddings it is a plain CenterNet, in which each class has its own peaks and boxes.
+"""
 
 import numpy as np
 import timm
@@ -7,13 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mvtrack.errors import InputError
-from mvtrack.nets.design import DLA, STRIDE, WEAK_SCORE, Design
+from mvtrack.nets.design import DLA, STRIDE, Design
 from mvtrack.nets.dla import DlaTrunk
 from mvtrack.nets.light import LightTrunk
 
 HEAT_BIAS = -2.19  # a prior of 0.1
+JOINT_PYRAMID = 48, (1, 1, 1)  # the light trunk's width and depths
+DETECTOR_PYRAMID = 64, (1, 2, 2)  # a detector is for any footage, and not for one scene
 SPREAD = 0.22  # of a box's width and height
-MAX_PEAKS = 500  # an image
+MAX_PEAKS = 1000  # an image
 
 
 class Head(nn.Sequential):
@@ -54,6 +59,11 @@ def in_cells(xyxy: Tensor) -> tuple[Tensor, Tensor]:
     return (first + second) / 2, second - first
 
 
+def corners(points: Tensor, sides: Tensor) -> Tensor:
+    """The boxes (N, 4) whose sides lie at these distances from points."""
+    return torch.cat([points - sides[:, :2], points + sides[:, 2:]], dim=1)
+
+
 class JointNet(nn.Module):
     """Images are RGB from 0 to 1, with sides that are multiples of 32. Heads are named as in CrossMOT."""
 
@@ -63,17 +73,20 @@ class JointNet(nn.Module):
         if design.backbone not in timm.list_models():
             raise InputError(f"timm has no backbone '{design.backbone}': try resnet18 or {DLA}")
         self.design, self.light = design, design.backbone != DLA
-        self.trunk = LightTrunk(design.backbone, pretrained) if self.light else DlaTrunk(pretrained)
+        pyramid = JOINT_PYRAMID if design.embedding else DETECTOR_PYRAMID
+        self.trunk = LightTrunk(design.backbone, pretrained, *pyramid) if self.light else DlaTrunk(pretrained)
         self.channels = self.trunk.channels
-        width = self.channels[0]
-        self.hm = Head(width, 32 if self.light else 256, len(design.classes))  # the one dense head
-        self.wh = Head(width, 256, 4)
-        self.reg = Head(width, 256, 2)
-        self.id = Head(width, 256, design.embedding)
-        self.single_view_id = Head(width, 256, design.embedding) if design.single_view else None
-        self.necks = nn.ModuleList(
-            Neck(design.embedding, affine=False) if self.light else nn.Identity() for _ in range(2)
-        )
+        width, classes = self.channels[0], len(design.classes)
+        self.shapes = 1 if design.embedding else classes  # the boxes that a cell predicts
+        self.hm = Head(width, 32 if self.light else 256, classes)  # the one dense head
+        self.wh = Head(width, 256, 4 * self.shapes)
+        self.reg = Head(width, 256, 2 * self.shapes)
+        if design.embedding:
+            self.id = Head(width, 256, design.embedding)
+            self.single_view_id = Head(width, 256, design.embedding) if design.single_view else None
+            self.necks = nn.ModuleList(
+                Neck(design.embedding, affine=False) if self.light else nn.Identity() for _ in range(2)
+            )
         nn.init.constant_(self.hm.get_parameter("2.bias"), HEAT_BIAS)
 
     def pyramid(self, images: Tensor) -> list[Tensor]:
@@ -84,12 +97,15 @@ class JointNet(nn.Module):
         """Logits (B, classes, H / 4, W / 4) that a target's centre lies in each cell."""
         return self.hm(features).float()
 
-    def extent(self, features: Tensor, image: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+    def extent(
+        self, features: Tensor, image: Tensor, cells: Tensor, label: Tensor | int = 0
+    ) -> tuple[Tensor, Tensor]:
         """In cells: the centre's offset (N, 2), and its distance to each side of the box (N, 4)."""
-        patches = patches_at(features, image, cells)
-        sides = self.wh.at(patches)
+        patches, rows = patches_at(features, image, cells), torch.arange(cells.shape[0], device=cells.device)
+        offset = self.reg.at(patches).reshape(-1, self.shapes, 2)[rows, label % self.shapes]
+        sides = self.wh.at(patches).reshape(-1, self.shapes, 4)[rows, label % self.shapes]
         # The light network predicts logarithms, which reach any size within a short training.
-        return self.reg.at(patches), sides.exp() if self.light else sides
+        return offset, sides.exp() if self.light else sides
 
     def describe(
         self, features: Tensor, image: Tensor, cells: Tensor, sizes: Tensor
@@ -104,22 +120,25 @@ class JointNet(nn.Module):
         return functional.normalize(self.necks[1](self.single_view_id.at(patches.detach()))), cross
 
     def detect(self, features: Tensor) -> tuple[Tensor, ...]:
-        """The best K peaks of each image (B, K, ...): box in pixels, score, class, and the two embeddings.
+        """The best K peaks of each image (B, K, ...): box in pixels, score, class, and any embeddings.
 
-        K is the most that any image has above WEAK_SCORE, so the others' last rows are to be dropped.
+        K is the most that any image has above the weak score, so the others' last rows are to be dropped.
         """
-        # One peak a cell, whatever its class, so that a van is not both a car and a truck.
-        logits, classes = self.heat(features).max(dim=1, keepdim=True)
+        logits, (batch, _, height, width) = self.heat(features), features.shape
+        if self.design.embedding:  # one peak a cell, so that a van is not both a car and a truck
+            logits, classes = logits.max(dim=1, keepdim=True)
         peaks = (logits.sigmoid() * (logits == functional.max_pool2d(logits, 3, 1, 1))).flatten(1)
-        count = (peaks > WEAK_SCORE).sum(dim=1).max().clamp(1, MAX_PEAKS)
+        count = (peaks > self.design.weak).sum(dim=1).max().clamp(1, MAX_PEAKS)
         scores, places = peaks.topk(count)  # type: ignore[arg-type]  # as a tensor, it stays open in ONNX
-        image = torch.arange(features.shape[0], device=places.device)[:, None].expand_as(places).flatten()
-        cells = torch.stack([places % features.shape[3], places // features.shape[3]], dim=2).flatten(0, 1)
-        offset, sides = self.extent(features, image, cells)
-        xyxy = torch.cat([cells + offset - sides[:, :2], cells + offset + sides[:, 2:]], dim=1) * STRIDE
-        rows = xyxy, *self.describe(features, image, cells, sides[:, :2] + sides[:, 2:])
-        xyxy, single, cross = (values.reshape(features.shape[0], -1, values.shape[1]) for values in rows)
-        return xyxy, scores, classes.flatten(1).gather(1, places), single, cross
+        label = classes.flatten(1).gather(1, places) if self.design.embedding else places // (height * width)
+        image = torch.arange(batch, device=places.device)[:, None].expand_as(places).flatten()
+        cells = torch.stack([places % width, places // width % height], dim=2).flatten(0, 1)
+        offset, sides = self.extent(features, image, cells, label.flatten())
+        rows = [corners(cells + offset, sides) * STRIDE]
+        if self.design.embedding:
+            rows += self.describe(features, image, cells, sides[:, :2] + sides[:, 2:])
+        xyxy, *embeddings = (values.reshape(batch, -1, values.shape[1]) for values in rows)
+        return xyxy, scores, label, *embeddings
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         return self.detect(self.pyramid(images)[0])

@@ -1,5 +1,7 @@
 """The default trunk: any timm backbone under a narrow feature pyramid."""
 
+from collections.abc import Sequence
+
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
@@ -8,27 +10,31 @@ from torch.nn import functional
 from mvtrack.errors import InputError
 from mvtrack.nets.backbone import create_backbone
 
-WIDTH = 48  # channels of every level
 STRIDES = [4, 8, 16, 32]
 
 
-def block(inputs: int, kernel: int) -> nn.Module:
-    convolution = nn.Conv2d(inputs, WIDTH, kernel, padding=kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(WIDTH), nn.ReLU(inplace=True))
+def block(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
 class LightTrunk(nn.Module):
-    channels = (WIDTH,) * len(STRIDES)
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, backbone: str, pretrained: bool) -> None:
+    def __init__(self, backbone: str, pretrained: bool, width: int, depths: Sequence[int]) -> None:
+        """Every level has `width` channels, and `depths` counts the convolutions at strides 4, 8 and 16."""
         super().__init__()
-        self.base = create_backbone(backbone, pretrained)
+        self.base, self.channels = create_backbone(backbone, pretrained), (width,) * len(STRIDES)
         if self.base.feature_info.reduction()[-4:] != STRIDES:
             raise InputError(f"the backbone {backbone} does not give features at strides 4, 8, 16 and 32")
-        self.lateral = nn.ModuleList(block(inputs, 1) for inputs in self.base.feature_info.channels()[-4:])
-        self.merge = nn.ModuleList(block(WIDTH, 3) for _ in STRIDES[:-1])
+        self.lateral = nn.ModuleList(
+            nn.Sequential(*block(inputs, width, 1)) for inputs in self.base.feature_info.channels()[-4:]
+        )
+        self.merge = nn.ModuleList(
+            nn.Sequential(*(layer for _ in range(depth) for layer in block(width, width, 3)))
+            for depth in depths
+        )
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN)[:, None, None], persistent=False)
         self.register_buffer("deviation", torch.tensor(IMAGENET_DEFAULT_STD)[:, None, None], persistent=False)
 
@@ -36,7 +42,8 @@ class LightTrunk(nn.Module):
         features = self.base((images - self.mean) / self.deviation)[-4:]
         levels = [lateral(level) for lateral, level in zip(self.lateral, features, strict=True)]
         for fine in reversed(range(len(self.merge))):
-            coarse = functional.interpolate(levels[fine + 1], scale_factor=2.0)
+            with torch.autocast(images.device.type, enabled=False):  # CUDA's would widen this to float32
+                coarse = functional.interpolate(levels[fine + 1], scale_factor=2.0)
             levels[fine] = self.merge[fine](levels[fine] + coarse)
         return levels
 

@@ -1,1 +1,1 @@
-"""Training: labelled footage, batches, the losses and the loop."""
+"""Training: the loop and its parts. `scenes` and `images` make its job from the two kinds of labels."""

@@ -1,4 +1,4 @@
-"""CrossMOT's augmentation."""
+"""Warping images with their boxes, and CrossMOT's augmentation."""
 
 import cv2
 import numpy as np
@@ -37,8 +37,12 @@ def warp_image(image: np.ndarray, warp: np.ndarray, canvas: tuple[int, int], gre
     return cv2.warpAffine(image, centred, canvas, borderValue=(grey,) * 3)
 
 
-def warp_boxes(xyxy: np.ndarray, warp: np.ndarray) -> np.ndarray:
-    """The bounds of each box's warped inner ellipse: those of its corners would grow with every turn."""
+def warp_boxes(xyxy: np.ndarray, warp: np.ndarray, roundness: np.ndarray | float = 2.0) -> np.ndarray:
+    """The bounds of a shape inside each box, once warped: of an ellipse at a `roundness` of 2.
+
+    At 1 the shape is the box itself, whose bounds would grow with every turn.
+    """
     middle = centres(xyxy) @ warp[:, :2].T + warp[:, 2]
-    half = np.sqrt((sizes(xyxy) / 2) ** 2 @ warp[:, :2].T ** 2)
+    power = np.reshape(roundness, (-1, 1))
+    half = (np.abs(sizes(xyxy)[:, None] / 2 * warp[:, :2]) ** power[..., None]).sum(axis=2) ** (1 / power)
     return np.hstack([middle - half, middle + half])

@@ -1,8 +1,13 @@
-"""The training loop, for any objective."""
+"""The training loop, for any job."""
 
+import itertools
 import math
 import time
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,52 +15,56 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mvtrack.detect.device import cores
 from mvtrack.progress import Progress
-from mvtrack.train.batches import training_batches, validation_batches
-from mvtrack.train.data import Footage
-from mvtrack.train.objective import Objective
+from mvtrack.train.checkpoint import Checkpoint
+from mvtrack.train.job import Batch, Job
 from mvtrack.train.precision import mixed_precision
-from mvtrack.train.settings import Training
-from mvtrack.train.state import State
+from mvtrack.train.recipe import Training
 from mvtrack.train.team import Team
 
 WARM_UP = 0.02  # of the run
-DROP = 2 / 3  # the paper divides the rate by ten after epoch 20 of 30
 MAX_GRADIENT = 10.0
 VALIDATIONS = 10  # a run
 POINTS = 100  # of a loss curve
 SAVE_INTERVAL = 60.0  # seconds
+AHEAD = (8, 16)  # batches in the making: one for each core, within this range
 
 
-def rate_factor(done: float) -> float:
-    """The schedule, by the share of the run that is done, so that a time budget goes through all of it."""
-    return min(0.1 + done / WARM_UP, 1.0) if done < DROP else 0.1
+def prefetch(make: Callable[[int], Batch], first: int) -> Generator[Batch, None, None]:
+    """The batches from step `first` on. Threads suffice, since OpenCV does the work outside the GIL."""
+    ahead = int(np.clip(cores(), *AHEAD))
+    pool = ThreadPoolExecutor(ahead)
+    try:
+        waiting = deque(pool.submit(make, step) for step in range(first, first + ahead))
+        for step in itertools.count(first + ahead):
+            yield waiting.popleft().result()
+            waiting.append(pool.submit(make, step))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class Loop:
-    def __init__(self, objective: Objective, training: Training, team: Team, state: State) -> None:
-        self.objective, self.training, self.team, self.state = objective, training, team, state
-        objective.to(team.device).to(memory_format=torch.channels_last)
-        self.precision = mixed_precision(objective, team.device)
-        self.learned = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-        self.optimizer = torch.optim.Adam(self.learned, fused=True)
-        self.scaler = torch.amp.GradScaler(enabled=team.device.type == "cuda")
-        self.parts: list[Any] = [objective, self.optimizer, self.scaler]
+    def __init__(self, job: Job, training: Training, team: Team, state: Checkpoint) -> None:
+        self.job, self.training, self.team, self.state = job, training, team, state
+        self.objective = job.objective.to(team.device).to(memory_format=torch.channels_last)
+        self.precision, self.scaler = mixed_precision(self.objective, team.device)
+        self.learned = [parameter for parameter in self.objective.parameters() if parameter.requires_grad]
+        self.optimizer = torch.optim.AdamW(self.objective.parameter_groups(), fused=True)
+        self.rates = [group["lr"] for group in self.optimizer.param_groups]
+        self.parts: list[Any] = [self.objective, self.optimizer, self.scaler]
         for part, stored in zip(self.parts, state.parts, strict=False):
             part.load_state_dict(stored)
         self.reserve = 0.0  # seconds of a time budget that the last validation will need
 
-    def run(
-        self, footage: Footage, held_out: Footage | None, steps: int, work: Path, progress: Progress
-    ) -> None:
-        """Trains to the end of the schedule, saving the state in `work`. Only the leader has `held_out`."""
+    def run(self, steps: int, work: Path, progress: Progress) -> None:
+        """Trains to the end of the schedule, saving the checkpoint in `work`."""
         state, model = self.state, self.team.share(self.objective.train())
         start, last_saved = time.monotonic() - state.seconds, state.seconds
         recent: list[dict[str, Tensor]] = []
         done, minutes = self.done(steps), self.training.minutes
         task, total = ("training, seconds", math.ceil(60 * minutes)) if minutes else ("training", steps)
-        seed = self.training.seed, self.team.rank
-        batches = training_batches(footage, self.training.batch, self.objective.crowding, seed, state.step)
+        batches = prefetch(partial(self.job.training_batch, (self.training.seed, self.team.rank)), state.step)
         with closing(batches):
             while done < 1:
                 with self.precision:
@@ -66,8 +75,8 @@ class Loop:
                 before, done = done, self.done(steps)
                 if int(done * POINTS) > int(before * POINTS):
                     self.record(recent)
-                if held_out and int(done * VALIDATIONS) > int(before * VALIDATIONS):
-                    self.validate(held_out)
+                if self.team.leads and int(done * VALIDATIONS) > int(before * VALIDATIONS):
+                    self.validate()
                 if self.team.leads and done < 1 and state.seconds - last_saved >= SAVE_INTERVAL:
                     state.parts, last_saved = [part.state_dict() for part in self.parts], state.seconds
                     state.save(work)
@@ -79,7 +88,9 @@ class Loop:
         return self.team.agree(min((self.state.seconds + self.reserve) / (60 * self.training.minutes), 1.0))
 
     def descend(self, loss: Tensor, done: float) -> None:
-        self.optimizer.param_groups[0]["lr"] = self.objective.learning_rate * rate_factor(done)
+        factor = min(0.1 + done / WARM_UP, self.objective.rate_factor(done))
+        for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
+            group["lr"] = rate * factor
         self.optimizer.zero_grad()
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(self.optimizer)
@@ -93,10 +104,10 @@ class Loop:
         recent.clear()
 
     @torch.no_grad()
-    def validate(self, held_out: Footage) -> None:
+    def validate(self) -> None:
         state, start = self.state, time.monotonic()
         self.objective.eval()
-        batches = validation_batches(held_out, self.training.batch)
+        batches = self.job.validation_batches()
         score = float(np.mean([self.objective.score(batch.to(self.team.device)) for batch in batches]))
         self.objective.train()
         state.record("validation", score)

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 SMALL_AREA = 1024.0  # the paper's eta
 PEAK_OVERLAP = 0.7  # the IoU that sets a peak's radius
+REACH = 24  # of a peak, at most. Asking for the widest one's would make the CPU wait for the GPU
 TOTAL_WEIGHT = 0.5  # the paper's lambda total
 
 
@@ -26,8 +27,7 @@ def heatmap(shape: torch.Size, image: Tensor, label: Tensor, cells: Tensor, size
     """CenterNet's target (B, classes, H, W): the highest of Gaussians that are 1 at the centres."""
     _, classes, height, width = shape
     radius = peak_radius(sizes)[:, None, None]
-    reach = int(radius.max()) if len(radius) else 0
-    around = torch.arange(-reach, reach + 1, device=cells.device)
+    around = torch.arange(-REACH, REACH + 1, device=cells.device)
     down, across = around[:, None], around[None]
     values = torch.exp(-(down**2 + across**2) / (2 * ((2 * radius + 1) / 6) ** 2))
     values = values * (torch.maximum(down.abs(), across.abs()) <= radius)
@@ -42,12 +42,12 @@ def heatmap(shape: torch.Size, image: Tensor, label: Tensor, cells: Tensor, size
     )
 
 
-def focal_loss(logits: Tensor, target: Tensor) -> Tensor:
-    """CenterNet's heatmap loss, with powers 2 and 4, for each centre."""
+def focal_loss(logits: Tensor, target: Tensor, labelled: Tensor | bool = True) -> Tensor:
+    """CenterNet's heatmap loss, with powers 2 and 4, for each centre. Only `labelled` cells can be false."""
     centre, heat = target == 1, logits.sigmoid()
     hit = (1 - heat) ** 2 * functional.logsigmoid(logits)
     miss = (1 - target) ** 4 * heat**2 * functional.logsigmoid(-logits)
-    return -torch.where(centre, hit, miss).sum() / centre.sum().clamp(min=1)
+    return -torch.where(centre, hit, miss * labelled).sum() / centre.sum().clamp(min=1)
 
 
 def size_weights(sizes: Tensor) -> tuple[Tensor, Tensor]:

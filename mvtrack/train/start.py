@@ -1,59 +1,35 @@
-"""The network that training starts from, fitted to the labels' classes and sizes."""
+"""The network that training starts from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from mvtrack.boxes import areas
-from mvtrack.classes import CLASS_NAMES
+from mvtrack.classes import label_of, plain_name
 from mvtrack.nets import weights
-from mvtrack.nets.design import COARSEST, DLA, PAPER_SIZE, Design, padded
+from mvtrack.nets.design import Design
 from mvtrack.nets.joint import JointNet
-from mvtrack.nets.light import LightTrunk
-from mvtrack.train.data import Clip
-from mvtrack.train.settings import Training
+from mvtrack.train.recipe import Training
 
-SMALL_TARGET = 40.0  # pixels: the root of the area that all but the smallest targets keep
-SMALLEST = 0.05
-PAPER_EMBEDDING = 512
+BY_CLASS = ("hm.2.", "wh.2.", "reg.2.")  # layers whose first rows are the first classes'
 
 
-def input_size(clips: Sequence[Clip], long_side: int | None) -> tuple[int, int]:
-    """By default the least size at which small targets stay plain, up to the frames' own and the paper's."""
-    own = max(max(clip.view.size) for clip in clips)
-    if long_side is None:
-        shares = np.concatenate([np.sqrt(areas(clip.boxes.xyxy)) / max(clip.view.size) for clip in clips])
-        long_side = padded(min(SMALL_TARGET / np.quantile(shares, SMALLEST), own, PAPER_SIZE[0]))
-    short = max(min(clip.view.size) for clip in clips) * long_side / own
-    return long_side, min(max(round(short / COARSEST), 1) * COARSEST, long_side)
-
-
-def starting_network(clips: Sequence[Clip], training: Training) -> JointNet:
-    labels = np.unique(np.concatenate([clip.boxes.label for clip in clips]))
-    classes, size = tuple(CLASS_NAMES[label] for label in labels), input_size(clips, training.image_size)
-    if training.weights:
-        start = weights.load(training.weights)
-        network = adapted(start, classes, size if training.image_size else start.design.size)
-    else:
-        design = Design(training.backbone, classes, size)
-        if training.backbone == DLA:
-            design = replace(
-                design, size=size if training.image_size else PAPER_SIZE, embedding=PAPER_EMBEDDING
-            )
-        network = JointNet(design, training.pretrained)
-    if isinstance(network.trunk, LightTrunk) and (training.pretrained or training.weights):
-        network.trunk.freeze_stem()
-    return network
-
-
-def adapted(start: JointNet, classes: tuple[str, ...], size: tuple[int, int]) -> JointNet:
-    """`start` with any new classes added to its heatmap."""
+def starting_network(design: Design, training: Training) -> JointNet:
+    """A new network of this design, or the one in `training.weights` with any classes that it lacks."""
+    if not training.weights:
+        return JointNet(design, training.pretrained)
+    start = weights.load(training.weights)
     known = start.design.classes
-    network = JointNet(replace(start.design, classes=tuple(dict.fromkeys(known + classes)), size=size))
-    state, fresh = start.state_dict(), network.state_dict()
-    for key in ("hm.2.weight", "hm.2.bias"):
-        fresh[key][: len(known)] = state[key]
-        state[key] = fresh[key]
-    network.load_state_dict(state)
+    # A scene's boxes have only labels, so there a "car" is any class that is reported as one.
+    meaning = label_of if design.embedding else plain_name
+    added = [name for name in design.classes if meaning(name) not in map(meaning, known)]
+    design = replace(
+        start.design,
+        classes=(*known, *added),
+        size=start.design.size if design.embedding and not training.image_size else design.size,
+        embedding=design.embedding and (start.design.embedding or design.embedding),
+    )
+    network = JointNet(design)
+    state = network.state_dict()
+    for key, value in start.state_dict().items():
+        # Between a detector and a joint network only the backbone fits.
+        if bool(design.embedding) == bool(start.design.embedding) or key.startswith("trunk.base."):
+            state[key][slice(len(value)) if key.startswith(BY_CLASS) else ...] = value
     return network

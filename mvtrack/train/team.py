@@ -36,7 +36,7 @@ class Team:
 
 
 @contextmanager
-def joining(device: str) -> Iterator[Team]:
+def join_team(device: str) -> Iterator[Team]:
     if not distributed.is_torchelastic_launched():
         yield Team(torch.device(device))
         return

@@ -82,9 +82,9 @@ def test_pickled_code_is_never_run(tmp_path):
 @pytest.mark.parametrize(
     ("metadata", "message"),
     [
-        ({"mvtrack": json.dumps({"format": 2})}, "newer mvtrack"),
+        ({"mvtrack": json.dumps({"format": 3})}, "newer mvtrack"),
         (None, "not a network from"),
-        ({"mvtrack": json.dumps({"format": 1, "design": {"classes": ["cat"]}})}, "not a network from"),
+        ({"mvtrack": json.dumps({"format": 1, "design": {"classes": []}})}, "not a network from"),
         (replace(TINY, backbone="local-dir:models").metadata(), "timm has no backbone"),
         (replace(TINY, embedding=8).metadata(), "does not fit"),
     ],

@@ -1,13 +1,13 @@
 import pytest
 import torch
 
-from mvtrack.train.batches import Batch
-from mvtrack.train.graph import key_labels, key_loss, triplet_loss
+from mvtrack.train.scenes.graph import key_labels, key_loss, triplet_loss
+from mvtrack.train.scenes.pairs import PairBatch
 
 
 def test_a_key_object_is_unoccluded_in_both_views_of_its_moment():
-    batch = Batch(
-        **dict.fromkeys(["images", "clip", "xyxy", "label"]),
+    batch = PairBatch(
+        **dict.fromkeys(["images", "view", "xyxy", "label"]),
         image=torch.tensor([0, 0, 0, 1, 1, 2]),
         identity=torch.tensor([7, 8, 9, 7, 8, 9]),
         visibility=torch.tensor([1, 1, 1, 0.9, 0.5, 1]),

@@ -10,8 +10,8 @@ from torch import tensor
 
 from mvtrack.nets.joint import in_cells
 from mvtrack.train import losses
-from mvtrack.train.objective import JointObjective
-from mvtrack.train.settings import Training
+from mvtrack.train.recipe import Training
+from mvtrack.train.scenes.objective import JointObjective
 
 
 def test_eq_4_and_5_centre_and_size():

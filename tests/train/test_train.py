@@ -11,9 +11,9 @@ import torch
 
 from mvtrack.nets import weights
 from mvtrack.train import loop
-from mvtrack.train.objective import JointObjective
+from mvtrack.train.recipe import Training
 from mvtrack.train.run import train
-from mvtrack.train.settings import Training
+from mvtrack.train.scenes.objective import JointObjective
 
 TINY = ("--backbone", "test_resnet", "--no-pretrained", "--batch", 2)
 BRIEF = Training(backbone="test_resnet", pretrained=False, image_size=64, batch=2, steps=4)
@@ -72,11 +72,11 @@ def test_a_damaged_state_is_named_and_passed_over(scene, tmp_path, caplog):
 
 
 def test_a_time_budget_goes_through_the_whole_schedule_within_it(scene, tmp_path, monkeypatch):
-    clock, rates, step = count(), [], torch.optim.Adam.step
+    clock, rates, step = count(), [], torch.optim.AdamW.step
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     monkeypatch.setattr(loop, "VALIDATIONS", 2)
     monkeypatch.setattr(
-        torch.optim.Adam, "step", lambda adam: rates.append(adam.param_groups[0]["lr"]) or step(adam)
+        torch.optim.AdamW, "step", lambda adam: rates.append(adam.param_groups[0]["lr"]) or step(adam)
     )
 
     trained = train([scene], tmp_path / "net", replace(BRIEF, steps=None, minutes=0.25))
@@ -96,7 +96,7 @@ def test_the_checkpoint_that_validates_best_is_kept(scene, tmp_path, monkeypatch
     monkeypatch.setattr(JointObjective, "score", score)
     trained = train([scene], tmp_path / "net", BRIEF)
     assert (trained.best_step, trained.steps) == (2, 4)
-    assert torch.equal(weights.load(tmp_path / "net").hm[2].bias, biases[1])
+    assert torch.equal(weights.load(tmp_path / "net").hm[2].bias, biases[1].cpu())
 
 
 def test_each_module_and_the_seed_change_the_result(scene, tmp_path):

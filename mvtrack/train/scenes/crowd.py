@@ -10,7 +10,7 @@ CONTRAST = 44  # levels, summed over the colours, by which a target's pixels dif
 CLOSING = np.ones((3, 3), np.uint8)
 
 
-def crowded(images: list[np.ndarray], boxes: list[np.ndarray], background: np.ndarray) -> np.ndarray:
+def crowd(images: list[np.ndarray], boxes: list[np.ndarray], background: np.ndarray) -> np.ndarray:
     """The first image with the targets of all, each hidden by those that stand lower in the frame.
 
     A target is what differs from the view's background inside its box. If the camera moves, that is most

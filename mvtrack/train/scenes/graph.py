@@ -11,10 +11,10 @@ from mvtrack.errors import InputError
 from mvtrack.nets.graph import HEAD_NAME, Field, GraphHeads, edge_features, node_features
 from mvtrack.nets.joint import JointNet
 from mvtrack.nets.weights import load_head
-from mvtrack.train.batches import Batch
-from mvtrack.train.data import Footage
-from mvtrack.train.objective import JointObjective, Objective
-from mvtrack.train.settings import Training
+from mvtrack.train.recipe import Training
+from mvtrack.train.scenes.frames import FrameStore
+from mvtrack.train.scenes.objective import JointObjective, PairObjective
+from mvtrack.train.scenes.pairs import PairBatch
 
 MARGIN = 0.3  # in cosine
 UNOCCLUDED = 0.75  # the visible share of a key object
@@ -22,7 +22,7 @@ MAX_NODES = 32  # an image; the edge loss grows with their fourth power
 HEAD_RATE = 4e-3
 
 
-def key_labels(batch: Batch) -> Tensor:
+def key_labels(batch: PairBatch) -> Tensor:
     """Whether each target is a key object: unoccluded, in both views."""
     plain = batch.visibility >= UNOCCLUDED
     return plain & (batch.counterparts() & plain).any(dim=1)
@@ -54,15 +54,15 @@ def calibration_loss(log_odds: Tensor, same: Tensor, different: Tensor) -> Tenso
     return torch.stack([functional.softplus(side).sum() / max(len(side), 1) for side in sides]).mean()
 
 
-class GraphObjective(Objective):
+class GraphObjective(PairObjective):
     """A network from --weights stays as it is, and only the heads learn. A new one is trained with them."""
 
-    def __init__(self, network: JointNet, footage: Footage, training: Training, level: int = 0) -> None:
-        super().__init__(network, footage, training)
-        if all(len(moment) < 2 for moment in footage.moments):
+    def __init__(self, network: JointNet, store: FrameStore, training: Training, level: int = 0) -> None:
+        super().__init__(network)
+        if all(len(moment) < 2 for moment in store.moments):
             raise InputError("--model graph learns from pairs of views: give a scene with at least two")
         self.heads[HEAD_NAME] = GraphHeads(network.channels, level)
-        self.joint = None if training.weights else JointObjective(network, footage, training)
+        self.joint = None if training.weights else JointObjective(network, store, training)
         if training.weights:
             network.requires_grad_(False)
             self.learning_rate = HEAD_RATE
@@ -78,7 +78,7 @@ class GraphObjective(Objective):
         self.network.train(mode and self.joint is not None)
         return self
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
+    def forward(self, batch: PairBatch) -> dict[str, Tensor]:
         pyramid, heads = self.network.pyramid(batch.images), self.graph
         images = range(len(batch.images))
         boxes, opposite = [batch.xyxy[batch.image == k] for k in images], [k ^ 1 for k in images]
@@ -98,7 +98,7 @@ class GraphObjective(Objective):
         joint = self.joint.losses(pyramid[0], batch) if self.joint else {}
         return {**joint, **parts, "loss": sum(parts.values(), joint.get("loss", torch.zeros(())))}
 
-    def score(self, batch: Batch) -> float:
+    def score(self, batch: PairBatch) -> float:
         """The share of shared edges whose nearest edge in the other view is theirs."""
         fields = self.graph.fields(self.network.pyramid(batch.images))
         pairs = [(cosines, same) for cosines, same in _edge_cosines(fields, batch) if same.any()]
@@ -108,7 +108,7 @@ class GraphObjective(Objective):
         return float(sum(right) / max(len(right), 1))
 
 
-def _edge_cosines(fields: list[Field], batch: Batch) -> Iterator[tuple[Tensor, Tensor]]:
+def _edge_cosines(fields: list[Field], batch: PairBatch) -> Iterator[tuple[Tensor, Tensor]]:
     """For each image pair, Eq. 11 between every edge of one and of the other, and which are the same edge."""
     same = batch.counterparts()
     # Shared targets come first, in one order, so that both graphs keep the same ones under the cap.

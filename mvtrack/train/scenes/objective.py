@@ -1,4 +1,6 @@
-"""What training minimizes. A model is one subclass of `Objective`, named in `settings.MODELS`."""
+"""The joint network's objective. A model is one subclass of `PairObjective`, named in `recipe.MODELS`."""
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,9 +11,10 @@ from mvtrack.boxes import iou
 from mvtrack.detect.joint import STRONG
 from mvtrack.nets.joint import JointNet, in_cells
 from mvtrack.train import losses
-from mvtrack.train.batches import Batch
-from mvtrack.train.data import Footage
-from mvtrack.train.settings import Training
+from mvtrack.train.job import Objective
+from mvtrack.train.recipe import Training
+from mvtrack.train.scenes.frames import FrameStore
+from mvtrack.train.scenes.pairs import PairBatch
 
 SIZE_WEIGHT = 0.1  # of an error in cells
 LOG_SIZE_WEIGHT = 4.0  # of a relative error, for the light network: geometry reads depth from a box's size
@@ -21,38 +24,35 @@ FIRST_WEIGHTS = (-1.85, -1.05, -1.05)  # w1, w2 and w3 of Eq. 19
 LOGIT_SPREAD = 0.9
 PAPER_RATE = 4e-4
 LIGHT_RATE = 1.5e-3
+DROP = 2 / 3  # the paper divides the rate by ten after epoch 20 of 30
 FOUND_IOU = 0.5
 
 
-class Objective(nn.Module):
-    """The network, further `heads` to save with it, and whatever else only training needs."""
-
+class PairObjective(Objective):
     crowding = 0.0  # the share of images to crowd; that spoils a pair's geometry
 
-    def __init__(self, network: JointNet, footage: Footage, training: Training) -> None:
-        super().__init__()
-        self.network, self.heads = network, nn.ModuleDict()
+    def __init__(self, network: JointNet) -> None:
+        super().__init__(network)
         self.learning_rate = LIGHT_RATE if network.light else PAPER_RATE
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The "loss" to minimize, and any of its parts that are worth a curve."""
-        raise NotImplementedError
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        learned = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        return [{"params": learned, "lr": self.learning_rate, "weight_decay": 0.0}]
 
-    def score(self, batch: Batch) -> float:
-        """How well a validation batch is done; higher is better."""
-        raise NotImplementedError
+    def rate_factor(self, done: float) -> float:
+        return 1.0 if done < DROP else 0.1
 
 
-class JointObjective(Objective):
+class JointObjective(PairObjective):
     crowding = 0.7
-    in_view: Tensor  # (clips, identities) whether a view shows an identity
-    local: Tensor  # (clips, identities) the single-view label of an identity in a view
+    in_view: Tensor  # (views, identities) whether a view shows an identity
+    local: Tensor  # (views, identities) the single-view label of an identity in a view
 
-    def __init__(self, network: JointNet, footage: Footage, training: Training) -> None:
-        super().__init__(network, footage, training)
+    def __init__(self, network: JointNet, store: FrameStore, training: Training) -> None:
+        super().__init__(network)
         self.settings = training
-        identities = np.arange(1 + max(clip.boxes.id.max() for clip in footage.clips))
-        in_view = torch.from_numpy(np.stack([np.isin(identities, clip.boxes.id) for clip in footage.clips]))
+        identities = np.arange(1 + max(view.boxes.id.max() for view in store.views))
+        in_view = torch.from_numpy(np.stack([np.isin(identities, view.boxes.id) for view in store.views]))
         self.register_buffer("in_view", in_view)
         self.register_buffer("local", in_view.flatten().cumsum(0).view_as(in_view) - 1)
         self.single = nn.Linear(network.design.embedding, int(in_view.sum()))
@@ -62,10 +62,10 @@ class JointObjective(Objective):
             nn.init.normal_(classifier.weight, std=LOGIT_SPREAD / scale)
         self.w = nn.Parameter(torch.tensor(FIRST_WEIGHTS))
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
+    def forward(self, batch: PairBatch) -> dict[str, Tensor]:
         return self.losses(self.network.pyramid(batch.images)[0], batch)
 
-    def losses(self, features: Tensor, batch: Batch) -> dict[str, Tensor]:
+    def losses(self, features: Tensor, batch: PairBatch) -> dict[str, Tensor]:
         centre, size = in_cells(batch.xyxy)
         cells, logits = centre.long(), self.network.heat(features)
         heat = losses.heatmap(logits.shape, batch.image, batch.label, cells, size)
@@ -77,8 +77,8 @@ class JointObjective(Objective):
         cross = cross * losses.embedding_scale(self.cross.out_features)
         if self.settings.attention:
             cross = losses.self_attention(cross, batch.image)
-        rivals = batch.clip[:, None] == self.in_view.nonzero()[:, 0]
-        single = losses.identity_loss(self.single(single), self.local[batch.clip, batch.identity], rivals)
+        rivals = batch.view[:, None] == self.in_view.nonzero()[:, 0]
+        single = losses.identity_loss(self.single(single), self.local[batch.view, batch.identity], rivals)
         cross = losses.identity_loss(self.cross(cross), batch.identity)
 
         total = losses.coupled_total if self.settings.coupling else losses.crossmot_total
@@ -89,7 +89,7 @@ class JointObjective(Objective):
             "cross-view": cross,
         }
 
-    def box_losses(self, features: Tensor, batch: Batch) -> dict[str, Tensor]:
+    def box_losses(self, features: Tensor, batch: PairBatch) -> dict[str, Tensor]:
         """Eq. 8 and 10. The light network also learns beside each centre, and from relative sizes."""
         light = self.network.light
         shifts = batch.image.new_tensor(NEIGHBOURS if light else NEIGHBOURS[:1])
@@ -104,7 +104,7 @@ class JointObjective(Objective):
             size_loss = SIZE_WEIGHT * losses.weighted_l1(sides, true_sides, weights[1])
         return {"offset": losses.weighted_l1(offset, centre - cells, weights[0]), "size": size_loss}
 
-    def score(self, batch: Batch) -> float:
+    def score(self, batch: PairBatch) -> float:
         """The mean of detection F1 and the share of targets that are nearest to themselves across views."""
         features = self.network.pyramid(batch.images)[0]
         xyxy, scores = (column.cpu().numpy() for column in self.network.detect(features)[:2])

@@ -16,8 +16,8 @@ FILE = "state.pt"
 
 
 @dataclass
-class State:
-    job: str  # the settings and inputs; a state serves no other job
+class Checkpoint:
+    key: str  # of the settings and inputs; a checkpoint serves no others
     step: int = 0
     seconds: float = 0.0
     curves: dict[str, dict[int, float]] = field(default_factory=dict)  # by name, then by step
@@ -27,16 +27,16 @@ class State:
     parts: list[dict[str, Any]] = field(default_factory=list)  # of the objective, optimizer and scaler
 
     @classmethod
-    def resume(cls, folder: Path, job: str) -> Self:
+    def resume(cls, folder: Path, key: str) -> Self:
         if (path := folder / FILE).exists():
             with suppress(Exception):  # unpickling a damaged file can raise anything
                 stored = cls(**torch.load(path, map_location="cpu", weights_only=True))
-                if stored.job == job:
+                if stored.key == key:
                     return stored
             logging.getLogger(__name__).warning(
                 f"{path} is from other settings or inputs, or is damaged: starting afresh"
             )
-        return cls(job)
+        return cls(key)
 
     def record(self, name: str, value: float) -> None:
         self.curves.setdefault(name, {})[self.step] = value

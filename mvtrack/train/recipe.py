@@ -12,8 +12,8 @@ from mvtrack.settings import check_device
 MAX_BATCH = 1024
 MAX_SEED = 2**64 - 1  # torch's
 MODELS = {
-    "crossmot": "mvtrack.train.objective:JointObjective",
-    "graph": "mvtrack.train.graph:GraphObjective",
+    "crossmot": "mvtrack.train.scenes.objective:JointObjective",
+    "graph": "mvtrack.train.scenes.graph:GraphObjective",
 }
 
 
@@ -35,6 +35,7 @@ class Training:
     coupling: bool = True  # module 3
     seed: int = 0
     device: str = "auto"
+    upright: bool = False  # whether the crops of an image set keep their top up
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:

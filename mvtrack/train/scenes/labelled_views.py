@@ -14,19 +14,19 @@ from mvtrack.io.datasets.layouts import Scene, files_for, find_scenes, name_view
 from mvtrack.io.names import RECORD
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.video.view import View, open_view
-from mvtrack.train.data import Clip
+from mvtrack.train.scenes.frames import LabelledView
 
 MIN_VISIBLE = 0.15  # the share of a target that must show for there to be anything to learn
 MAX_OUTSIDE = 0.15  # the share of boxes that may lie mostly outside the frame
 CORNER = 0.55  # of the frame's sides: labels that never go further may be for a smaller frame
 
 
-def read_clips(
+def read_labelled_views(
     paths: Sequence[Path], labels: Path | None, frames: tuple[int, int] | None, read_as: Sequence[str]
-) -> list[Clip]:
+) -> list[LabelledView]:
     """The views of all scenes at or below `paths`, labelled by their truth or from the folder `labels`."""
     scenes = scenes_at(paths, labels)
-    clips: list[Clip] = []
+    labelled: list[LabelledView] = []
     identities = 0
     for number, scene in enumerate(scenes):
         if not scene.views:
@@ -41,12 +41,13 @@ def read_clips(
         ids = np.unique(np.concatenate([boxes.id for boxes in tables]))
         for view, boxes in zip(views, tables, strict=True):
             if len(boxes):
-                clips.append(Clip(number, view, boxes.with_ids(identities + ids.searchsorted(boxes.id))))
+                boxes = boxes.with_ids(identities + ids.searchsorted(boxes.id))
+                labelled.append(LabelledView(number, view, boxes))
         identities += len(ids)
-    if scenes and not clips:
+    if scenes and not labelled:
         within = " in frames {}:{}".format(*frames) if frames else ""
         raise InputError(f"{', '.join(map(str, paths))}: there is no labelled box{within}")
-    return clips
+    return labelled
 
 
 def scenes_at(paths: Sequence[Path], labels: Path | None) -> list[Scene]:

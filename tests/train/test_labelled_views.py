@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from mvtrack.errors import InputError
-from mvtrack.train.labels import read_clips
+from mvtrack.train.scenes.labelled_views import read_labelled_views
 
 
-def clips_of(*paths, labels=None, frames=None):
-    return read_clips(paths, labels, frames, ())
+def views_of(*paths, labels=None, frames=None):
+    return read_labelled_views(paths, labels, frames, ())
 
 
 def write(path, text):
@@ -43,11 +43,11 @@ def altered(scene, tmp_path):
 )
 def test_labels_that_do_not_fit_are_refused(altered, change, message):
     with pytest.raises(InputError, match=message):
-        clips_of(altered(change))
+        views_of(altered(change))
 
 
 def test_labels_for_a_smaller_frame_are_named(altered, caplog):
-    clips_of(altered(lambda rows: rows / [1, 1, 2, 2, 2, 2, 1, 1, 1, 1]))
+    views_of(altered(lambda rows: rows / [1, 1, 2, 2, 2, 2, 1, 1, 1, 1]))
     assert "top left" in caplog.text
 
 
@@ -55,25 +55,25 @@ def test_a_view_or_a_scene_without_labels_is_refused(altered):
     copy = altered(lambda rows: rows)
     (copy / "gt" / "view2.txt").unlink()
     with pytest.raises(InputError, match="no labels for view2"):
-        clips_of(copy)
+        views_of(copy)
     shutil.rmtree(copy / "gt")
     with pytest.raises(InputError, match="--labels"):
-        clips_of(copy)
+        views_of(copy)
 
 
 def test_identities_are_shared_by_views_and_not_by_scenes(scene, altered):
-    clips = clips_of(scene, altered(lambda rows: rows), frames=(3, 9))
-    assert [set(clip.boxes.id) for clip in clips] == [{0, 1, 2}] * 2 + [{3, 4, 5}] * 2
-    assert set(clips[0].boxes.frame) == set(range(3, 10))
+    views = views_of(scene, altered(lambda rows: rows), frames=(3, 9))
+    assert [set(view.boxes.id) for view in views] == [{0, 1, 2}] * 2 + [{3, 4, 5}] * 2
+    assert set(views[0].boxes.frame) == set(range(3, 10))
 
 
 def test_labels_go_with_views_named_one_by_one_or_with_each_of_several_scenes(scene, tmp_path):
-    views = clips_of(scene / "view2.mp4", scene / "view1.mp4", labels=scene / "gt")
-    assert [(clip.scene, clip.view.name) for clip in views] == [(0, "view2"), (0, "view1")]
+    views = views_of(scene / "view2.mp4", scene / "view1.mp4", labels=scene / "gt")
+    assert [(view.scene, view.source.name) for view in views] == [(0, "view2"), (0, "view1")]
     for name in ("yard", "other"):
         shutil.copytree(scene / "gt", tmp_path / "labels" / name)
     other = shutil.copytree(scene, tmp_path / "other")
-    assert [clip.scene for clip in clips_of(scene, other, labels=tmp_path / "labels")] == [0, 0, 1, 1]
+    assert [view.scene for view in views_of(scene, other, labels=tmp_path / "labels")] == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("per_image", [False, True])
@@ -86,7 +86,7 @@ def test_divotrack_as_downloaded(tmp_path, per_image):
             write(path, "0 7 0.7 0.5 0.2 0.6\n")
         else:
             write(tmp_path / f"images/train/{view}/gt/gt.txt", "2,7,60,10,20,30,0,0,0\n")
-    first, second = clips_of(tmp_path / "images" / "train")
+    first, second = views_of(tmp_path / "images" / "train")
     assert first.scene == second.scene
     assert (second.boxes.frame.tolist(), second.boxes.id.tolist(), second.boxes.label.tolist()) == (
         [2],
@@ -104,6 +104,6 @@ def test_mdmt_as_downloaded(tmp_path):
             tmp_path / f"new_xml/{drone}/26-{drone}.xml",
             f'<annotations><track id="4" label="car">{box}</track></annotations>',
         )
-    first, second = clips_of(tmp_path / "train")
+    first, second = views_of(tmp_path / "train")
     assert first.scene == second.scene
     assert (second.boxes.frame[0], second.boxes.label[0], second.boxes.score[0]) == (1, 3, 0.5)

@@ -1,0 +1,1 @@
+"""Learning to find targets, from labelled images without identities."""

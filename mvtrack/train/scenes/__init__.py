@@ -1,0 +1,1 @@
+"""Learning to find and describe targets, from views whose boxes have identities."""
