@@ -37,7 +37,7 @@ class LabelledView:
     def key(self) -> str:
         """Changes whenever the footage or its labels do."""
         columns = (column.tobytes() for column in vars(self.boxes).values())
-        return fingerprint(self.scene, *self.source.footage.files, *columns)
+        return fingerprint(self.scene, *self.source.files, *columns)
 
 
 def moments_of(views: Sequence[LabelledView]) -> list[Moment]:
