@@ -26,10 +26,11 @@ class LightTrunk(nn.Module):
         """Every level has `width` channels, and `depths` counts the convolutions at strides 4, 8 and 16."""
         super().__init__()
         self.base, self.channels = create_backbone(backbone, pretrained), (width,) * len(STRIDES)
-        if self.base.feature_info.reduction()[-4:] != STRIDES:
+        if self.base.feature_info.reduction()[-len(STRIDES) :] != STRIDES:
             raise InputError(f"the backbone {backbone} does not give features at strides 4, 8, 16 and 32")
         self.lateral = nn.ModuleList(
-            nn.Sequential(*block(inputs, width, 1)) for inputs in self.base.feature_info.channels()[-4:]
+            nn.Sequential(*block(inputs, width, 1))
+            for inputs in self.base.feature_info.channels()[-len(STRIDES) :]
         )
         self.merge = nn.ModuleList(
             nn.Sequential(*(layer for _ in range(depth) for layer in block(width, width, 3)))
@@ -39,7 +40,7 @@ class LightTrunk(nn.Module):
         self.register_buffer("deviation", torch.tensor(IMAGENET_DEFAULT_STD)[:, None, None], persistent=False)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        features = self.base((images - self.mean) / self.deviation)[-4:]
+        features = self.base((images - self.mean) / self.deviation)[-len(STRIDES) :]
         levels = [lateral(level) for lateral, level in zip(self.lateral, features, strict=True)]
         for fine in reversed(range(len(self.merge))):
             with torch.autocast(images.device.type, enabled=False):  # CUDA's would widen this to float32
