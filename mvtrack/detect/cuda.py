@@ -8,7 +8,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from mvtrack.detect.network import GREY
+from mvtrack.detect.device import cores
+from mvtrack.detect.letterbox import GREY
 from mvtrack.io.video.view import Size
 
 BATCH = 32  # images; halved whenever memory runs out
@@ -19,6 +20,7 @@ class TorchNetwork:
         self.device = torch.device(device)
         self.batch = BATCH if device == "cuda" else 1  # a CPU gains nothing, and gets no warning of memory
         self.module = module.eval().to(self.device)
+        torch.set_num_threads(min(torch.get_num_threads(), cores()))
 
     def __call__(
         self, images: Sequence[np.ndarray], sizes: Sequence[Size], canvases: Sequence[Size] | None = None

@@ -16,8 +16,8 @@ TRACED_SIZE = (320, 256)
 OPSET = 19
 
 
-def export(module: nn.Module, path: Path, size: Size | None, int8: bool) -> None:
-    """Makes `path` whole or not at all. The caller holds its lock."""
+def export(module: nn.Module, path: Path, size: Size | None, bits: int | None) -> None:
+    """Makes `path` whole or not at all, with weights of `bits` or in float. The caller holds its lock."""
     scratch = path.with_suffix(".partial")
     scratch.mkdir(exist_ok=True)  # a killed run may have left it
     try:
@@ -35,10 +35,10 @@ def export(module: nn.Module, path: Path, size: Size | None, int8: bool) -> None
             )
         if size:
             to_single_precision(made)
-        if int8:
+        if bits:
             from mvtrack.detect.int8 import quantize
 
-            made = quantize(made)
+            made = quantize(made, bits)
         made.replace(path)
     except RuntimeError as error:
         reason = str(error).partition("\n")[0]

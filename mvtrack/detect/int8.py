@@ -14,7 +14,7 @@ PICTURE_SIZE = (512, 384)
 LEAVES = 3000
 
 
-def quantize(source: Path) -> Path:
+def quantize(source: Path, bits: int) -> Path:
     """An int8 copy beside `source`: the backbone with fixed ranges, the transformer with ranges per image."""
     folded, convolutions, result = (source.with_stem(stem) for stem in ("folded", "convolutions", "int8"))
     options = onnxruntime.SessionOptions()  # folds the batch norms into their convolutions
@@ -32,6 +32,7 @@ def quantize(source: Path) -> Path:
             op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool"],
             nodes_to_quantize=[node.name for node in nodes if "/backbone/" in node.name],
             per_channel=True,
+            reduce_range=bits == 7,
             activation_type=quantization.QuantType.QUInt8,
         )
         quantization.quantize_dynamic(
@@ -39,6 +40,7 @@ def quantize(source: Path) -> Path:
             result,
             ["MatMul"],
             per_channel=True,
+            reduce_range=bits == 7,
             nodes_to_quantize=[node.name for node in nodes if "/mlp/" in node.name],
             extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
         )

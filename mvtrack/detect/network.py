@@ -1,27 +1,27 @@
-"""Running a torch module on images: as it is on CUDA, and on the CPU through ONNX, exported once."""
+"""Running a network on images: in torch on CUDA, and on the CPU in onnxruntime, exported once."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from filelock import FileLock
 
-from mvtrack.detect.device import cores
-from mvtrack.errors import InputError
-from mvtrack.io.video.images import resize
+from mvtrack.detect.cache import cached_file
+from mvtrack.detect.device import cores, weight_bits
+from mvtrack.detect.letterbox import GREY, letterbox
 
 if TYPE_CHECKING:
     from torch import nn
 
     from mvtrack.io.video.view import Size
 
-GREY = 114  # the padding of a letterbox
+__all__ = ["GREY", "Network", "OnnxNetwork", "open_network"]
+
 THREADS_PER_IMAGE = 4  # beyond this, cores do more on images of their own
 
 
@@ -37,47 +37,36 @@ class Network(Protocol):
 
 
 def open_network(
-    build: Callable[[], nn.Module], key: str, device: str, any_size: bool = True, int8: bool = False
+    build: Callable[[], nn.Module],
+    key: str,
+    device: str,
+    *,
+    exports: bool = True,
+    size: Size | None = None,
+    int8: bool = False,
 ) -> Network:
-    """The module that `build` makes, which on the CPU is called only if `key` is not in the cache.
+    """The module that `build` makes. It is loaded at the first call, so that decoding can start before.
 
-    A module whose trace does not hold at `any_size` is exported once for each. `int8` concerns the CPU only.
+    On the CPU, a module that `exports` to ONNX is built only if `key` is not in the cache. Give `size` if its
+    trace holds at that size alone. `int8` concerns the exported form only.
     """
-    if device == "cuda":
-        from mvtrack.detect.cuda import TorchNetwork
+    bits = weight_bits() if int8 else None
 
-        return TorchNetwork(build(), device)
+    def write(path: Path) -> None:
+        from mvtrack.detect.export import export
+
+        export(build(), path, size, bits)
 
     @cache
-    def exported(size: Size | None) -> OnnxNetwork:
-        path = cache_folder() / f"{key}{'-{}x{}'.format(*size) if size else ''}{'-int8' * int8}.onnx"
-        if not path.exists():
-            from mvtrack.detect.export import export
+    def load() -> Network:
+        if device == "cuda" or not exports:
+            from mvtrack.detect.cuda import TorchNetwork
 
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with FileLock(path.with_suffix(".lock")):  # of runs side by side, one exports and others wait
-                    if not path.exists():
-                        export(build(), path, size, int8)
-            except OSError as error:
-                raise OSError(f"{error}; set MVTRACK_CACHE to keep exported networks elsewhere") from error
-        try:
-            return OnnxNetwork(path)
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(f"{path} cannot be loaded; if it is damaged, delete it. {error}") from error
+            return TorchNetwork(build(), device)
+        variant = ("-{}x{}".format(*size) if size else "") + (f"-int{bits}" if bits else "")
+        return OnnxNetwork(cached_file(f"{key}{variant}.onnx", write))
 
-    def by_size(
-        images: Sequence[np.ndarray], sizes: Sequence[Size], canvases: Sequence[Size] | None = None
-    ) -> list[list[np.ndarray]]:
-        jobs = zip(images, sizes, canvases or sizes, strict=True)
-        return [exported(canvas).run(image, size, canvas) for image, size, canvas in jobs]
-
-    return exported(None) if any_size else by_size
-
-
-def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mvtrack"
-    return Path(os.environ.get("MVTRACK_CACHE") or default)
+    return lambda images, sizes, canvases=None: load()(images, sizes, canvases) if len(images) else []
 
 
 class OnnxNetwork:
@@ -91,18 +80,29 @@ class OnnxNetwork:
         offered = onnxruntime.get_available_providers()
         gpu = ["CUDAExecutionProvider"] if device == "cuda" and "CUDAExecutionProvider" in offered else []
         self.session = onnxruntime.InferenceSession(path, options, [*gpu, "CPUExecutionProvider"])
+        self.device = "cuda" if "CUDAExecutionProvider" in self.session.get_providers() else "cpu"
         self.input = self.session.get_inputs()[0]
+        rows = self.input.shape[0]
+        self.batch = rows if isinstance(rows, int) and rows > 0 else 1  # a user's file may have fixed it
 
     def __call__(
         self, images: Sequence[np.ndarray], sizes: Sequence[Size], canvases: Sequence[Size] | None = None
     ) -> list[list[np.ndarray]]:
-        # Two or more images at once fill the cores during each other's serial steps.
+        jobs = zip(images, sizes, canvases or sizes, strict=True)
+        alike = [list(group) for _, group in groupby(jobs, lambda job: job[2])]
+        batches = [group[k : k + self.batch] for group in alike for k in range(0, len(group), self.batch)]
+        # Two or more batches at once fill the cores during each other's serial steps.
         with ThreadPoolExecutor(min(cores(), 1 + -(-cores() // THREADS_PER_IMAGE))) as pool:
-            return list(pool.map(self.run, images, sizes, canvases or sizes))
+            return [outputs for batch in pool.map(self._run, batches) for outputs in batch]
 
-    def run(self, image: np.ndarray, size: Size, canvas: Size) -> list[np.ndarray]:
-        dtype = np.float16 if "float16" in self.input.type else np.float32
-        batch = np.full((1, 3, canvas[1], canvas[0]), GREY, dtype)
-        batch[0, :, : size[1], : size[0]] = resize(image, size).transpose(2, 0, 1)
-        batch /= 255
-        return [output[0] for output in self.session.run(None, {self.input.name: batch})]
+    def _run(self, jobs: Sequence[tuple[np.ndarray, Size, Size]]) -> list[list[np.ndarray]]:
+        width, height = jobs[0][2]
+        batch = np.zeros((self.batch, 3, height, width), "f2" if "float16" in self.input.type else "f4")
+        for (image, size, _), canvas in zip(jobs, batch, strict=False):
+            letterbox(image, size, canvas)
+        outputs = self.session.run(None, {self.input.name: batch})
+        return [self.outputs_of(row, outputs) for row in range(len(jobs))]
+
+    def outputs_of(self, row: int, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """One image's part of a batch's outputs."""
+        return [output[row] for output in outputs]

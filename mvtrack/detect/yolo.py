@@ -1,9 +1,10 @@
-"""A user's YOLO detector, exported to ONNX."""
+"""A user's YOLO or RT-DETR detector, exported to ONNX."""
 
 import ast
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +12,25 @@ from mvtrack.boxes import Boxes
 from mvtrack.classes import DROPPED
 from mvtrack.detect.labels import choose_classes
 from mvtrack.detect.network import OnnxNetwork
+from mvtrack.detect.yolo_output import COCO_CLASSES, Layout
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import Size, fit, size_of
-from mvtrack.nets.design import padded
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_SIDE = 640  # pixels, for a file that takes any size
+# For a file that takes any size, and does not state these. Pixels.
+DEFAULT_SIDE = 640
+DEFAULT_STRIDE = 64  # that of P6 models, which suits the others too
 COCO = {0: "person", 1: "bicycle", 2: "car", 3: "motorcycle", 5: "bus", 7: "truck"}
-COCO_CLASSES = 80
+LITERALS = ("names", "stride", "imgsz", "kpt_shape", "end2end")  # metadata that is written as Python
+
+
+class YoloNetwork(OnnxNetwork):
+    def outputs_of(self, row: int, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        if outputs[0].shape[1:] == (7,):  # v7's --end2end lists a whole batch: image, corners, class, score
+            return [outputs[0][outputs[0][:, 0] == row][:, [1, 2, 3, 4, 6, 5]]]
+        return super().outputs_of(row, outputs[:2])
 
 
 class YoloDetector:
@@ -29,60 +39,74 @@ class YoloDetector:
     def __init__(self, path: Path, image_size: int | None, device: str, wanted: Sequence[str] = ()) -> None:
         if not path.is_file():
             raise InputError(f"{path}: no such file")
-        self.path, self.side = path, image_size or DEFAULT_SIDE
         try:
-            self.network = OnnxNetwork(path, device)
+            self.network = YoloNetwork(path, device)
+            metadata = _parse(self.network.session.get_modelmeta().custom_metadata_map)
             _, _, height, width = self.network.input.shape
-            self.canvas = (width, height) if isinstance(width, int) and isinstance(height, int) else None
-            metadata = self.network.session.get_modelmeta().custom_metadata_map
-            names = ast.literal_eval(metadata.get("names", "{}"))
-            names = names if isinstance(names, dict) else dict(enumerate(names))
-            blank = np.zeros((1, 1, 3), np.uint8)
-            rows, columns = self.network([blank], [(1, 1)], [self._canvas((self.side,) * 2)])[0][0].shape
+            self.fixed = (width, height) if isinstance(width, int) and isinstance(height, int) else None
+            self.side = image_size or int(np.max(metadata.get("imgsz", DEFAULT_SIDE)))
+            self.stride = int(np.max(metadata.get("stride", DEFAULT_STRIDE)))
+            canvas = self._canvas((self.side, self.side))
+            [outputs] = self.network([np.zeros((1, 1, 3), np.uint8)], [(1, 1)], [canvas])
+            self.layout = Layout.of(outputs, canvas, metadata)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"{path} is not a YOLO detector in ONNX: {error}") from error
-        if self.canvas and image_size not in (None, max(self.canvas)):
+        if self.fixed and image_size not in (None, max(self.fixed)):
             raise InputError(f"{path} takes only {width}x{height}: drop --image-size, or export it again")
 
-        if device == "cuda" and "CUDAExecutionProvider" not in self.network.session.get_providers():
+        self.path, self.device = path, self.network.device
+        if device != self.device:
             logger.warning(f"{path} runs on the CPU: for CUDA, replace onnxruntime with onnxruntime-gpu")
-
-        # v8 and v11 give (4 + classes, anchors). End-to-end models give (boxes, 6).
-        self.end_to_end = columns == 6
-        classes = len(names) or (COCO_CLASSES if self.end_to_end else rows - 4)
-        if not self.end_to_end and (rows != 4 + classes or not 0 < classes < columns):
-            raise InputError(f"{path} gives {rows}x{columns} values: not YOLO v8's layout, nor end-to-end")
-        if not names and classes not in (1, COCO_CLASSES):
-            raise InputError(f"{path} does not name its {classes} classes: export it with 'names' metadata")
-        if not names and classes == COCO_CLASSES:
-            logger.warning(f"{path} does not name its classes; taking them as COCO's")
-        names = names or (COCO if classes > 1 else {0: ""})
-        listed = [str(names.get(number, "")) for number in range(max(names) + 1)]
-        self.labels, self.classes = choose_classes(listed, wanted, str(path))
-        self.key = fingerprint(path, self.network.session.get_providers())
+        names = metadata.get("names") or _make_up_names(path, self.layout)
+        self.labels, self.classes = choose_classes(names, wanted, str(path))
+        self.key = fingerprint(path, self.device, self.side, self.labels.tobytes())
 
     def long_side(self, size: Size) -> int:
-        if self.canvas is None:
-            return self.side
-        return int(max(size) * min(self.canvas[0] / size[0], self.canvas[1] / size[1]) + 1e-6)
+        if self.layout.fractions:
+            return max(self._canvas((self.side, self.side)))
+        if self.fixed:
+            return int(max(size) * min(self.fixed[0] / size[0], self.fixed[1] / size[1]) + 1e-6)
+        return self.side
+
+    def _input_size(self, size: Size) -> Size:
+        """RT-DETR learns from frames that are stretched to fill its input, and YOLO from padded ones."""
+        return (
+            self._canvas((self.side, self.side)) if self.layout.fractions else fit(size, self.long_side(size))
+        )
 
     def _canvas(self, size: Size) -> Size:
-        return self.canvas or (padded(size[0]), padded(size[1]))
+        return self.fixed or (size[0] + -size[0] % self.stride, size[1] + -size[1] % self.stride)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
         given = [size_of(image) for image in images]
-        sizes = [fit(size, self.long_side(size)) for size in given]
-        outputs = self.network(images, sizes, [self._canvas(size) for size in sizes])
-        scales = np.tile(np.divide(given, sizes), 2)
-        return [self._decode(out[0].astype(float), scale) for out, scale in zip(outputs, scales, strict=True)]
+        sizes = [self._input_size(size) for size in given]
+        try:
+            outputs = self.network(images, sizes, [self._canvas(size) for size in sizes])
+        except Exception as error:  # as above
+            raise InputError(
+                f"{self.path} fails on this footage; export it at a fixed size: {error}"
+            ) from error
+        return [self._decode(out[0], size, own) for out, size, own in zip(outputs, sizes, given, strict=True)]
 
-    def _decode(self, output: np.ndarray, scale: np.ndarray) -> Boxes:
-        if self.end_to_end:
-            xyxy, score, number = output[:, :4], output[:, 4], output[:, 5].astype(int)
-        else:
-            centre, half = output[:2].T, output[2:4].T / 2
-            xyxy = np.hstack([centre - half, centre + half])
-            score, number = output[4:].max(axis=0), output[4:].argmax(axis=0)
+    def _decode(self, output: np.ndarray, size: Size, frame: Size) -> Boxes:
+        xyxy, score, number = self.layout.decode(output, self._canvas(size))
         known = (number >= 0) & (number < len(self.labels))
         label = np.where(known, self.labels[number * known], DROPPED)
-        return Boxes.of(0, xyxy * scale, score=score, label=label)
+        return Boxes.of(0, xyxy * np.tile(np.divide(frame, size), 2), score=score, label=label)
+
+
+def _parse(metadata: Mapping[str, str]) -> dict[str, Any]:
+    parsed = {key: ast.literal_eval(text) if key in LITERALS else text for key, text in metadata.items()}
+    names = parsed.get("names", [])
+    by_number = {int(k): name for k, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+    return parsed | {"names": [str(by_number.get(k, "")) for k in range(max(by_number, default=-1) + 1)]}
+
+
+def _make_up_names(path: Path, layout: Layout) -> list[str]:
+    """v7 exports name no classes."""
+    if layout.classes == COCO_CLASSES:
+        logger.warning(f"{path} does not name its classes; taking them as COCO's")
+        return [COCO.get(number, "") for number in range(COCO_CLASSES)]
+    if layout.classes > 1:
+        logger.warning(f"{path} has no 'names' metadata: its classes are class0 to class{layout.classes - 1}")
+    return [f"class{number}" for number in range(layout.classes)]

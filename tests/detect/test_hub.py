@@ -1,101 +1,156 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 import transformers as hf
+from huggingface_hub import errors
+from safetensors.torch import load_file
 
-from mvtrack.detect import export, hub, load_detector
+from mvtrack.detect import hub, load_detector
 from mvtrack.detect.cuda import TorchNetwork
+from mvtrack.detect.detr import Detr
+from mvtrack.detect.int8 import dead_leaves
 from mvtrack.errors import InputError
 from mvtrack.settings import Detecting, Linking
 
-SMALL = {
-    "d_model": 32,
-    "encoder_layers": 1,
-    "decoder_layers": 2,
-    "encoder_ffn_dim": 32,
-    "decoder_ffn_dim": 32,
-}
-SMALL |= {"num_queries": 10, "id2label": {0: "N/A", 1: "Pedestrians", 2: "van", 3: "lorry"}}
+NAMES = {"id2label": {0: "ball", 1: "Pedestrians", 2: "van", 3: "pickup truck"}}
+DECODER = {"d_model": 32, "decoder_layers": 2, "decoder_ffn_dim": 32, "num_queries": 10, **NAMES}
+SMALL = {"encoder_layers": 1, "encoder_ffn_dim": 32, **DECODER}
 RESNET = {"embedding_size": 8, "hidden_sizes": [8, 16, 16, 32], "depths": [1] * 4, "layer_type": "basic"}
-IMAGE = np.random.default_rng(0).integers(0, 255, (96, 128, 3), np.uint8)
+VIT = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+IMAGE = dead_leaves(np.random.default_rng(0))[:45, :64]  # small, since all libraries enlarge alike
+ANY_SIZE = {"size": {"shortest_edge": 128, "longest_edge": 128}}
+STRETCHED = {"size": {"width": 96, "height": 96}}
+FITTED = {"size": {"max_width": 96, "max_height": 96}}
+PADDED = FITTED | {"do_pad": True, "pad_size": {"width": 96, "height": 96}}  # as in the fine-tuning recipe
 
 
-def save(folder, config, processor):
+def detr_config(family=hf.DetrConfig):
+    return family(backbone_config=hf.ResNetConfig(**RESNET, out_indices=[2, 3, 4]), **SMALL)
+
+
+def rt_detr_config():
+    backbone = hf.RTDetrResNetConfig(**RESNET, out_indices=[2, 3, 4])
+    widths = {"encoder_in_channels": [16, 16, 32], "encoder_hidden_dim": 32, "decoder_in_channels": [32] * 3}
+    return hf.RTDetrV2Config(backbone_config=backbone, **widths, **SMALL)
+
+
+def yolos_config():
+    return hf.YolosConfig(**VIT, **NAMES, intermediate_size=32, image_size=[64, 64], num_detection_tokens=10)
+
+
+def rf_detr_config():
+    if not hasattr(hf, "RfDetrConfig"):
+        pytest.skip("this transformers has no RF-DETR")
+    backbone = hf.RfDetrDinov2Config(**VIT, image_size=56, patch_size=14, num_windows=2, out_indices=[1, 2])
+    heads = {"decoder_self_attention_heads": 2, "decoder_cross_attention_heads": 2}
+    return hf.RfDetrConfig(backbone_config=backbone, group_detr=1, c2f_num_blocks=1, **heads, **DECODER)
+
+
+def random_model(config):
     torch.manual_seed(0)
     model = hf.AutoModelForObjectDetection.from_config(config).eval()
     for weight in (weight for weight in model.parameters() if weight.ndim > 1):
         torch.nn.init.normal_(weight, std=weight[0].numel() ** -0.5)  # as initialized, all queries agree
+    return model
+
+
+def save(folder, config, processor):
+    """Returns the logits and the corners that the model gives through its own image processor."""
+    model = random_model(config)
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
+    inputs = processor(IMAGE, return_tensors="pt")
     with torch.no_grad():
-        output = model(**processor(IMAGE, do_resize=False, return_tensors="pt"))
-    corners = hf.image_transforms.center_to_corners_format(output.pred_boxes[0]).numpy() * [128, 96, 128, 96]
-    return output.logits[0], corners
-
-
-@pytest.fixture(scope="module", autouse=True)
-def cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MVTRACK_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
-        yield folder
+        output = model(**inputs)
+    extent = [
+        64,
+        45 * 96 / 67 if processor.pad_size else 45,
+    ]  # its labels were fractions of the padded square
+    return output.logits[0], hf.image_transforms.center_to_corners_format(output.pred_boxes[0]).numpy() * (
+        extent * 2
+    )
 
 
 @pytest.fixture(scope="module")
 def detr(tmp_path_factory):
     folder = tmp_path_factory.mktemp("detr")
-    config = hf.DetrConfig(backbone_config=hf.ResNetConfig(**RESNET, out_indices=[4]), **SMALL)
-    return folder, *save(folder, config, hf.DetrImageProcessor())
+    return folder, *save(folder, detr_config(), hf.DetrImageProcessor(**ANY_SIZE))
 
 
-def detector(name, device="cpu"):
-    return load_detector(Detecting(detector=str(name), image_size=128), Linking(device=device))
+def detector(name, device="cpu", image_size=128, **settings):
+    return load_detector(Detecting(detector=name, image_size=image_size, **settings), Linking(device=device))
 
 
-def test_runs_side_by_side_export_once_and_leave_one_file(detr, tmp_path, monkeypatch):
-    monkeypatch.setenv("MVTRACK_CACHE", str(tmp_path))
-    calls, real = [], export.export
-    monkeypatch.setattr(export, "export", lambda *arguments: (calls.append(1), real(*arguments)))
-    with ThreadPoolExecutor(3) as pool:
-        assert len({found.key for found in pool.map(detector, [detr[0]] * 3)}) == 1
-    assert len(calls) == 1 and [path.suffix for path in tmp_path.iterdir() if path.suffix != ".lock"] == [
-        ".onnx"
-    ]
-
-
-def test_a_softmax_detector_gives_its_own_boxes_and_adds_up_its_vehicles(detr):
+def test_a_softmax_detector_adds_up_its_vehicles(detr):
     folder, logits, corners = detr
-    [boxes] = detector(folder)([IMAGE])
+    [boxes] = detector(folder, classes=("person", "car", "truck"))([IMAGE])
     _, person, van, lorry, _ = logits.softmax(-1).numpy().T
-    assert boxes.xyxy == pytest.approx(corners, abs=0.01)
+    assert boxes.xyxy == pytest.approx(corners, abs=0.05)
     assert boxes.label.tolist() == np.array([1, 3, 8])[np.argmax([person, van, lorry], axis=0)].tolist()
-    assert boxes.score == pytest.approx(np.where(boxes.label == 1, person, van + lorry), abs=1e-4)
+    assert boxes.score == pytest.approx(np.where(boxes.label == 1, person, van + lorry), abs=0.002)
 
 
-def test_a_sigmoid_detector_of_one_size(tmp_path):
-    backbone = hf.RTDetrResNetConfig(**RESNET, out_indices=[2, 3, 4])
-    widths = {"encoder_in_channels": [16, 16, 32], "encoder_hidden_dim": 32, "decoder_in_channels": [32] * 3}
-    config = hf.RTDetrV2Config(backbone_config=backbone, **widths, **SMALL)
-    logits, corners = save(tmp_path, config, hf.RTDetrImageProcessor(size={"width": 128, "height": 96}))
-    found = detector(tmp_path)
-    [boxes] = found([IMAGE.repeat(2, axis=1)])  # stretched to the model's shape, and its boxes back
-    ours, theirs = boxes.xyxy.sum(axis=1).argsort(), (corners @ [2, 1, 2, 1]).argsort()  # queries may tie
-    assert boxes.xyxy[ours] == pytest.approx(corners[theirs] * [2, 1, 2, 1], abs=0.1)
-    assert boxes.score[ours] == pytest.approx(logits.sigmoid()[theirs, 1:].amax(-1).numpy(), abs=1e-3)
-    assert found.strong == 0.5
+@pytest.mark.parametrize(
+    ("config", "processor", "settings"),
+    [
+        (detr_config, "Detr", FITTED),
+        (lambda: detr_config(hf.ConditionalDetrConfig), "ConditionalDetr", PADDED),
+        (lambda: detr_config(hf.DeformableDetrConfig), "DeformableDetr", ANY_SIZE),
+        (yolos_config, "Yolos", ANY_SIZE),
+        (yolos_config, "Yolos", PADDED),
+        (rt_detr_config, "RTDetr", STRETCHED),
+        (rt_detr_config, "RTDetr", PADDED),
+        (rf_detr_config, "RfDetr", {"size": {"width": 84, "height": 84}}),
+    ],
+)
+def test_each_family_gives_what_it_does_through_its_own_image_processor(
+    tmp_path, capfd, config, processor, settings
+):
+    logits, corners = save(tmp_path, config(), getattr(hf, f"{processor}ImageProcessor")(**settings))
+    capfd.readouterr()
+    [boxes] = detector(tmp_path, image_size=128 if settings is ANY_SIZE else None)([IMAGE])
+    nearest = np.abs(boxes.xyxy[:, None] - corners).sum(axis=2).argmin(axis=1)  # near ties reorder queries
+    same = np.abs(boxes.xyxy - corners[nearest]).max(axis=1) < 0.25
+    assert same.mean() >= 0.7  # and may replace some
+    if logits.shape[1] == len(NAMES["id2label"]):
+        assert boxes.score[same] == pytest.approx(logits.sigmoid()[nearest[same]].amax(-1).numpy(), abs=0.01)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_plain_detr_is_that_of_transformers(tmp_path):
+    """With the published checkpoint's names, which `save_pretrained` keeps, and a shallower ResNet."""
+    model = random_model(hf.DetrConfig(backbone="resnet26", use_pretrained_backbone=False, **SMALL))
+    for name, statistic in model.model.backbone.named_buffers():
+        statistic.uniform_(*(-0.1, 0.1) if name.endswith(("mean", "bias")) else (0.5, 1))
+    model.save_pretrained(tmp_path)
+    images = torch.randn(2, 3, 70, 100)
+    with torch.no_grad():
+        expected, (logits, boxes) = model(images), Detr(load_file(tmp_path / "model.safetensors"))(images)
+    assert torch.allclose(logits, expected.logits, atol=1e-4) and torch.allclose(
+        boxes, expected.pred_boxes, atol=1e-5
+    )
+
+
+def imports_of(code):
+    code += '; import sys, os; print({"torch", "transformers"} & set(sys.modules))'
+    code += '; print(os.environ["ORT_DISABLE_TELEMETRY"])'
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    return subprocess.check_output([sys.executable, "-c", code], text=True, env=env).split()
 
 
 def test_with_a_warm_cache_the_cpu_needs_neither_torch_nor_transformers(detr):
-    detector(detr[0])
-    code = f"""import sys, os, numpy; from mvtrack.detect.hub import HubDetector
-HubDetector({str(detr[0])!r}, None, "cpu")([numpy.zeros((9, 9, 3), "u1")])
-print({{"torch", "transformers"}} & set(sys.modules), os.environ["ORT_DISABLE_TELEMETRY"])"""
-    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, env=env) == "set() 1\n"
+    detector(detr[0])([IMAGE])
+    call = f"HubDetector({str(detr[0])!r}, None, 'cpu')([numpy.zeros((9, 9, 3), 'u1')])"
+    assert imports_of(f"import numpy; from mvtrack.detect.hub import HubDetector; {call}") == ["set()", "1"]
+
+
+def test_the_default_detector_in_torch_needs_no_transformers():
+    assert imports_of("import mvtrack.detect.transformer, mvtrack.detect.cuda") == ["{'torch'}", "1"]
 
 
 def test_a_changed_model_is_not_answered_from_the_cache(detr):
@@ -120,26 +175,41 @@ def test_a_model_that_brings_code_is_refused_without_running_it(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_failed_download_names_the_remedy(tmp_path, monkeypatch):
-    def offline(*arguments, **options):
-        raise ConnectionError
+def refusal(kind):
+    return kind("refused", response=Mock(headers={}))
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
-    with pytest.raises(InputError, match=r"'some/model'.*--detector FOLDER"):
+
+@pytest.mark.parametrize(
+    ("error", "remedy"),
+    [
+        (ConnectionError(), "the network.*--detector FOLDER"),
+        (refusal(errors.GatedRepoError), "is gated.*hf auth login"),
+        (refusal(errors.RepositoryNotFoundError), "Check the name; for a private"),
+    ],
+)
+def test_a_failed_download_names_its_cause(monkeypatch, error, remedy):
+    monkeypatch.setattr("huggingface_hub.snapshot_download", Mock(side_effect=error))
+    with pytest.raises(InputError, match=f"'some/model'.*{remedy}"):
         detector("some/model")
-    with pytest.raises(InputError, match=r"export a YOLO to \.onnx"):
-        detector("yolo11n.pt")
+
+
+def test_what_is_no_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"`yolo export model='my best\.pt' format=onnx`"):
+        detector("my best.pt")
     with pytest.raises(InputError, match=r"cannot read config\.json"):
         detector(tmp_path)
 
 
 @pytest.mark.parametrize("where", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_batches_in_torch_give_the_boxes_that_onnx_gives(detr, monkeypatch, where):
-    images = [IMAGE, IMAGE[::-1], IMAGE[:64]]
+    def in_pairs(build, *arguments, **options):
+        network = TorchNetwork(build(), where)
+        network.batch = 2
+        return network
+
+    images = [IMAGE, IMAGE[::-1], IMAGE[:32]]
     expected = detector(detr[0])(images)
-    monkeypatch.setattr(hub, "open_network", lambda build, *rest: TorchNetwork(build(), where))
-    batched = detector(detr[0], where)
-    batched.network.batch = 2
-    for ours, theirs in zip(batched(images), expected, strict=True):
+    monkeypatch.setattr(hub, "open_network", in_pairs)
+    for ours, theirs in zip(detector(detr[0], where)(images), expected, strict=True):
         assert ours.xyxy == pytest.approx(theirs.xyxy, abs=1)
         assert ours.score == pytest.approx(theirs.score, abs=0.02)

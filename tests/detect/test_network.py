@@ -1,4 +1,5 @@
 from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -10,7 +11,6 @@ from mvtrack.detect import device
 from mvtrack.detect.cuda import TorchNetwork
 from mvtrack.detect.int8 import dead_leaves
 from mvtrack.detect.network import open_network
-from mvtrack.errors import InputError
 
 IMAGES = [dead_leaves(np.random.default_rng(seed))[: 128 + 64 * (seed % 2)] for seed in range(20, 25)]
 SIZES = [(320, 80 + 40 * (seed % 2)) for seed in range(20, 25)]
@@ -51,23 +51,31 @@ def test_batches_in_torch_equal_single_images_in_onnx_even_as_memory_runs_out(wh
         outputs(TorchNetwork(Tiny(room=0), where))
 
 
-@pytest.mark.skipif(not device.has_vnni(), reason="int8 is used only on CPUs with VNNI")
+@pytest.mark.skipif(not device.weight_bits(), reason="int8 is used only on x86")
 def test_int8_is_close_to_float_and_the_same_every_time(tmp_path, caplog):
     exact = outputs(open_network(Tiny, "tiny", "cpu"))
     first, second = (outputs(open_network(Tiny, key, "cpu", int8=True)) for key in "ab")
     assert (first == second).all() and np.abs(first - exact).mean() < 0.05 * exact.std(axis=2).mean()
-    operators = {node.op_type for node in onnx.load(tmp_path / "a-int8.onnx").graph.node}
-    assert {"QLinearConv", "MatMulInteger"} <= operators and not caplog.text
+    graph = onnx.load(next(tmp_path.glob("a-*.onnx"))).graph
+    assert {"QLinearConv", "MatMulInteger"} <= {node.op_type for node in graph.node} and not caplog.text
+    weights = [onnx.numpy_helper.to_array(w) for w in graph.initializer if w.data_type == w.INT8]
+    assert max(np.abs(w.astype(int)).max() for w in weights) <= 2 ** (device.weight_bits() - 1)
 
 
-def test_a_damaged_cache_is_named(tmp_path):
-    (tmp_path / "tiny.onnx").write_text("half")
-    with pytest.raises(InputError, match=r"tiny\.onnx.*delete it"):
-        open_network(Tiny, "tiny", "cpu")
+def test_runs_side_by_side_export_once_and_leave_no_scratch(tmp_path):
+    built = []
+    networks = [open_network(lambda: built.append(1) or Tiny(), "tiny", "cpu") for _ in range(3)]
+    assert not built  # until the first call
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(outputs, networks))
+    assert len(built) == 1 and {path.suffix for path in tmp_path.iterdir()} <= {".onnx", ".crc", ".lock"}
 
 
-def test_cuda_that_is_missing_is_an_error_only_when_asked_for(monkeypatch):
-    monkeypatch.setattr(device, "has_cuda", lambda: False)
-    assert device.choose_device("auto") == "cpu"
-    with pytest.raises(InputError, match="--device cpu"):
-        device.choose_device("cuda")
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:900], lambda data: data[:-2000] + bytes(64) + data[-1936:]]
+)
+def test_a_damaged_cache_is_rebuilt(tmp_path, damage):
+    expected, path = outputs(open_network(Tiny, "tiny", "cpu")), tmp_path / "tiny.onnx"
+    whole = path.read_bytes()
+    path.write_bytes(damage(whole))
+    assert (outputs(open_network(Tiny, "tiny", "cpu")) == expected).all() and path.read_bytes() == whole

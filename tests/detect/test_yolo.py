@@ -73,9 +73,9 @@ def test_classes_without_names(tmp_path):
 @pytest.mark.parametrize(
     ("output", "names", "message"),
     [
-        (by_anchor(), None, "does not name its 4 classes"),
-        (np.zeros((252, 9)), NAMES, "252x9 values"),  # YOLOv5
-        (np.zeros(7), NAMES, "is not a YOLO detector"),
+        (np.zeros((252, 12)), NAMES, "252x12 values"),
+        (np.full((84, 9), -0.5), NAMES, "not decoded"),  # YOLOX
+        (np.zeros(9), NAMES, "is not a YOLO detector"),
         (by_anchor(), "__import__('os').getcwd()", "is not a YOLO detector"),
     ],
 )
