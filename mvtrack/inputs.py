@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -14,10 +14,10 @@ from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.boxes import Boxes, centres
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
-from mvtrack.io.datasets.layouts import files_for, name_views, read_views
-from mvtrack.io.mot.arrays import BoxesLike, checked_boxes
-from mvtrack.io.mot.files import read_folder
+from mvtrack.io.datasets.layouts import name_views
+from mvtrack.io.mot.given import GivenBoxes, Supplied
 from mvtrack.io.mot.read_as import parse_entries
+from mvtrack.io.mot.table import in_canonical_order
 from mvtrack.io.survey import Survey, check_units, read_survey, survey_files, warn_of_new_views
 from mvtrack.io.view_names import check_view_names
 from mvtrack.observe.spans import Span, spans_of
@@ -36,8 +36,6 @@ MANY_BOXES = 200
 
 Views = Path | str | Sequence[Path | str] | Mapping[str, Path | str | np.ndarray]
 """Videos or image folders, one folder that holds them, or by name a path or an array of RGB frames."""
-Supplied = Path | str | Mapping[str, BoxesLike]
-"""A folder of MOT files, or each view's boxes."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ class Inputs:
     detecting: Detecting
     linking: Linking
     survey: Survey
+    classes: tuple[str, ...] = ()  # the names of the boxes' classes that are not built in
 
     @classmethod
     def of(cls, views: Views, boxes: Supplied | None, detecting: Detecting, linking: Linking) -> Self:
@@ -55,14 +54,15 @@ class Inputs:
         videos = _open(views, linking)
         paths = [video.path for video in videos.values() if video.files]
         paths += [Path(boxes)] if isinstance(boxes, str | Path) else []
-        given = None if boxes is None else _read(boxes, videos, linking.read_as)
+        read = None if boxes is None else GivenBoxes.read(boxes, videos, linking, detecting.classes)
+        given, classes = (read.views, read.classes) if read else (None, ())
         names = list(videos or given or ())
         _check_names(names, linking)
         sizes = {name: _stated_size(name, videos.get(name), linking) for name in names}
         survey = read_survey(linking, sizes)
         warn_of_new_views(survey[0], names)
         paths += [*survey_files(linking, names), *filter(None, [linking.weights, linking.embedder])]
-        inputs = cls(videos, given, paths, detecting, linking, survey)
+        inputs = cls(videos, given, paths, detecting, linking, survey, classes)
         inputs._check_boxes()
         inputs._warn_of_idle_options()
         return inputs
@@ -96,8 +96,13 @@ class Inputs:
             ]
         views = [as_detected(view, self.detecting.min_score) for view in views] if boxes else views
         check_units(self.survey, {view.name: view.boxes for view in views})
-        views = [replace(view, rate_stated=self._is_rate_stated(view.name)) for view in views]
-        return [view.shifted(self.linking.offsets.get(view.name, 0)) for view in views]
+        return [self._complete(view) for view in views]
+
+    def _complete(self, view: Observation) -> Observation:
+        # A detector's boxes are put in order too, so that they give the same when they are read back.
+        boxes, classes = in_canonical_order(view.boxes), view.classes or self.classes
+        view = replace(view, boxes=boxes, classes=classes, rate_stated=self._is_rate_stated(view.name))
+        return view.shifted(self.linking.offsets.get(view.name, 0))
 
     def _is_rate_stated(self, name: str) -> bool:
         return self.videos[name].rate_stated if self.videos else self.linking.fps_of(name) is not None
@@ -142,7 +147,7 @@ class Inputs:
 
     def _wanted(self, boxes: Boxes, span: Span) -> Boxes:
         boxes = boxes[boxes.rows(*span)]
-        return boxes[np.isin(boxes.label, self.detecting.labels)]
+        return boxes[self.detecting.keeps(boxes.label)]
 
 
 def _check_choices(linking: Linking) -> None:
@@ -204,12 +209,3 @@ def _open(views: Views, linking: Linking) -> dict[str, View]:
         else view_of(np.asarray(source), name, linking.fps_of(name))
         for name, source in views.items()
     }
-
-
-def _read(boxes: Supplied, views: Collection[str], read_as: Sequence[str]) -> dict[str, Boxes]:
-    """The boxes of `views`, or all of them if there are none."""
-    if isinstance(boxes, str | Path):
-        return read_views(Path(boxes), views, read_as) if views else read_folder(Path(boxes), read_as)
-    check_view_names(boxes)
-    chosen = files_for(views or boxes, boxes, "the boxes")
-    return {name: checked_boxes(name, own) for name, own in chosen.items()}

@@ -34,6 +34,10 @@ def evaluate(
         float | None,
         Option(metavar="METRES", help="How far a position may be from the true one.", show_default="1"),
     ] = None,
+    zones: Annotated[
+        Path | None,
+        Option(metavar="FILE.geojson", help="Score only the positions that its areas keep."),
+    ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -49,7 +53,9 @@ def evaluate(
     from mvtrack import evaluation
 
     with showing_progress(quiet) as progress:
-        scores = evaluation.evaluate(truth, result, frame_range(frames), read_as or (), progress, within)
+        scores = evaluation.evaluate(
+            truth, result, frame_range(frames), read_as or (), progress, within, zones
+        )
     if as_json:
         print_json(asdict(scores))
     elif "error" in scores.overall:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mvtrack.geometry.paths import GroundPaths
-from mvtrack.metrics.ground import close_pairs
+from mvtrack.metrics.positions import close_pairs
 
 FRAMES = 400  # that are compared, spread over the clip
 DRAWS = 60  # of two true positions

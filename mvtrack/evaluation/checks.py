@@ -9,7 +9,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.errors import InputError
-from mvtrack.evaluation.fit import agreement, as_corners, closeness, likely_scale, sample, scaled
+from mvtrack.evaluation.agreement import agreement, as_corners, closeness, likely_scale, sample, scaled
 from mvtrack.io.mot.read_as import option
 
 logger = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.datasets.layouts import File, files_for, find_scenes, scene_of
+from mvtrack.io.datasets.layouts import find_scenes, scene_of
 from mvtrack.io.mot.arrays import BoxesLike, checked_boxes
-from mvtrack.io.mot.files import listed_mot_files, mot_files
+from mvtrack.io.mot.listing import File, files_for, listed_mot_files, mot_files
 from mvtrack.tables import Result
 
 Views = Mapping[str, Path | Boxes]
@@ -49,7 +49,7 @@ def _views(tracks: BoxesLike | Mapping[str, BoxesLike] | Result) -> Mapping[str,
     if isinstance(tracks, Result):
         return tracks.tracks
     named = tracks if isinstance(tracks, Mapping) else {"view": tracks}
-    return {view: checked_boxes(view, boxes) for view, boxes in named.items()}
+    return checked_boxes(named, on_doubt="ignore")
 
 
 def _pair_files(scenes: Mapping[str, Views], result: Path) -> dict[str, tuple[Views, Views]]:

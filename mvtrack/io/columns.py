@@ -92,7 +92,7 @@ def split(line: str, delimiter: str | None) -> list[str]:
     return fields
 
 
-def plain_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     """A header's cell without its case, punctuation and unit."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower())
 
@@ -137,7 +137,7 @@ def _find_header(file: TextIO, needed: Sequence[str]) -> tuple[int, str, list[st
     misnamed = False  # whether a header has passed that calls the columns something else
     for number in range(1, TITLE_LINES):
         line = file.readline(LONGEST)
-        names = [plain_name(cell) for cell in split(line, _delimiter(line))]
+        names = [column_name(cell) for cell in split(line, _delimiter(line))]
         if set(names) >= set(needed):
             return number, line, names
         if _is_numeric(line):

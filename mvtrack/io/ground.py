@@ -1,10 +1,12 @@
 """`ground.csv`: where each identity is at each step, in metres."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from mvtrack.classes import CLASS_NAMES, CLASSES, UNKNOWN
+from mvtrack.classes import CLASS_NAMES, label_of
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.io.columns import BLOCK, header_of, read_columns
 from mvtrack.limits import MAX_DISTANCE, MAX_ID
@@ -34,18 +36,30 @@ def read_ground(path: Path | str) -> GroundPaths:
     for name in "xy":
         columns.require(abs(values[name]) <= MAX_DISTANCE, name, f"is past the limit of {MAX_DISTANCE:,} m")
     classes = values.get("class", np.full(count, "")).tolist()
-    labels = {name: CLASSES.get(name.strip().lower(), UNKNOWN) for name in set(classes)}
+    labels = {name: _label(name.strip()) for name in set(classes)}
     label = np.array([labels[name] for name in classes], np.int64)
     xy = np.column_stack([values["x"], values["y"]])
     paths = GroundPaths(seconds=values["seconds"], label=label, xy=xy, speed=values["speed"], **whole)
     return GroundPaths.concatenate([paths])  # which sorts
 
 
-def write_ground(path: Path | str, paths: GroundPaths) -> None:
-    with Path(path).open("w", encoding="utf-8", newline="\n") as file:
+def write_ground(path: Path | str, paths: GroundPaths, names: Mapping[int, str] = CLASS_NAMES) -> None:
+    """`names` are those of the classes, as in `Result.class_names`."""
+    cells = {label: _cell(names.get(label, str(label))) for label in np.unique(paths.label).tolist()}
+    with Path(path).open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         file.write(HEADER)
         for start in range(0, len(paths), BLOCK):
             part = paths[start : start + BLOCK]
-            names = np.array([CLASS_NAMES[label] for label in part.label.tolist()], object)
-            columns = part.frame, part.seconds, part.id, names, *part.xy.T, part.speed, part.views, part.group
+            words = np.array([cells[label] for label in part.label.tolist()], object)
+            columns = part.frame, part.seconds, part.id, words, *part.xy.T, part.speed, part.views, part.group
             file.write(ROW * len(part) % tuple(np.column_stack(columns).ravel()))
+
+
+def _cell(name: str) -> str:
+    """A class's name on one line, as text that a spreadsheet does not run."""
+    text = re.sub("^(?=[-=+@])", "'", " ".join(name.split()))
+    return '"{}"'.format(text.replace('"', '""')) if re.search('[",;]', text) else text
+
+
+def _label(cell: str) -> int:
+    return int(cell) if re.fullmatch(r"\d{9}", cell) else label_of(re.sub("^'(?=[-=+@])", "", cell))

@@ -125,7 +125,7 @@ def test_partial_results_are_named_and_frames_scores_the_part(mvtrack, overall):
     ("folder", "views", "status", "message"),
     [
         ("gt", {"a": TRUTH["a"][:100]}, 0, "a.txt covers only frames 1 to 20"),
-        ("gt", {"a": TRUTH["a"][TRUTH["a"].frame % 3 == 1]}, 0, "skips the frames"),
+        ("out", {"a": TRUTH["a"][TRUTH["a"].frame % 3 == 1]}, 0, "skips the frames"),
         ("gt", {"a": TRUTH["a"].with_ids(np.r_[1, TRUTH["a"].id[1:]])}, 0, "id 1 is repeated in frame 1"),
         ("out", {"a": TRUTH["a"].with_ids(np.r_[1, TRUTH["a"].id[1:]])}, 0, "id 1 is repeated in frame 1"),
         ("out", {"a": walkers(3)}, 0, "almost no box"),

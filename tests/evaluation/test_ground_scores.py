@@ -5,6 +5,7 @@ import motmetrics
 import numpy as np
 import pytest
 
+from mvtrack.classes import label_of, names_by_label
 from mvtrack.errors import InputError
 from mvtrack.evaluation import evaluate
 from mvtrack.geometry.paths import GroundPaths
@@ -118,3 +119,24 @@ def test_bad_positions_are_refused(tmp_path, text, problem):
     (tmp_path / "ground.csv").write_text(text)
     with pytest.raises(InputError, match=problem):
         read_ground(tmp_path / "ground.csv")
+
+
+def test_only_what_the_zones_keep_is_scored(mvtrack, tmp_path):
+    paths = walks(np.random.default_rng(0))
+    write_ground(tmp_path / "truth.csv", paths[(paths.xy[:, 0] < 5) & (paths.frame % 5 == 0)])
+    write_ground(tmp_path / "ground.csv", paths)
+    area = {"type": "Polygon", "coordinates": [[[-9, -9], [5, -9], [5, 30], [-9, 30], [-9, -9]]]}
+    (tmp_path / "z.geojson").write_text(json.dumps({"geometry": area, "properties": {"role": "keep"}}))
+    command = "evaluate", tmp_path / "truth.csv", tmp_path, "--json"
+    assert json.loads(mvtrack(*command).stdout)["overall"]["precision"] < 0.8
+    assert json.loads(mvtrack(*command, "--zones", tmp_path / "z.geojson").stdout)["overall"]["mota"] == 1
+
+
+def test_a_class_of_any_name_reads_back_and_stays_text(tmp_path):
+    name = '=fork "lift", red'
+    paths = walks(np.random.default_rng(0), 1, 2)
+    write_ground(
+        tmp_path / "a.csv", replace(paths, label=paths.label * label_of(name)), names_by_label([name])
+    )
+    assert (read_ground(tmp_path / "a.csv").label == label_of(name)).all()
+    assert "\"'=fork" in (tmp_path / "a.csv").read_text()

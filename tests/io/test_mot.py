@@ -43,6 +43,14 @@ FORMS = {
     "boxes of no size": CLEAN + "2,8,10,10,0,30,1,1,-1,-1\n2,9,10,10,20,-3,1,1,-1,-1\n",
     "class names": each_row(lambda r: [*r[:7], {"1": "person", "3": "Car"}[r[7]]]),
     "another order": "ID,Frame,x,y,w,h,class,score\n" + each_row(lambda r: [r[1], r[0], *r[2:6], r[7], r[6]]),
+    "centres": "frame,track_id,x_center,y_center,w,h,conf,class\n"
+    + each_row(lambda r: [*r[:2], *(str(float(r[k]) + float(r[k + 2]) / 2) for k in (2, 3)), *r[4:8]]),
+    "an index column": "," + HEADER + "".join(f"{k},{row}\n" for k, row in enumerate(CLEAN.split())),
+    "supervision": "x_min,y_min,x_max,y_max,class_id,confidence,tracker_id,class_name,frame_index\n"
+    "100.5,50,120.5,90,2,0.9,0,car,1\n1300,60,1325,105.25,0,0.5,7,person,1\n104,51,124,91,2,0.8,0,car,2\n",
+    "KITTI": "0 0 Van 0 0 -1.5 100.5 50 120.5 90 2 2 4 1 1 9 0 0.9\n"
+    "0 7 Pedestrian 0 0 0 1300 60 1325 105.25 2 1 1 1 1 9 0 0.5\n"
+    "1 0 Car 0 0 0 104 51 124 91 2 2 4 1 1 9 0 0.8\n",
     "named corners": "frame,id,x1,y1,x2,y2,score,class,a,b\n" + CORNERS,
 }
 

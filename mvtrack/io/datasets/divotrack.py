@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.classes import PERSON
 from mvtrack.errors import InputError
-from mvtrack.io.mot.rows import COLUMNS, Rows
+from mvtrack.io.mot.table import COLUMNS, Rows
 
 LABEL_FOLDERS = ("labels_with_ids_cross_view", "labels_with_ids")  # the first has IDs that views share
 
@@ -19,7 +19,7 @@ def label_folders(images: Path) -> list[Path]:
     return [Path(*root, labels, split, view, name) for labels in LABEL_FOLDERS if kind == "images"]
 
 
-def read_labels(folder: Path) -> Iterator[Rows]:
+def read_divotrack(folder: Path) -> Iterator[Rows]:
     from mvtrack.io.video.images import frame_files, upright_size  # keeps OpenCV out of other runs
 
     *root, kind, split, view, name = folder.absolute().parts
@@ -44,4 +44,4 @@ def read_labels(folder: Path) -> Iterator[Rows]:
                 corners = np.array([[x - width / 2, y - height / 2], [x + width / 2, y + height / 2]]) * size
                 numbers.append(number)
                 rows.append([frame, identity, *corners.ravel(), 1, PERSON, 1])
-        yield Rows(path, np.array(rows).reshape(-1, len(COLUMNS)), np.array(numbers), corners=True)
+        yield Rows(path, np.array(rows).reshape(-1, len(COLUMNS)), np.array(numbers), True, ("person",))

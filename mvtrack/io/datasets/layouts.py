@@ -1,20 +1,21 @@
 """Finds scenes and their views on disk: our own layout, DIVOTrack, MDMT, MOTChallenge and CityFlow."""
 
-import logging
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_view_count
 from mvtrack.io.datasets.divotrack import label_folders
 from mvtrack.io.folders import has_frames, holds_footage, inner_folders, views_in, warn_of_others
-from mvtrack.io.mot.files import listed_mot_files, mot_files, read_files
+from mvtrack.io.mot.files import as_boxes
+from mvtrack.io.mot.listing import DIVOTRACK_VIEW, files_for, listed_mot_files, mot_files, views_of_file
+from mvtrack.io.mot.scene import read_tables
+from mvtrack.io.mot.table import in_canonical_order
 from mvtrack.io.mot.truth import read_truth
 from mvtrack.io.names import (
     IMAGE_SUFFIXES,
@@ -29,10 +30,7 @@ from mvtrack.io.names import (
 from mvtrack.io.view_names import folder_name, named_views, sequence_of
 from mvtrack.limits import MAX_VIEWS
 
-File = TypeVar("File")
-
 DEPTH = 4  # folders searched below the one given; DIVOTrack's views lie that deep
-DIVOTRACK_VIEW = re.compile(r"(.+)_View\d+")
 MDMT_VIEW = re.compile(r"(\d+)-([12])")
 NUMBERED_VIEW = re.compile(r"(?i)(view|cam|camera|c|drone)[-_ ]?\d+")
 MOTCHALLENGE_SEQUENCE = re.compile(r"MOT\d\d-\d\d.*")
@@ -51,7 +49,8 @@ class Scene:
             raise InputError(
                 f"scene {self.name} in {self.folder} has no truth: expected one file a view, gt/<view>.txt"
             )
-        return {name: truth.counted for name, truth in read_truth(self.truth_files, read_as).items()}
+        truth = read_truth(self.truth_files, read_as, "refuse")
+        return {name: own.counted for name, own in truth.items()}
 
 
 def find_scenes(path: Path) -> list[Scene]:
@@ -62,7 +61,7 @@ def find_scenes(path: Path) -> list[Scene]:
         name = folder_name(path.absolute().parent.parent) if path.stem == "gt" else path.stem
         if path.suffix.lower() in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
             return [Scene(name, path, views={name: path})]
-        return [Scene(name, path, truth_files={name: path})]
+        return [Scene(name, path, truth_files=views_of_file(path, name))]
     scenes = [] if (path / RECORD).exists() else _merged(_footage(path, DEPTH))
     scenes = scenes or _merged(_bare_truth(path, DEPTH))
     if not scenes:
@@ -97,28 +96,17 @@ def name_views(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def read_views(folder: Path, names: Iterable[str], read_as: Sequence[str] = ()) -> dict[str, Boxes]:
-    """The boxes of the named views from a folder of MOT files."""
-    views, files = list(names), mot_files(Path(folder))
-    if len(views) == 1 and (Path(folder).is_file() or list(files) == ["det"]):  # as in MOTChallenge
+    """The labels of the named views from a folder of MOT files."""
+    tables = read_tables(files_of_views(Path(folder), list(names)), read_as)
+    return {view: in_canonical_order(boxes) for view, boxes in as_boxes(tables, "refuse").items()}
+
+
+def files_of_views(folder: Path, views: Sequence[str]) -> dict[str, Path]:
+    files = mot_files(folder)
+    nameless = folder.is_file() or files.keys() <= {"det", "gt", "annotations", folder_name(folder)}
+    if len(views) == len(files) == 1 and nameless:
         files = dict(zip(views, files.values(), strict=True))
-    return read_files(files_for(views, files, folder), read_as)
-
-
-def files_for(views: Iterable[str], files: Mapping[str, File], folder: object) -> dict[str, File]:
-    """Each view's file among those of one scene."""
-    found = {}
-    for view in views:
-        # CrossMOT writes View1.txt for Circle_View1.
-        short = view.rpartition("_")[2] if DIVOTRACK_VIEW.fullmatch(view) else view
-        if (name := view if view in files else short) not in files:
-            raise InputError(
-                f"view '{view}' is missing from {folder}, which has {', '.join(files)}: "
-                f"add {view}.txt, an empty one if nothing was found in that view"
-            )
-        found[view] = name
-    if others := [name for name in files if name not in found.values()]:
-        logging.getLogger(__name__).warning(f"{folder}: left out {', '.join(others)}: no view has that name")
-    return {view: files[name] for view, name in found.items()}
+    return files_for(views, files, folder)
 
 
 def scene_of(view: str) -> str | None:

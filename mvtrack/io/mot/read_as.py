@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mvtrack.errors import InputError
+from mvtrack.io.mot.class_numbers import FROM_0, NO_CLASSES, OURS, VISDRONE, Legend
 from mvtrack.io.names import is_output
 
 
@@ -19,6 +20,7 @@ class Reading:
     first_frame: int | None = None
     scale: tuple[float, float] | None = None  # applied to x and y
     rules: str | None = None  # which rows of truth count
+    legend: Legend | None = None  # what the class numbers mean
 
 
 WORDS: dict[str, dict[str, Any]] = {
@@ -30,8 +32,13 @@ WORDS: dict[str, dict[str, Any]] = {
     "mot15": {"rules": "mot15"},
     "mot17": {"rules": "mot17"},
     "mot20": {"rules": "mot20"},
+    "visdrone": {"rules": "regions", "legend": VISDRONE},
+    "classes-from-0": {"legend": FROM_0},
+    "classes-from-1": {"legend": OURS},
+    "no-classes": {"legend": NO_CLASSES},
 }
 RESIZE = re.compile(r"([1-9]\d{0,5})x([1-9]\d{0,5}):([1-9]\d{0,5})x([1-9]\d{0,5})")
+NAMED_CLASS = re.compile(r"(\d{1,9}):(\D.*)")
 
 
 def reading_of(path: Path, read_as: Sequence[str]) -> Reading:
@@ -53,7 +60,11 @@ def parse_entries(read_as: Sequence[str]) -> list[tuple[str, dict[str, Any]]]:
         scope, _, words = entry.rpartition("=")
         if scope and not Path(scope).exists():
             raise InputError(f"--read-as {entry}: there is no file or folder {scope}")
-        meanings += [(scope, _meaning(entry, word.strip().lower())) for word in words.split(",")]
+        names = {}
+        for word in map(str.strip, words.lower().split(",")):
+            if match := NAMED_CLASS.fullmatch(word):
+                names[int(match[1])] = match[2].strip()
+            meanings.append((scope, {"legend": Legend(names)} if match else _meaning(entry, word)))
     return meanings
 
 
@@ -63,7 +74,7 @@ def option(path: Path, word: str) -> str:
 
 
 def _holds(scope: Path, path: Path) -> bool:
-    return any(scope.samefile(place) for place in (path, *path.resolve().parents, path.parent))
+    return path.exists() and any(map(scope.samefile, (path, *path.resolve().parents, path.parent)))
 
 
 def _meaning(entry: str, word: str) -> dict[str, Any]:
@@ -73,6 +84,6 @@ def _meaning(entry: str, word: str) -> dict[str, Any]:
     if word not in WORDS:
         raise InputError(
             f"--read-as {entry}: '{word}' is not one of {', '.join(WORDS)}, "
-            "or a change of size such as 3640x2048:1920x1080"
+            "a change of size such as 3640x2048:1920x1080, or a class such as 0:person"
         )
     return WORDS[word]

@@ -1,167 +1,138 @@
-"""The rows of a MOT file as numbers, however a program or a spreadsheet wrote them."""
+"""The rows of a text file of boxes as numbers, however a program or a spreadsheet wrote them."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from mvtrack.classes import CLASSES, UNKNOWN
+from mvtrack.classes import DROPPED
 from mvtrack.errors import InputError
-from mvtrack.io.columns import BLOCK, LONGEST, NUMBER, TITLE_LINES, is_blank, open_text, plain_name, split
+from mvtrack.io.bounds import check_view_count
+from mvtrack.io.columns import BLOCK, LONGEST, TITLE_LINES, is_blank, open_text, split
+from mvtrack.io.mot.dialects import Dialect, delimiter_of, dialect_of, is_row, named_columns
+from mvtrack.io.mot.table import CLASS, COLUMNS, FAR, NEAR, SCORE, Rows, label_of_word
 
-COLUMNS = {  # in MOT's order, with the names that headers give them
-    "frame": "frame(id|no|num|number|index|idx)?",
-    "id": "(track|tracker|object|obj|target|person|global)?id|identity|track",
-    "left": "(bb|bbox|box)?(left|x|x1|xmin|xtl)",
-    "top": "(bb|bbox|box)?(top|y|y1|ymin|ytl)",
-    "width": "(bb|bbox|box)?(width|w|(?P<corner>right|x2|xmax|xbr))",
-    "height": "(bb|bbox|box)?(height|h|(?P<corner>bottom|y2|ymax|ybr))",
-    "score": "score|conf|confidence|flag|consider",
-    "class": "class|classid|cls|label|category",
-    "visibility": "vis|visibility",
-}
-NEEDED, MOST = 6, 10  # columns
-FRAME, ID, SCORE, CLASS, VISIBILITY = 0, 1, 6, 7, 8
-BOX, NEAR, FAR = slice(2, 6), slice(2, 4), slice(4, 6)
+SAMPLE = 3000  # lines that show the dialect
 THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some consecutive rows of a file."""
-
-    path: Path
-    values: np.ndarray  # (N, 9) in the order of COLUMNS; -1 for a column that the file lacks
-    lines: np.ndarray  # (N,) line numbers
-    corners: bool  # whether a header calls columns 5 and 6 the right and the bottom
-
-
-@dataclass(frozen=True)
-class Table:
-    """How a file lays out its rows, as its first row and the lines above it show."""
-
-    delimiter: str | None  # None for runs of white space
-    width: int
-    columns: list[int]  # where each of COLUMNS stands; -1 where it does not
-    corners: bool
+NO_VALUE = ("", "none", "null")
 
 
 def read_rows(path: Path) -> Iterator[Rows]:
-    # Only titles can hold anything but ASCII, and they are skipped.
     with open_text(path) as file:
-        above: list[str] = []
-        while (line := file.readline(LONGEST)) and not _is_row(line) and len(above) < TITLE_LINES:
-            above.append(line)
-        if not _is_row(line):
-            text = [line for line in above if not is_blank(line)]
-            if line or (text and not _named_columns(split(text[-1], _delimiter(text[-1])))):
-                number = above.index(text[0]) + 1 if text else 1
-                raise InputError(
-                    f"{path}, line {number}: this is not a MOT file in UTF-8, "
-                    "which has rows such as 1,7,100,200,40,90 (frame, id, left, top, width, height)"
-                )
-            return
-        table, number, lines = _table(path, above, line), len(above) + 1, chain([line], file)
-        while block := list(islice(lines, BLOCK)):
-            _check_marks(path, table, block, number)
-            yield _parse(path, table, block, number)
+        dialect, number, sample = _start(path, file)
+        lines = chain(sample, file)
+        while dialect and (block := list(islice(lines, BLOCK))):
+            _check_marks(path, dialect, block, number)
+            yield from _Block(path, dialect).parse(block, number)
             number += len(block)
 
 
-def _is_row(line: str) -> bool:
-    """Tells a row, even a damaged one, from a title or a header."""
-    fields = re.findall(r'[^,;"\s]+', line)
-    numeric = [bool(NUMBER.fullmatch(field)) for field in fields]
-    numbered_header = len(fields) >= NEEDED and fields == [str(k) for k in range(len(fields))]
-    return not (is_blank(line) or numbered_header) and (numeric[:2] == [True, True] or sum(numeric) > 4)
+def has_cameras(path: Path) -> bool:
+    with open_text(path) as file, suppress(InputError):  # which reading it will raise
+        dialect = _start(path, file)[0]
+        return dialect is not None and "camera" in dialect.places
+    return False
 
 
-def _delimiter(line: str) -> str | None:
-    """Commas come last, because they may be decimal marks."""
-    for delimiter in ";\t":
-        if line.count(delimiter) >= NEEDED - 1 and f",{delimiter}" not in line:
-            return delimiter
-    spaced = len(line.split()) >= NEEDED and not re.search(r",\s|\s,", line.strip())
-    return None if spaced else next((delimiter for delimiter in ",;" if delimiter in line), None)
+def _start(path: Path, file: TextIO) -> tuple[Dialect | None, int, list[str]]:
+    """The dialect, unless there are no rows; the first row's line number; and the lines read from there."""
+    above: list[str] = []
+    while (line := file.readline(LONGEST)) and not is_row(line) and len(above) < TITLE_LINES:
+        above.append(line)
+    if is_row(line):
+        sample = [line, *islice(file, SAMPLE)]
+        return dialect_of(path, above, sample), len(above) + 1, sample
+    text = [line for line in above if not is_blank(line)]
+    if line or (text and not named_columns(split(text[-1], delimiter_of(text[-1])))):
+        raise InputError(
+            f"{path}, line {above.index(text[0]) + 1 if text else 1}: this is not a MOT file in UTF-8, "
+            "which has rows such as 1,7,100,200,40,90 (frame, id, left, top, width, height)"
+        )
+    return None, 0, []
 
 
-def _named_columns(header: list[str]) -> dict[str, tuple[int, bool]]:
-    """Where a header puts each column that it names, and whether it names a corner."""
-    found: dict[str, tuple[int, bool]] = {}
-    for index, cell in enumerate(header):
-        for column, pattern in COLUMNS.items():
-            if match := re.fullmatch(pattern, plain_name(cell)):
-                found.setdefault(column, (index, bool(match.groupdict().get("corner"))))
-    return found
+class _Block:
+    """Some lines of a file, and the words that are met in them."""
 
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.dialect = path, dialect
+        self.columns = {place: column for column, place in dialect.places.items()}
+        self.classes: dict[str, int] = {}
+        self.cameras: dict[str, int] = {}  # those that have names, numbered from -1 down
 
-def _table(path: Path, above: list[str], row: str) -> Table:
-    delimiter = _delimiter(row)
-    width = len(split(row, delimiter))
-    for number, line in reversed(list(enumerate(above, 1))):
-        named = _named_columns(split(line, delimiter))
-        columns = [named[column][0] if column in named else -1 for column in COLUMNS]
-        corners = any(corner for _, corner in named.values())
-        if len(named) < 3:
-            continue
-        if all(index in (-1, usual) for usual, index in enumerate(columns)):
-            return Table(delimiter, width, list(range(len(COLUMNS))), corners)
-        if lacking := [column for column in list(COLUMNS)[:NEEDED] if column not in named]:
+    def parse(self, block: list[str], first: int) -> Iterator[Rows]:
+        dialect, lines, cells = self.dialect, np.arange(first, first + len(block)), None
+        if block[0].strip():
+            with suppress(ValueError):  # numpy reads plain rows ten times as fast as the loop below
+                cells = np.loadtxt(block, delimiter=dialect.delimiter, comments=None, ndmin=2)
+        if cells is None or cells.shape != (len(block), dialect.width):
+            lines = lines[[not is_blank(line) for line in block]]
+            cells = np.array([self._numbers(block[n - first], n) for n in lines.tolist()])
+        padded = np.column_stack([cells.reshape(-1, dialect.width), np.full(len(lines), -1.0)])
+        places = dialect.places
+        if "name" in places and (self.classes or "class" not in places):
+            places = places | {"class": places["name"]}
+        values = padded[:, [places.get(column, -1) for column in COLUMNS]]
+        if dialect.centres:
+            values[:, NEAR] -= values[:, FAR] / 2
+        if DROPPED in self.classes.values():
+            values[values[:, CLASS] == DROPPED, SCORE] = 0
+        seen = padded[:, places.get("lost", -1)] != 1
+        corners, names = dialect.corners or (False if dialect.centres else None), tuple(self.classes)
+        if "camera" not in places:
+            rows = slice(None) if seen.all() else seen
+            yield Rows(self.path, values[rows], lines[rows], corners, names)
+            return
+        cameras, words = padded[:, places["camera"]], {number: word for word, number in self.cameras.items()}
+        check_view_count(len(distinct := np.unique(cameras).tolist()))
+        for number in distinct:
+            rows, camera = cameras == number, words.get(number, f"{number:.15g}")
+            yield Rows(self.path, values[rows], lines[rows], corners, names, camera)
+
+    def _numbers(self, line: str, number: int) -> list[float]:
+        cells, width = split(line, self.dialect.delimiter), self.dialect.width
+        if len(cells) != width and not (self.dialect.ragged and len(cells) < width):
             raise InputError(
-                f"{path}, line {number}: the columns are not in MOT's order and none is called '{lacking[0]}'"
+                f"{self.path}, line {number}: {line.strip()[:80]!r} "
+                f"does not have the {width} columns of the first row"
             )
-        return Table(delimiter, max(width, *(index + 1 for index in columns[:NEEDED])), columns, corners)
-    if not NEEDED <= width <= MOST:
-        raise InputError(
-            f"{path}, line {len(above) + 1}: {width} columns, where a MOT row has {NEEDED} to {MOST} "
-            "(frame, id, left, top, width, height, ...)"
-        )
-    return Table(delimiter, width, list(range(len(COLUMNS))), False)
+        values = [-1.0] * width
+        for place, column in self.columns.items():
+            cell = cells[place] if place < len(cells) else ""
+            try:
+                values[place] = float(cell.replace(",", "."))
+            except ValueError:
+                values[place] = self._meaning(column, cell, number)
+        return values
+
+    def _meaning(self, column: str, word: str, number: int) -> float:
+        absent = word.lower() in NO_VALUE
+        if column == "visibility" or (absent and column in ("class", "name")):
+            return -1
+        if column == "id" and absent and self.dialect.ragged:  # as yet untracked
+            return -1
+        if column == "camera" and not absent:
+            return self.cameras.setdefault(word, -1 - len(self.cameras))
+        if column == "class" and "name" in self.dialect.places:
+            return -1
+        if column in ("class", "name"):
+            if word not in self.classes:
+                self.classes[word] = label_of_word(word)
+            return self.classes[word]
+        raise InputError(f"{self.path}, line {number}: the {column} is {word[:40]!r}, which is not a number")
 
 
-def _parse(path: Path, table: Table, block: list[str], first: int) -> Rows:
-    numbers = np.arange(first, first + len(block))
-    values = None
-    if block[0].strip():
-        with suppress(ValueError):  # numpy reads plain rows ten times as fast as the loop below
-            values = np.loadtxt(block, delimiter=table.delimiter, comments=None, ndmin=2)
-    if values is None or values.shape != (len(block), table.width):
-        numbers = numbers[[not is_blank(line) for line in block]]
-        rows = [_numbers(f"{path}, line {n}", table, block[n - first]) for n in numbers.tolist()]
-        values = np.array(rows).reshape(-1, table.width)
-    padded = np.column_stack([values, np.full(len(values), -1.0)])
-    return Rows(path, padded[:, np.minimum(table.columns, table.width)], numbers, table.corners)
-
-
-def _numbers(where: str, table: Table, line: str) -> list[float]:
-    fields = split(line, table.delimiter)
-    if len(fields) != table.width:
-        raise InputError(
-            f"{where}: {line.strip()[:80]!r} does not have the {table.width} columns of the first row"
-        )
-    values = [-1.0] * table.width
-    for index, field in enumerate(fields):
-        try:
-            values[index] = float(field.replace(",", "."))
-        except ValueError:
-            if index in table.columns[:CLASS]:
-                name = list(COLUMNS)[table.columns.index(index)]
-                raise InputError(f"{where}: the {name} is {field[:40]!r}, which is not a number") from None
-            values[index] = CLASSES.get(field.lower(), UNKNOWN)
-    return values
-
-
-def _check_marks(path: Path, table: Table, block: list[str], first: int) -> None:
+def _check_marks(path: Path, dialect: Dialect, block: list[str], first: int) -> None:
     """Refuses numbers such as 1,250 unless another number shows that the mark is a decimal one."""
     text = "".join(block)
-    marks = ("," if '"' in text else "") if table.delimiter == "," else ".,"
+    marks = ("," if '"' in text else "") if dialect.delimiter == "," else ".,"
     for mark in filter(text.__contains__, marks):
         rows = (
-            (n, split(line, table.delimiter)) for n, line in enumerate(block, first) if not is_blank(line)
+            (n, split(line, dialect.delimiter)) for n, line in enumerate(block, first) if not is_blank(line)
         )
         cells = ((n, cell) for n, row in rows for cell in row if mark in cell)
         number, cell = next(cells, (0, ""))

@@ -18,6 +18,7 @@ from mvtrack.sources import Size
 
 # Before version 19, which dropped this option, PyAV refuses a file whose title is not UTF-8.
 LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+NO_TIMESTAMPS = 0x80  # among the flags of a format, as AVFMT_NOTIMESTAMPS
 STRETCHES = (1.02, 4.0)  # a pixel's long side over its short one: less is rounding, and more is a mistake
 BT709, YCGCO, BT2020 = 1, 8, 9  # colour matrices, numbered as in H.273
 CONVERTIBLE = (0, BT709, 2, 4, 5, 6, 7, BT2020)  # by FFmpeg's scaler
@@ -42,7 +43,7 @@ def video_stream(container: InputContainer) -> av.VideoStream:
 
 def is_raw(container: InputContainer) -> bool:
     """Whether it is a bare stream, for which FFmpeg makes up timestamps and 25 fps."""
-    return bool(container.format.flags & av.format.Flags.no_timestamps.value)
+    return bool(container.format.flags & NO_TIMESTAMPS)
 
 
 def stated_rate(container: InputContainer) -> float | None:

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.errors import InputError
+from mvtrack.evaluation.scope import is_labelled
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.ground import read_ground
 from mvtrack.io.names import GROUND, RIG, is_output
 from mvtrack.limits import MAX_BOXES_PER_FRAME
-from mvtrack.metrics.ground import score_ground
+from mvtrack.metrics.positions import score_ground
 from mvtrack.tables import Result
 
 logger = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ def evaluate_ground(
     """The scores of `score_ground`, and for a run that is aligned `scale`: its lengths over the true ones."""
     true, _ = _load(truth, frames)
     reported, rig = _load(result, frames)
+    reported = reported[is_labelled(reported.frame, true.frame)]
     true = true[inside(true.xy)] if inside else true
     if not len(true):
         where = " in frames {}:{}".format(*frames) if frames else ""
@@ -53,6 +55,16 @@ def evaluate_ground(
             "are both of one clip, in metres, and on one plan?"
         )
     return scores | {"scale": scale}
+
+
+def area_of(path: Path | str) -> Area:
+    """What the `keep` and `ignore` areas of a zones file let through."""
+    from mvtrack.zones.geojson import read_zones  # loads shapely
+    from mvtrack.zones.shapes import lets_through
+
+    if not (areas := [zone for zone in read_zones(path) if zone.role and zone.view is None]):
+        raise InputError(f'--zones {path} has no area on the ground with the "role" keep or ignore')
+    return lambda xy: lets_through(areas, xy)
 
 
 def _load(source: object, frames: tuple[int, int] | None) -> tuple[GroundPaths, Rig]:
