@@ -2,28 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import cv2
 import numpy as np
 
 from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import Size, fit, size_of
+from mvtrack.io.video.view import fit, size_of
 from mvtrack.observe.camera_motion import IDENTITY, camera_motion, is_blank, rescaled
 from mvtrack.observe.plan import Plan
+from mvtrack.sources import Frame, Size
 
 THUMBNAIL = 320  # pixels along the long side, on which motion is measured
 CHANGE = 16  # grey levels from which a pixel has changed
 
 
-class Frame(NamedTuple):
-    time: float  # seconds
-    image: np.ndarray  # RGB, at the view's own size or at the working size
-
-
 class Chunk:
-    """Consecutive frames, given by their index here, and the camera's motion between them.
+    """Successive frames, at the view's own size or the working size, and the camera's motion between them.
 
+    Frames are given by their index here, and numbered by count, so that a stream may drop some.
     Unless it is the view's first, a chunk starts with the last frame of the one before. Making one is the
     part of observing that needs no detector, and may be done on any thread.
     """

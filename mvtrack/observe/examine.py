@@ -24,6 +24,7 @@ Found = dict[int, Boxes]
 class Examiner(Protocol):
     key: str  # changes whenever the results may
     strong: float
+    classes: tuple[str, ...]  # the names of a model's own classes among its boxes
 
     def plan(self, view: View, first: int, last: int | None) -> Plan:
         """For a stream, `view` holds a few of its first frames, and `last` is None."""
@@ -34,7 +35,7 @@ class Examiner(Protocol):
 
 class Detected:
     def __init__(self, search: Search) -> None:
-        self.search, self.strong = search, search.strong
+        self.search, self.strong, self.classes = search, search.strong, search.detector.classes
         self.key = fingerprint(search.detector.key, search.detecting)
 
     def plan(self, view: View, first: int, last: int | None) -> Plan:
@@ -63,21 +64,27 @@ class Detected:
 
 class Supplied:
     strong = 0.0
+    classes: tuple[str, ...] = ()
 
-    def __init__(self, boxes: Mapping[str, Boxes], detector: Detector | None) -> None:
-        """`detector` is the joint network that will describe them, if any."""
-        self.boxes, self.detector = {name: own.without_appearance() for name, own in boxes.items()}, detector
+    def __init__(
+        self, boxes: Mapping[str, Boxes], network: Detector | None, sides: Mapping[str, int | None]
+    ) -> None:
+        """`network` will describe them, if any. `sides` are the long sides at which a run found them."""
+        self.boxes = {name: own.without_appearance() for name, own in boxes.items()}
+        self.network, self.sides = network, sides
         columns = (getattr(own, column.name) for own in self.boxes.values() for column in fields(Boxes))
         self.key = fingerprint(*self.boxes, *(column.tobytes() for column in columns))
 
     def plan(self, view: View, first: int, last: int | None) -> Plan:
-        boxes = self.boxes[view.name]
-        if self.detector:
-            side = self.detector.long_side(view.size)
-        else:
-            typical = np.median(sizes(boxes.xyxy).max(axis=1)) if len(boxes) else np.inf
-            side = max(int(max(view.size) * DESCRIBED_SIDE / max(typical, 1)), THUMBNAIL)
+        side = self.sides.get(view.name) or self._needed_side(view)
         return Plan(view.name, view.size, fit(view.size, min(side, max(view.size))), first, last)
+
+    def _needed_side(self, view: View) -> int:
+        if self.network:
+            return self.network.long_side(view.size)
+        boxes = self.boxes[view.name]
+        typical = np.median(sizes(boxes.xyxy).max(axis=1)) if len(boxes) else np.inf
+        return max(int(max(view.size) * DESCRIBED_SIDE / max(typical, 1)), THUMBNAIL)
 
     def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
         given = [self.boxes[chunk.plan.name] for chunk in chunks]

@@ -19,6 +19,7 @@ from mvtrack.observe.describe import Describer, load_describers
 from mvtrack.observe.examine import Detected, Examiner, Found, Supplied
 from mvtrack.observe.journal import Journal, Record, Step
 from mvtrack.observe.plan import Plan
+from mvtrack.observe.provenance import Provenance
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Observation
 
@@ -26,14 +27,20 @@ COLUMNS = [column.name for column in fields(Boxes)]
 
 
 def load_stages(
-    detecting: Detecting, linking: Linking, supplied: Mapping[str, Boxes] | None = None
+    detecting: Detecting,
+    linking: Linking,
+    supplied: Mapping[str, Boxes] | None = None,
+    provenance: Mapping[str, Provenance] | None = None,
 ) -> tuple[Examiner, list[Describer]]:
     """What finds the boxes, and what describes them."""
     if supplied is None:
         detector = load_detector(detecting, linking)
         return Detected(Search(detector, detecting)), load_describers(detector, linking)
-    network = load_detector(detecting, linking) if linking.weights else None
-    return Supplied(supplied, network), load_describers(network, linking)
+    provenance = provenance or {}
+    image_size = detecting.image_size or next((known.image_size for known in provenance.values()), None)
+    network = load_detector(replace(detecting, image_size=image_size), linking) if linking.weights else None
+    sides = {name: known.working_side for name, known in provenance.items()}
+    return Supplied(supplied, network, sides), load_describers(network, linking)
 
 
 class Observer:
@@ -84,14 +91,14 @@ class Observer:
 
     def _observations(self, found: Step, described: Sequence[Step]) -> list[Observation]:
         self.latest |= found
-        observations = []
+        observations, examiner = [], self.examiner
         for part, record in found.items():
             boxes, plan = _boxes_in(record), self.plans[part]
             for step in described:
                 boxes = replace(boxes, **step[part])
             frames = int(record["first"]), record["times"], record["examined"]
-            strong, motion = self.examiner.strong, record["camera_motion"]
-            observations.append(Observation(plan.name, plan.size, *frames, boxes, strong, motion))
+            seen = Observation(plan.name, plan.size, *frames, boxes, examiner.strong, record["camera_motion"])
+            observations.append(replace(seen, working_size=plan.working_size, classes=examiner.classes))
         return observations
 
 
@@ -106,7 +113,7 @@ def _record(chunk: Chunk, found: Found) -> Record:
     boxes = Boxes.concatenate([replace(b, frame=np.full(len(b), chunk.first + i)) for i, b in new.items()])
     return {column: getattr(boxes, column) for column in COLUMNS} | {
         "first": np.array(chunk.first + chunk.new[0]),
-        "times": np.array([chunk.frames[index].time for index in chunk.new], float),
+        "times": np.array([chunk.frames[index].seconds for index in chunk.new], float),
         "examined": np.isin(chunk.new, list(new)),
         "camera_motion": rescaled(chunk.camera_motion[chunk.new], chunk.plan.scale[:2]),
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtrack.io.video.view import Size
+from mvtrack.sources import Size
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,14 @@ import numpy as np
 from mvtrack.boxes import Boxes
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import View
-from mvtrack.observe.chunk import Chunk, Frame
+from mvtrack.observe.chunk import Chunk
 from mvtrack.observe.journal import Journal, discard_others
 from mvtrack.observe.observer import Observer, load_stages
 from mvtrack.observe.plan import Plan
+from mvtrack.observe.provenance import Provenance
 from mvtrack.progress import Progress
 from mvtrack.settings import Detecting, Linking
+from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
 FORMAT = 3  # of the stored work: raise it whenever a change alters what is observed
@@ -36,11 +38,12 @@ def observe(
     supplied: Mapping[str, Boxes] | None,
     store: Path | None,
     progress: Progress,
+    provenance: Mapping[str, Provenance] | None = None,
 ) -> list[Observation]:
     """Each view's boxes, appearance and camera motion, from the first frame of its span to the last."""
     if supplied is None:
         progress("loading the detector", 0, 1)  # the first time, this downloads and exports it
-    examiner, describers = load_stages(detecting, linking, supplied)
+    examiner, describers = load_stages(detecting, linking, supplied, provenance)
     if supplied is None:
         progress("loading the detector", 1, 1)
     plans = [examiner.plan(view, *span) for view, span in zip(views, spans, strict=True)]
@@ -50,7 +53,7 @@ def observe(
     pieces: dict[str, list[Observation]] = {view.name: [] for view in views}
     journals: list[Journal] = []
     for group in (slice(start, start + together) for start in range(0, len(views), together)):
-        key = fingerprint(FORMAT, *(file for view in views[group] for file in view.footage.files))
+        key = fingerprint(FORMAT, *(file for view in views[group] for file in view.files))
         observer = Observer(plans[group], examiner, describers, store, key)
         for update in _updates(observer, views[group]):
             for piece in update:
@@ -76,7 +79,7 @@ def read_chunks(view: View, plan: Plan, skipped: int = 0) -> Iterator[Chunk]:
     numbers = range(plan.first + skipped * CHUNK, (plan.last or len(view.times)) + 1)
     if len(numbers) <= bool(skipped):
         return
-    frames = (Frame(view.times[n - 1], image) for n, image in view.read(numbers, plan.working_size))
+    frames = (Frame(n, view.times[n - 1], image) for n, image in view.read(numbers, plan.working_size))
     originals = view.read(numbers)  # decodes nothing unless it is asked
 
     def reread(number: int) -> np.ndarray:

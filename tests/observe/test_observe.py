@@ -14,7 +14,7 @@ from mvtrack.io.video.images import resize
 from mvtrack.io.video.view import View, fit
 from mvtrack.observe import observer
 from mvtrack.observe import views as module
-from mvtrack.observe.chunk import Chunk, Frame
+from mvtrack.observe.chunk import Chunk
 from mvtrack.progress import silent
 from mvtrack.settings import Detecting, Linking
 
@@ -25,6 +25,7 @@ class RedDetector:
     """Like a real one, it sees frames at its own size, and is blind to what is very small there."""
 
     key, strong, weak, small = "red", 0.5, 0.1, 12.0
+    classes, device = (), "cpu"
 
     def __init__(self):
         self.batches, self.patience = [], np.inf
@@ -235,7 +236,7 @@ def stream(view, length, at_most=None, **settings):
     examiner, describers = observer.load_stages(Detecting(**settings), Linking())
     plan = examiner.plan(view, 1, None)
     watching, chunk = observer.Observer([plan], examiner, describers), None
-    frames = [Frame(view.times[n - 1], image) for n, image in view.read(range(1, len(view.times) + 1))]
+    frames = list(view.frames())
     for start in range(0, len(frames), length):
         some = frames[start : start + length]
         chunk = chunk.followed_by(some) if chunk else Chunk(plan, some)
