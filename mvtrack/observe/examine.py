@@ -40,7 +40,8 @@ class Detected:
 
     def plan(self, view: View, first: int, last: int | None) -> Plan:
         tiles = self.search.choose_tiles(view, first if last else 1, last or len(view.times))
-        return Plan(view.name, view.size, self.search.frame_size(view, tiles), first, last, tiles)
+        side = max(self.search.frame_size(view, tiles))
+        return Plan(view.name, view.size, fit(view.size, side), first, last, tiles)
 
     def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
         every = self.search.detecting.detect_every

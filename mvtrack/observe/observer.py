@@ -40,7 +40,7 @@ def load_stages(
     image_size = detecting.image_size or next((known.image_size for known in provenance.values()), None)
     network = load_detector(replace(detecting, image_size=image_size), linking) if linking.weights else None
     sides = {name: known.working_side for name, known in provenance.items()}
-    return Supplied(supplied, network, sides), load_describers(network, linking)
+    return Supplied(supplied, network, sides), load_describers(network, linking, bool(provenance))
 
 
 class Observer:

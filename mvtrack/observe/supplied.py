@@ -8,6 +8,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, centres
 from mvtrack.observe.strong_score import strong_score
+from mvtrack.sources import Size
 from mvtrack.tables import Observation
 
 if TYPE_CHECKING:
@@ -35,14 +36,11 @@ def warn_of_misfit(boxes: Boxes, video: "View") -> None:
         )
 
 
-def without_pixels(
-    name: str, boxes: Boxes, span: tuple[int, int], fps: float, size: tuple[int, int] | None
-) -> Observation:
-    """A view known by its boxes alone, whose extent stands for the frame's size if that is not given."""
+def without_pixels(name: str, boxes: Boxes, span: tuple[int, int], fps: float, size: Size) -> Observation:
+    """A view known by its boxes alone."""
     first, last = span
     times = np.arange(first - 1, last) / fps
-    width, height = np.ceil(boxes.xyxy[:, 2:].max(axis=0, initial=1)).astype(int).tolist()
-    return Observation(name, size or (width, height), first, times, np.ones(len(times), bool), boxes, 0.0)
+    return Observation(name, size, first, times, np.ones(len(times), bool), boxes, 0.0)
 
 
 def as_detected(view: Observation, min_score: float | None) -> Observation:
