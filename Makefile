@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test pytest lint
 
 install: .venv/installed
 
@@ -15,7 +15,11 @@ demo: install
 	$(BIN)/mvtrack evaluate examples/plaza/gt out/demo
 
 test: install
-	$(BIN)/pytest
+	$(MAKE) pytest
+
+# Most tests use one core, so processes of one thread each finish sooner than one process of many.
+pytest:
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -32,7 +32,7 @@ def example():
 
 @pytest.fixture(scope="session")
 def mvtrack():
-    """TrackIndex the command line, checks its exit status, and returns its `stdout` and `stderr`."""
+    """Runs the command line, checks its exit status, and returns its `stdout` and `stderr`."""
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)

@@ -6,8 +6,10 @@ from fnmatch import fnmatch
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import mvtrack
+
 ROOT = Path(__file__).parent.parent
-FILES = [path for path in (ROOT / "mvtrack").rglob("*.*") if "__pycache__" not in path.parts]
+FILES = [path for path in Path(mvtrack.__file__).parent.rglob("*.*") if "__pycache__" not in path.parts]
 SETUP = configparser.ConfigParser()
 SETUP.read(ROOT / "setup.cfg")
 

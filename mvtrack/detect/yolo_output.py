@@ -49,7 +49,9 @@ class Layout:
         transposed = wide and columns != 6 + extra
         table = output.T if transposed else output
         scores = table[:, 4 : table.shape[1] - extra]
-        fractions = metadata.get("head") == "RTDETRDecoder" or 0 < table[:, :4].max(initial=0) < FRACTION
+        fractions = (
+            metadata.get("head") == "RTDETRDecoder" or 0 < float(table[:, :4].max(initial=0)) < FRACTION
+        )
         # Two columns are a score and a class, or else objectness and one class, or else two classes.
         numbered = scores.shape[1] == 2 and not transposed and (scores[:, 1] % 1 == 0).all()
         final = bool(numbered and (metadata.get("end2end") or rows not in dense))
@@ -59,7 +61,8 @@ class Layout:
         chances = scores[:, :1] if final else scores
         if classes < 1 or named not in (0, classes):
             raise ValueError(f"its {shape} values are no known layout for {named} classes")
-        if (np.abs(chances - 0.5) > 0.501).any() or (not final and (table[:, 2:4] < 0).any()):
+        in_cells = not final and (table[:, 2:4] < 0).any() and table[:, :2].max() < min(canvas) / 8  # YOLOX
+        if in_cells or (np.abs(chances - 0.5) > 0.501).any():
             raise ValueError(f"its {shape} values are not decoded into boxes, and scores from 0 to 1")
         return cls(classes, extra, transposed, final, objectness, fractions, oriented)
 
