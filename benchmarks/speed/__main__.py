@@ -9,7 +9,15 @@ from benchmarks.speed import boxes, gpu, pixels
 from benchmarks.speed.measure import DATA
 from mvtrack.detect.device import cores, has_cuda
 
-NEED_DATA = (pixels.terrace, pixels.pets2009, pixels.int8, pixels.resolution, boxes.associate, boxes.evaluate)
+NEED_DATA = (
+    pixels.terrace,
+    pixels.pets2009,
+    pixels.overhead,
+    pixels.int8,
+    pixels.resolution,
+    boxes.associate,
+    boxes.evaluate,
+)
 RENDERED = (pixels.light, pixels.length, boxes.rrwm, boxes.scale, boxes.hour, gpu.gpu)
 GROUPS = {group.__name__: group for group in NEED_DATA + RENDERED}
 

@@ -14,7 +14,13 @@ from typing import NamedTuple
 ROOT = Path(__file__).parent.parent.parent
 DATA = Path(os.environ.get("MVTRACK_DATA", ROOT.parent / "shared")) / "data"
 WEIGHTS = ROOT / "weights" / "rendered.safetensors"
-PEERS = ("trackers==2.6.1", "trackeval==1.3.0", "pygmtools==0.6.0")
+PEERS = (
+    "trackers==2.6.1",
+    "trackeval==1.3.0",
+    "pygmtools==0.6.0",
+    "ultralytics==8.4.190",
+    "onnxslim==0.1.99",
+)
 
 # A child's peak memory starts from its parent's, so a small process of its own does the measuring.
 STOPWATCH = """

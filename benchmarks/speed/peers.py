@@ -4,6 +4,7 @@ Each job imports only what it needs, because some are timed as whole processes.
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -38,6 +39,30 @@ def detr(width, height, frames, *videos):
             found = supervision.Detections.from_transformers(found)
             tracker.update(found[found.class_id == 1])
     return time.perf_counter() - start
+
+
+def yolo(width, height, frames, work, *videos):
+    """The quickest that a user would run: YOLO11n in ONNX, then ByteTrack. Seconds for each frame.
+
+    Its weights are random, so it finds nothing and its tracker costs nothing. Its start is not counted.
+    """
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
+    os.environ |= {"YOLO_CONFIG_DIR": work, "ORT_DISABLE_TELEMETRY": "1"}
+    os.chdir(work)
+    from itertools import islice
+
+    from ultralytics import YOLO, settings
+
+    settings.update({"sync": False})
+    options = {"imgsz": (int(height), int(width)), "device": "cpu", "verbose": False}
+    path, seconds = YOLO("yolo11n.yaml").export(format="onnx", **options), 0.0
+    for video in videos:
+        results = YOLO(path, task="detect").track(video, stream=True, tracker="bytetrack.yaml", **options)
+        next(results)
+        start = time.perf_counter()
+        count = sum(1 for _ in islice(results, int(frames)))
+        seconds += (time.perf_counter() - start) / count
+    return seconds / len(videos)
 
 
 def bytetrack(*files):
@@ -99,5 +124,5 @@ def rrwm(nodes):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (detr, bytetrack, trackeval, rrwm)}
+    jobs = {job.__name__: job for job in (detr, yolo, bytetrack, trackeval, rrwm)}
     print(json.dumps(jobs[sys.argv[1]](*sys.argv[2:])))

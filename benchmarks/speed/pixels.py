@@ -2,12 +2,13 @@
 
 import os
 import time
+from itertools import cycle, islice
 from unittest.mock import patch
 
 import cv2
 import numpy as np
 
-from benchmarks.speed.measure import DATA, WEIGHTS, costs, faster, mvtrack, peer, record, seconds_of
+from benchmarks.speed.measure import DATA, WEIGHTS, costs, duration, faster, mvtrack, peer, record, seconds_of
 from mvtrack.assignment import assign
 from mvtrack.boxes import iou
 from mvtrack.detect import load_detector
@@ -15,43 +16,74 @@ from mvtrack.detect.search import Search
 from mvtrack.evaluation import evaluate
 from mvtrack.io.mot.files import read_folder
 from mvtrack.io.video.view import open_view
+from mvtrack.observe.views import observe
+from mvtrack.progress import silent
 from mvtrack.report.encode import write_video
 from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.scene import Recording, plaza
 
 CPU = ("--device", "cpu")  # as the peers have
+YOLO_FRAMES, DETR_FRAMES = 200, 20  # of each view
 
 
 def terrace(work):
-    return against_detr(work, "terrace", (480, 384))
+    return against_peers(work, "terrace", yolo_size=(480, 384), detr_size=(480, 384))
 
 
 def pets2009(work):
-    return against_detr(work, "pets2009", (768, 576))
+    return against_peers(work, "pets2009", yolo_size=(640, 480), detr_size=(768, 576))
 
 
-def against_detr(work, name, size, sample=100):
-    """Work that costs the same on every frame is timed on `sample` frames a view; its start counts once."""
+def against_peers(work, name, yolo_size, detr_size):
+    """The peers cost the same on every frame, so they are timed on some and scaled."""
     scene = DATA / "video" / name
     videos = sorted(scene.glob("*.mp4"))
-    frames = len(open_view(videos[0], "").times)
+    frames = sum(len(open_view(video, "").times) for video in videos)
 
     def track(out, *options):
         return mvtrack("track", *videos, "--classes", "person", *CPU, "-o", work / out, *options)
 
     track("warm", "--frames", "1:1")
-    theirs = peer("detr", *size, sample, *videos)
-    their_seconds = theirs.seconds + theirs.answer * (frames / sample - 1)
     ours = track("auto")
     scores = evaluate(scene / "gt", work / "auto").overall
     accuracy = ", ".join(f"{metric.upper()} {scores[metric]:.3f}" for metric in ("cvma", "cvidf1", "hota"))
-    notes = f"{accuracy}; {examined(work / 'auto')}; {ours.memory}"
-    yield faster(f"`track` on {name}", ours.seconds, their_seconds, notes)
+    notes = f"{duration(ours.seconds)} in all; {accuracy}; {examined(work / 'auto')}; {ours.memory}"
+    yolo = peer("yolo", *yolo_size, YOLO_FRAMES, work, *videos).answer
+    yield faster(f"`track` on {name}, a frame, beside YOLO11n", ours.seconds / frames, yolo, notes)
+    detr = peer("detr", *detr_size, DETR_FRAMES, *videos).answer / (DETR_FRAMES * len(videos))
+    yield faster("the same, beside DETR in torch", ours.seconds / frames, detr)
 
-    start = track("start", "--frames", "1:1").seconds
-    middle = f"{frames // 2 + 1}:{frames // 2 + sample}"  # terrace starts empty, which would flatter us
-    each = (track("every", "--frames", middle, "--detect-every", 1).seconds - start) / (sample - 1)
-    yield faster(f"`track --detect-every 1` on {name}", start + each * (frames - 1), their_seconds)
+
+def overhead(work):
+    """The CPU time of all of observing but the network, with every frame examined as on a GPU."""
+    for scene in (DATA / "video" / "pets2009", DATA / "video" / "terrace"):
+        views = [open_view(video, video.stem) for video in sorted(scene.glob("*.mp4"))]
+        spans, detector = [(1, len(view.times)) for view in views], Instant(scene / "det")
+        start = time.process_time()
+        frames = sum(1 for view in views for _ in view.frames())
+        decoded = time.process_time()
+        with patch("mvtrack.observe.observer.load_detector", return_value=detector):
+            observe(views, spans, Detecting(), Linking(), None, None, silent)
+        ours, decoding = (time.process_time() - decoded) / frames, (decoded - start) / frames
+        yield costs(
+            f"observing {scene.name} but for the network, CPU a frame, beside decoding", ours, decoding
+        )
+
+
+class Instant:
+    """A detector that answers at once, with DETR's stored boxes of one frame after another."""
+
+    key, strong, weak, small, classes, device = "", 0.97, 0.3, 0.0, (), "cuda"
+
+    def __init__(self, folder):
+        tables = read_folder(folder).values()
+        self.answers = cycle([boxes[rows] for boxes in tables for _, rows in boxes.by_frame()])
+
+    def long_side(self, size):
+        return max(size)
+
+    def __call__(self, images):
+        return list(islice(self.answers, len(images)))
 
 
 def examined(out):

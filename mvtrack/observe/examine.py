@@ -16,6 +16,7 @@ from mvtrack.observe.keyframes import Keyframes
 from mvtrack.observe.plan import Plan
 
 DESCRIBED_SIDE = 64  # pixels along a typical box's longer side: more detail does not change its descriptor
+CHEAP_TILES = 2  # along a side, up to which a GPU examines every frame
 
 Found = dict[int, Boxes]
 """By the index of each of a chunk's examined frames, its boxes in the view's pixels."""
@@ -44,9 +45,10 @@ class Detected:
         return Plan(view.name, view.size, fit(view.size, side), first, last, tiles)
 
     def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
-        every = self.search.detecting.detect_every
         choices = [
-            Keyframes(chunk, _scaled(found, 1 / chunk.plan.scale), self.strong, every, at_most)
+            Keyframes(
+                chunk, _scaled(found, 1 / chunk.plan.scale), self.strong, self._every(chunk.plan), at_most
+            )
             for chunk, found in zip(chunks, known, strict=True)
         ]
         while wanted := [(choice, index) for choice in choices for index in choice.wanted()]:
@@ -61,6 +63,11 @@ class Detected:
             {index: _as_written(boxes) for index, boxes in _scaled(c.found, c.chunk.plan.scale).items()}
             for c in choices
         ]
+
+    def _every(self, plan: Plan) -> int | None:
+        """On a GPU, choosing keyframes costs what it saves. No clock decides it, so that runs repeat."""
+        cheap = self.search.detector.device == "cuda" and plan.tiles <= CHEAP_TILES
+        return self.search.detecting.detect_every or (1 if cheap else None)
 
 
 class Supplied:

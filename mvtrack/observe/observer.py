@@ -63,10 +63,22 @@ class Observer:
 
         `at_most` limits the frames of each chunk on which the detector runs, those beside a cut apart.
         """
-        parts = {self.plans.index(chunk.plan): chunk for chunk in chunks}
-        found = self.journals[0].recall() or self.journals[0].append(self._examine(parts, at_most))
+        return self.describe(chunks, self.examine(chunks, at_most))
+
+    def examine(self, chunks: Sequence[Chunk], at_most: int | None = None) -> Step:
+        """The first half of `update`, which finds the boxes."""
+        step = self.journals[0].recall()
+        if not step:
+            parts = self._number(chunks)
+            found = self.examiner.examine(chunks, [self._known(*part) for part in parts.items()], at_most)
+            step = self.journals[0].append(dict(zip(parts, map(_record, chunks, found), strict=True)))
+        self.latest |= step
+        return step
+
+    def describe(self, chunks: Sequence[Chunk], found: Step) -> list[Observation]:
+        """The second half, which another thread may do while the next chunks are examined."""
         described = [
-            journal.recall() or journal.append(_describe(describer, parts, found))
+            journal.recall() or journal.append(_describe(describer, self._number(chunks), found))
             for describer, journal in zip(self.describers, self.journals[1:], strict=True)
         ]
         return self._observations(found, described)
@@ -75,12 +87,11 @@ class Observer:
         """The answers of the updates that every stage has stored, which need no pixels."""
         while all(journal.stored for journal in self.journals):
             found, *described = (journal.recall() for journal in self.journals)
+            self.latest |= found
             yield self._observations(found, described)
 
-    def _examine(self, parts: Mapping[int, Chunk], at_most: int | None) -> Step:
-        known = [self._known(part, chunk) for part, chunk in parts.items()]
-        found = self.examiner.examine(list(parts.values()), known, at_most)
-        return {part: _record(parts[part], own) for part, own in zip(parts, found, strict=True)}
+    def _number(self, chunks: Sequence[Chunk]) -> dict[int, Chunk]:
+        return {self.plans.index(chunk.plan): chunk for chunk in chunks}
 
     def _known(self, part: int, chunk: Chunk) -> Found:
         """The boxes of the frame that a chunk shares with the one before, if that was examined."""
@@ -90,7 +101,6 @@ class Observer:
         return {0: boxes[boxes.rows(chunk.first)]}
 
     def _observations(self, found: Step, described: Sequence[Step]) -> list[Observation]:
-        self.latest |= found
         observations, examiner = [], self.examiner
         for part, record in found.items():
             boxes, plan = _boxes_in(record), self.plans[part]

@@ -1,6 +1,7 @@
-"""Observing recorded views: a loop over `Observer.update`, which a run stores and resumes from.
+"""Observing recorded views: a loop over an `Observer`, which a run stores and resumes from.
 
-Views advance together, a chunk at a time. While the detector works on one of each, threads decode the next.
+Views advance together, a chunk at a time. While the detector works on one chunk of each, other threads decode
+the next and describe the boxes of the last.
 """
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -26,7 +27,7 @@ from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
 FORMAT = 3  # of the stored work: raise it whenever a change alters what is observed
-CHUNK = 24  # frames; it has many divisors, so keyframes can be spread evenly
+CHUNK = 30  # frames; it has many divisors, so keyframes can be spread evenly
 PIXEL_BUDGET = 256e6  # bytes in one chunk of each of the views that advance together
 
 
@@ -70,8 +71,13 @@ def _updates(observer: Observer, views: Sequence[View]) -> Iterator[list[Observa
     stored = list(observer.replay())
     yield [piece for update in stored for piece in update]
     readers = [read_chunks(view, plan, len(stored)) for view, plan in zip(views, observer.plans, strict=True)]
-    with closing(_decode_ahead(readers)) as steps:
-        yield from map(observer.update, steps)
+    with closing(_decode_ahead(readers)) as steps, ThreadPoolExecutor(1) as describing:
+        last = describing.submit(list[Observation])
+        for chunks in steps:
+            found = observer.examine(chunks)
+            yield last.result()
+            last = describing.submit(observer.describe, chunks, found)
+        yield last.result()
 
 
 def read_chunks(view: View, plan: Plan, skipped: int = 0) -> Iterator[Chunk]:

@@ -96,10 +96,25 @@ def assert_same(a, b):
         )
 
 
-@pytest.mark.parametrize(("speed", "least", "most"), [(0, 8, 8), (1, 4, 7), (2, 2, 4), (9, 1, 1)])
+@pytest.mark.parametrize(("speed", "least", "most"), [(0, 10, 10), (2, 6, 8), (4, 3, 5), (9, 1, 2), (16, 1, 1)])
 def test_keyframes_follow_the_speed_of_targets(speed, least, most):
-    gaps = np.diff(keyframes(*observe(view(walker(speed)))))
+    gaps = np.diff(keyframes(*observe(view(walker(speed), 61))))
     assert least <= gaps.mean() <= gaps.max() <= most
+
+
+@pytest.mark.parametrize(("fps", "gap"), [(1, 1), (5, 2), (25, 10), (60, 15)])
+def test_a_target_that_stands_is_examined_by_the_clock(fps, gap):
+    [seen] = observe(replace(view(walker(0)), times=np.arange(61) / fps))
+    assert set(np.diff(keyframes(seen))) == {gap}
+
+
+def test_a_gpu_examines_every_frame_unless_told_otherwise_or_tiles_are_many(detector):
+    detector.device = "cuda"
+    counts = [
+        observe(view(walker(0), 11), **settings)[0].examined.sum()
+        for settings in ({}, {"tiles": 2}, {"tiles": 3}, {"detect_every": 5})
+    ]
+    assert counts == [11, 11, 2, 3]
 
 
 def test_empty_footage_is_cheap_even_with_leaves_or_a_moving_camera():
@@ -109,7 +124,7 @@ def test_empty_footage_is_cheap_even_with_leaves_or_a_moving_camera():
         return image
 
     for ground in (leaves, lambda frame: GROUNDS[0][:120, 3 * frame : 3 * frame + 160]):
-        assert keyframes(*observe(view(lambda frame: [], 60, ground))) == [1, 25, 49, 60]
+        assert keyframes(*observe(view(lambda frame: [], 60, ground))) == [1, 31, 60]
 
 
 @pytest.mark.parametrize("start", range(14, 28))
@@ -128,11 +143,11 @@ def test_both_sides_of_a_cut_and_of_a_blackout_are_examined(every):
         return GROUNDS[frame > 16][:120, :160] * np.uint8(not 30 <= frame <= 36)
 
     [seen] = observe(view(lambda frame: [], 49, ground), span=(3, 45), detect_every=every)
-    assert keyframes(seen) == sorted([3, 16, 17, 29, 30, 36, 37, 45, *([13, 23, 33, 43] if every else [27])])
+    assert keyframes(seen) == sorted([3, 16, 17, 29, 30, 36, 37, 45, *([13, 23, 33, 43] if every else [33])])
     assert (np.isnan(seen.camera_motion[:, 0, 0]).nonzero()[0] + seen.first).tolist() == [17]
 
 
-@pytest.mark.parametrize("frames", [1, 2, 24, 25, 26, 49])
+@pytest.mark.parametrize("frames", [1, 2, 30, 31, 32, 61])
 def test_every_frame_once_in_the_views_own_pixels_for_any_length(frames):
     short, long = view(lambda frame: [(80, 40, 24, 60)], frames, size=(320, 240)), view(walker(1), 30)
     seen, other = observe(short, long, detect_every=1)
@@ -228,7 +243,7 @@ def test_memory_does_not_grow_with_the_pixels_decoded():
         tracemalloc.stop()
         return result
 
-    assert peak(480) < peak(96) + 24 * 160 * 120 * 3 * 2
+    assert peak(480) < peak(150) + 30 * 160 * 120 * 3 * 2
 
 
 def stream(view, length, at_most=None, **settings):
