@@ -20,6 +20,7 @@ from mvtrack.io.mot.read_as import parse_entries
 from mvtrack.io.mot.table import in_canonical_order
 from mvtrack.io.survey import Survey, check_units, read_survey, survey_files, warn_of_new_views
 from mvtrack.io.view_names import check_view_names
+from mvtrack.observe.provenance import Provenance, read_provenance
 from mvtrack.observe.spans import Span, spans_of
 from mvtrack.observe.supplied import OUTSIDE, as_detected, warn_of_misfit, without_pixels
 from mvtrack.progress import Progress
@@ -46,7 +47,8 @@ class Inputs:
     detecting: Detecting
     linking: Linking
     survey: Survey
-    classes: tuple[str, ...] = ()  # the names of the boxes' classes that are not built in
+    classes: tuple[str, ...]  # the names of the boxes' classes that are not built in
+    provenance: Mapping[str, Provenance]  # by view, of boxes that an earlier run has found
 
     @classmethod
     def of(cls, views: Views, boxes: Supplied | None, detecting: Detecting, linking: Linking) -> Self:
@@ -62,7 +64,8 @@ class Inputs:
         survey = read_survey(linking, sizes)
         warn_of_new_views(survey[0], names)
         paths += [*survey_files(linking, names), *filter(None, [linking.weights, linking.embedder])]
-        inputs = cls(videos, given, paths, detecting, linking, survey, classes)
+        earlier = {name: run for name, run in read_provenance(boxes, linking).items() if name in names}
+        inputs = cls(videos, given, paths, detecting, linking, survey, classes, earlier)
         inputs._check_boxes()
         inputs._warn_of_idle_options()
         return inputs
@@ -81,6 +84,9 @@ class Inputs:
         """Each view's detections over the chosen frames. Costly work is kept in `store`, to resume from."""
         clocks = {name: self._clock(name) for name in self.names}
         spans = spans_of(clocks, self.linking.frames, self.fps_of(self.names[0]), bool(self.videos))
+        if self.linking.frames is None:
+            for name, run in self.provenance.items():
+                spans[name] = run.span_within(spans[name]) if self.videos else run.span
         boxes = {name: self._wanted(own, spans[name]) for name, own in (self.boxes or {}).items()}
         if self.videos:
             from mvtrack.observe.views import observe
@@ -88,17 +94,21 @@ class Inputs:
             videos, settings = list(self.videos.values()), (self.detecting, self.linking)
             # Only files show whether they have changed, so nothing made from an array is kept.
             store = store if all(video.files for video in videos) else None
-            views = observe(videos, list(spans.values()), *settings, boxes or None, store, progress)
+            views = observe(
+                videos, list(spans.values()), *settings, boxes or None, store, progress, self.provenance
+            )
         else:
             views = [
                 without_pixels(name, boxes[name], spans[name], self.fps_of(name), self._size(name))
                 for name in boxes
             ]
-        views = [as_detected(view, self.detecting.min_score) for view in views] if boxes else views
         check_units(self.survey, {view.name: view.boxes for view in views})
         return [self._complete(view) for view in views]
 
     def _complete(self, view: Observation) -> Observation:
+        if self.boxes:
+            run = self.provenance.get(view.name)
+            view = (run.restore if run else as_detected)(view, self.detecting.min_score)
         # A detector's boxes are put in order too, so that they give the same when they are read back.
         boxes, classes = in_canonical_order(view.boxes), view.classes or self.classes
         view = replace(view, boxes=boxes, classes=classes, rate_stated=self._is_rate_stated(view.name))

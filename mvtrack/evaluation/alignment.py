@@ -41,8 +41,9 @@ class Similarity:
             weight = 1 / (1 + (miss / (2 * np.median(miss) + 1e-9)) ** 2)
             true, own = _points(truth)[close.true_row], _points(result)[close.result_row]
             true_mean, own_mean = np.average(true, weights=weight), np.average(own, weights=weight)
-            spread = weight @ abs(own - own_mean) ** 2
-            turn = weight @ ((true - true_mean) * (own - own_mean).conj()) / spread if spread else self.turn
+            # The errors are the run's, so it is regressed on the truth. The other way would shrink it.
+            together = weight @ ((own - own_mean) * (true - true_mean).conj())
+            turn = weight @ abs(true - true_mean) ** 2 / together if together else self.turn
             turn = turn if SCALES[0] < abs(turn) < SCALES[1] else self.turn
             support = float(np.sum(close.iou**2)) / len(truth)
             self = type(self)(complex(turn), complex(true_mean - turn * own_mean), support)

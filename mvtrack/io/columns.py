@@ -92,6 +92,11 @@ def split(line: str, delimiter: str | None) -> list[str]:
     return fields
 
 
+def to_number(cell: str) -> float:
+    """Takes a decimal comma, and a typesetter's minus."""
+    return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+
+
 def column_name(cell: str) -> str:
     """A header's cell without its case, punctuation and unit."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower())
@@ -126,7 +131,7 @@ class _Layout:
         row: list[float | str] = [*cells]
         for name, place in self.places.items():
             try:
-                row[place] = cells[place] if name in self.text else float(cells[place].replace(",", "."))
+                row[place] = cells[place] if name in self.text else to_number(cells[place])
             except ValueError:
                 raise InputError(f"{where}: {name} is {cells[place][:40]!r}, which is not a number") from None
         return tuple(row)

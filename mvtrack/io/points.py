@@ -53,6 +53,10 @@ def _read(path: Path, size: tuple[int, int] | None) -> np.ndarray:
     frame = "the {}x{} frame: click on a frame at its full size".format(*size) if size else "any frame"
     for name, side in zip("uv", size or (MAX_FRAME_SIDE,) * 2, strict=True):
         columns.require(abs(columns.values[name] - side / 2) <= side / 2 + 1, name, f"is outside {frame}")
+        pixel = columns.values[name]
+        fine, small = pixel.round(1) != pixel, (pixel >= 1) & (pixel < MAX_FRAME_SIDE / 1000)
+        if not fine[~small].any():
+            columns.require(~(fine & small), name, "seems to have a thousands separator: leave that out")
     for name in "xy":
         near = abs(columns.values[name]) <= MAX_DISTANCE
         columns.require(near, name, f"is past the limit of {MAX_DISTANCE:,} m")

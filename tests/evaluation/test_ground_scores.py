@@ -69,6 +69,14 @@ def test_a_frame_that_the_run_chose_is_aligned(people, changes):
     assert scores["idf1"] == pytest.approx(plain["idf1"], abs=0.02)
 
 
+def test_noise_in_a_small_room_does_not_bend_the_scale():
+    rng = np.random.default_rng(0)
+    truth = walks(rng, 2, 400, side=1)
+    truth = replace(truth, xy=np.sin(truth.xy))
+    scores = evaluate(truth, run_of(tracked(rng, truth, 0.2), "people")).overall
+    assert scores["scale"] == pytest.approx(1, abs=0.03)
+
+
 def test_each_group_is_aligned_alone_and_a_survey_is_not(caplog):
     truth = walks(np.random.default_rng(0))
     first, second = truth[truth.id < 4], truth[truth.id >= 4]

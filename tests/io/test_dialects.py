@@ -107,6 +107,9 @@ def test_other_orders_of_columns(save):
         assert read_mot(name).to_mot().tolist() == [[1, 4, 10, 20, 20, 60, 1, 1]]
     save("untracked.csv", "frame,x1,y1,x2,y2,conf,tracker_id\n1,10,20,30,80,0.5,\n2,10,20,30,80,0.5,7\n")
     assert read_mot("untracked.csv").id.tolist() == [-1, 7]
+    save("two.csv", "cam,frame,id,x,y,w,h\ndoor,1,1,10,20,20,60\nDoor,2,1,10,20,20,60\n")
+    with pytest.raises(InputError, match="two ways: Door, door"):
+        read_folder("two.csv")
 
 
 def test_a_file_for_each_frame(save):

@@ -121,7 +121,10 @@ def test_a_view_of_boxes_takes_the_size_that_is_stated(rig, points):
 
 
 def test_points_are_read_as_typed(tmp_path):
-    rows = ["; ".join(f"{value:.2f}".replace(".", ",") for value in row[::-1]) + "; cone" for row in POINTS]
+    rows = [
+        "; ".join(f"{value:.2f}".replace(".", ",").replace("-", "\u2212") for value in row[::-1]) + "; cone"
+        for row in POINTS
+    ]
     (tmp_path / "a.csv").write_text("\n".join(["Hall 2", "Y [m]; X [m]; V; U; what", *rows, rows[0], ""]))
     (tmp_path / "other.csv").touch()
     assert read_points([tmp_path], {"a": None})["a"] == pytest.approx(np.unique(POINTS.round(2), axis=0))
@@ -136,6 +139,7 @@ def test_points_are_read_as_typed(tmp_path):
         (POINTS[:, [0, 1, 3, 2]], "mirrored"),
         (np.hstack([POINTS[:4, :2], POINTS[[1, 0, 2, 3], 2:]]), "swapped"),
         (POINTS * [2, 2, 1, 1], "line 3: u .* is outside the 1920x1080 frame"),
+        (np.where(POINTS > 999, POINTS.round() / 1000, POINTS.round()), "thousands separator"),
         (POINTS / [1920, 1080, 1, 1], "fractions"),
         (POINTS * [1, 1, 100, 100], "not in metres"),
         (POINTS * [1, 1, 1e-5, 1e-5] + [0, 0, 8, 47], "not in metres"),

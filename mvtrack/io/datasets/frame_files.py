@@ -15,7 +15,7 @@ from mvtrack.io.mot.table import COLUMNS, Rows
 from mvtrack.io.names import files_in
 
 NAME = re.compile(r"(.*?)[-_ .]?(\d+)")
-ROW = re.compile(r"\s*\d+(\s+([01](\.\d*)?|[\d.]+e-\d+)){4}(\s+[\d.e-]+){0,2}\s*")
+ROW = re.compile(r"\s*\d+(?=\s+\d\.)(\s+([01](\.\d*)?|[\d.]+e-\d+)){4}(\s+[\d.e-]+){0,2}\s*")
 SUBFOLDERS = ("", "labels", "obj_train_data")
 
 

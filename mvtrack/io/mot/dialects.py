@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from mvtrack.errors import InputError
-from mvtrack.io.columns import NUMBER, column_name, is_blank, split
+from mvtrack.io.columns import NUMBER, column_name, is_blank, split, to_number
 from mvtrack.io.mot.table import COLUMNS, MOST, NEEDED
 from mvtrack.limits import MAX_VIEWS
 
@@ -126,7 +126,7 @@ def _has_camera_first(rows: Iterable[Sequence[str]]) -> bool:
     frames: dict[tuple[float, float], set[float]] = defaultdict(set)
     for row in filter(None, rows):
         try:
-            camera, identity, frame, _, _, _, height = (float(cell.replace(",", ".")) for cell in row[:7])
+            camera, identity, frame, _, _, _, height = map(to_number, row[:7])
         except ValueError:
             return False
         if not frame.is_integer() or (height <= 1 and not frames):

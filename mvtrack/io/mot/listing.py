@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from mvtrack.classes import plain_name
 from mvtrack.errors import InputError
 from mvtrack.io.datasets import cvat
 from mvtrack.io.datasets.frame_files import find_frame_files, videos_in
@@ -62,6 +63,8 @@ def views_of_file(path: Path, name: str) -> dict[str, Path]:
         cameras = {rows.camera for rows in read_rows(path)}
         if len(cameras) > 1:
             check_view_names(cameras)
+            if len(set(map(plain_name, cameras))) < len(cameras):
+                raise InputError(f"{path} spells one camera in two ways: {', '.join(sorted(cameras))}")
             return dict.fromkeys(sorted(cameras, key=lambda camera: natural_order(Path(camera))), path)
     return {name: path}
 

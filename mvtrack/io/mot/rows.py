@@ -12,7 +12,7 @@ import numpy as np
 from mvtrack.classes import DROPPED
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_view_count
-from mvtrack.io.columns import BLOCK, LONGEST, TITLE_LINES, is_blank, open_text, split
+from mvtrack.io.columns import BLOCK, LONGEST, TITLE_LINES, is_blank, open_text, split, to_number
 from mvtrack.io.mot.dialects import Dialect, delimiter_of, dialect_of, is_row, named_columns
 from mvtrack.io.mot.table import CLASS, COLUMNS, FAR, NEAR, SCORE, Rows, label_of_word
 
@@ -104,7 +104,7 @@ class _Block:
         for place, column in self.columns.items():
             cell = cells[place] if place < len(cells) else ""
             try:
-                values[place] = float(cell.replace(",", "."))
+                values[place] = to_number(cell)
             except ValueError:
                 values[place] = self._meaning(column, cell, number)
         return values

@@ -97,6 +97,7 @@ class Display:
 
     def _to_rgb(self, frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
         def convert(pixels: str, **options: Any) -> np.ndarray:
+            options |= {"interpolation": "BILINEAR" if self.size == self.stored_size else "BICUBIC"}
             return self.converter.reformat(frame, width, height, pixels, threads=1, **options).to_ndarray()
 
         if frame.format.name.startswith("gray16"):
