@@ -1,7 +1,7 @@
 """What the loop is given: an objective to minimize, and the batches to do it on."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import torch
@@ -19,11 +19,12 @@ class Batch:
     xyxy: Tensor  # (N, 4) pixels
     label: Tensor  # (N,) an index into the design's classes
 
+    def pin_memory(self) -> Self:
+        return type(self)(*(column.pin_memory() for column in vars(self).values()))
+
     def to(self, device: torch.device) -> Self:
-        columns = (getattr(self, field.name) for field in fields(self))
-        if device.type == "cuda":
-            columns = (column.pin_memory().to(device, non_blocking=True) for column in columns)
-        moved = type(self)(*columns)
+        source = self.pin_memory() if device.type == "cuda" else self
+        moved = type(self)(*(column.to(device, non_blocking=True) for column in vars(source).values()))
         return replace(moved, images=moved.images / 255)
 
 

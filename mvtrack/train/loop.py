@@ -1,11 +1,7 @@
 """The training loop, for any job."""
 
-import itertools
 import math
 import time
-from collections import deque
-from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -15,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mvtrack.detect.device import cores
 from mvtrack.progress import Progress
 from mvtrack.train.checkpoint import Checkpoint
-from mvtrack.train.job import Batch, Job
+from mvtrack.train.job import Job
 from mvtrack.train.precision import mixed_precision
+from mvtrack.train.prefetch import prefetch
 from mvtrack.train.recipe import Training
 from mvtrack.train.team import Team
 
@@ -28,20 +24,6 @@ MAX_GRADIENT = 10.0
 VALIDATIONS = 10  # a run
 POINTS = 100  # of a loss curve
 SAVE_INTERVAL = 60.0  # seconds
-AHEAD = (8, 16)  # batches in the making: one for each core, within this range
-
-
-def prefetch(make: Callable[[int], Batch], first: int) -> Generator[Batch, None, None]:
-    """The batches from step `first` on. Threads suffice, since OpenCV does the work outside the GIL."""
-    ahead = int(np.clip(cores(), *AHEAD))
-    pool = ThreadPoolExecutor(ahead)
-    try:
-        waiting = deque(pool.submit(make, step) for step in range(first, first + ahead))
-        for step in itertools.count(first + ahead):
-            yield waiting.popleft().result()
-            waiting.append(pool.submit(make, step))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class Loop:
@@ -60,17 +42,19 @@ class Loop:
     def run(self, steps: int, work: Path, progress: Progress) -> None:
         """Trains to the end of the schedule, saving the checkpoint in `work`."""
         state, model = self.state, self.team.share(self.objective.train())
-        start, last_saved = time.monotonic() - state.seconds, state.seconds
+        start, last_saved = None, state.seconds
         recent: list[dict[str, Tensor]] = []
         done, minutes = self.done(steps), self.training.minutes
         task, total = ("training, seconds", math.ceil(60 * minutes)) if minutes else ("training", steps)
-        batches = prefetch(partial(self.job.training_batch, (self.training.seed, self.team.rank)), state.step)
-        with closing(batches):
+        make = partial(self.job.training_batch, (self.training.seed, self.team.rank))
+        with closing(prefetch(make, state.step, self.team.device)) as batches:
             while done < 1:
                 with self.precision:
                     losses = model(next(batches).to(self.team.device))
                 self.descend(losses["loss"], done)
                 recent.append({name: value.detach() for name, value in losses.items()})
+                if start is None:  # a GPU's first step prepares its kernels, and would use up the warm-up
+                    start = time.monotonic() - state.seconds
                 state.step, state.seconds = state.step + 1, time.monotonic() - start
                 before, done = done, self.done(steps)
                 if int(done * POINTS) > int(before * POINTS):

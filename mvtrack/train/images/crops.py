@@ -25,8 +25,9 @@ SIDE = 448  # pixels, at most
 TYPICAL = 64.0  # pixels: an image is shrunk until the root of its median target's area is no more
 ZOOM = (0.5, 2.6)  # times that scale
 STRETCH = 0.15  # the deviation of the logarithm of width over height
-FILL = 0.7  # of a crop's side: the most that the target at which it is aimed may take
-AIMED = 0.75  # the share of crops that are aimed at a target
+AIMED, CLOSE = 0.65, 0.12  # the shares of crops that are aimed at a target, and that are close-ups of one
+FILL = (0.25, 0.9)  # of a crop's side: what a close-up's target takes. No aimed crop's takes more
+MAX_ZOOM = 4.0  # of a close-up
 TURNS = {"none": 0.45, "right angles": 0.25, "any": 0.3}
 OBLIQUE_WEIGHT = 0.3  # of a box's loss after any turn, since its new bounds are a guess
 MIXED = 0.12  # the share of crops that are blended with another
@@ -91,17 +92,19 @@ class Crops:
             crops.append(self._crop(index, image.pixels(), warp, 1.0))
         return (_batch(crops[start : start + size]) for start in range(0, len(crops), size))
 
-    def _aim(self, index: int, random: Generator) -> np.ndarray | None:
-        if not len(chances := self.rarity[self.labels[index]]):
-            return None
-        return self.images[index].xyxy[random.choice(len(chances), p=chances / chances.sum())]
+    def _aim(self, index: int, random: Generator, large: bool = False) -> np.ndarray | None:
+        xyxy = self.images[index].xyxy
+        chances = self.rarity[self.labels[index]] * (areas(xyxy) ** 2 if large else 1)
+        return xyxy[random.choice(len(xyxy), p=chances / chances.sum())] if len(xyxy) else None
 
     def _random_warp(self, index: int, random: Generator) -> tuple[np.ndarray, float]:
         """An affine map (2, 3) from an image to a crop, and the weight of the boxes that it gives."""
-        target = self._aim(index, random) if random.random() < AIMED else None
+        choice = random.random()
+        target = self._aim(index, random, choice < CLOSE) if choice < CLOSE + AIMED else None
         zoom = self.zooms[index] * np.exp(random.uniform(*np.log(ZOOM)))
         if target is not None:
-            zoom = min(zoom, FILL * self.side / sizes(target).max())
+            least, most = np.multiply(FILL, self.side / sizes(target).max())
+            zoom = min(random.uniform(least, most), MAX_ZOOM) if choice < CLOSE else min(zoom, most)
         turn = "none" if self.upright else random.choice(list(TURNS), p=list(TURNS.values()))
         angle = {"none": 0, "right angles": 90 * random.integers(1, 4), "any": random.uniform(0, 360)}[turn]
         stretch = np.exp(random.normal(0, STRETCH) * np.array([0.5, -0.5])) * [random.choice([-1, 1]), 1]
