@@ -33,7 +33,7 @@ class DetectorScores:
 
 
 def evaluate_detector(images: Path | str, model: Path | str, progress: Progress = silent) -> DetectorScores:
-    """The AP of `model`, which is what `--weights` or `--detector` takes, when it is run as `track` runs it."""
+    """The AP of `model`, which is what `--weights` or `--detector` takes, run as `track` runs it."""
     labelled = read_held_out(Path(images))
     if not labelled:
         raise InputError(f"{images} holds no labelled images in VisDrone's, YOLO's or COCO's layout")
