@@ -8,7 +8,7 @@ from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mvtrack.classes import CLASSES, DROPPED, UNKNOWN, label_of
+from mvtrack.classes import DROPPED, UNKNOWN, label_of
 from mvtrack.errors import InputError, require_within
 from mvtrack.limits import (
     FPS_RANGE,
@@ -48,11 +48,6 @@ class Detecting:
         require_within("--image-size", self.image_size, *IMAGE_SIZE_RANGE)
         require_within("--tiles", self.tiles, 1, MAX_TILES)
         require_within("--detect-every", self.detect_every, 1, MAX_FRAME_NUMBER)
-
-    @property
-    def labels(self) -> list[int]:
-        """The classes of the boxes to keep. A box of no known class may be any of them."""
-        return [UNKNOWN, *map(label_of, self.classes or CLASSES)]
 
     def keeps(self, label: np.ndarray) -> np.ndarray:
         """Which boxes are of a wanted class. A box of no known class may be of any."""

@@ -44,8 +44,6 @@ def yolos_config():
 
 
 def rf_detr_config():
-    if not hasattr(hf, "RfDetrConfig"):
-        pytest.skip("this transformers has no RF-DETR")
     backbone = hf.RfDetrDinov2Config(**VIT, image_size=56, patch_size=14, num_windows=2, out_indices=[1, 2])
     heads = {"decoder_self_attention_heads": 2, "decoder_cross_attention_heads": 2}
     return hf.RfDetrConfig(backbone_config=backbone, group_detr=1, c2f_num_blocks=1, **heads, **DECODER)
@@ -122,18 +120,22 @@ def test_each_family_gives_what_it_does_through_its_own_image_processor(
     assert capfd.readouterr() == ("", "")
 
 
-def test_the_plain_detr_is_that_of_transformers(tmp_path):
+@pytest.mark.parametrize(
+    ("where", "error"), [("cpu", 1e-4), pytest.param("cuda", 0.05, marks=pytest.mark.cuda)]
+)
+def test_the_plain_detr_is_that_of_transformers(tmp_path, where, error):
     """With the published checkpoint's names, which `save_pretrained` keeps, and a shallower ResNet."""
     model = random_model(hf.DetrConfig(backbone="resnet26", use_pretrained_backbone=False, **SMALL))
     for name, statistic in model.model.backbone.named_buffers():
         statistic.uniform_(*(-0.1, 0.1) if name.endswith(("mean", "bias")) else (0.5, 1))
     model.save_pretrained(tmp_path)
-    images = torch.randn(2, 3, 70, 100)
+    images = np.stack([IMAGE, IMAGE[::-1]])
     with torch.no_grad():
-        expected, (logits, boxes) = model(images), Detr(load_file(tmp_path / "model.safetensors"))(images)
-    assert torch.allclose(logits, expected.logits, atol=1e-4) and torch.allclose(
-        boxes, expected.pred_boxes, atol=1e-5
-    )
+        expected = model(torch.from_numpy(images).permute(0, 3, 1, 2) / 255)
+    network = TorchNetwork(Detr(load_file(tmp_path / "model.safetensors")), where)
+    logits, boxes = map(np.stack, zip(*network(images, [(64, 45)] * 2), strict=True))
+    assert logits == pytest.approx(expected.logits.numpy(), abs=error)
+    assert boxes == pytest.approx(expected.pred_boxes.numpy(), abs=error / 4)
 
 
 def imports_of(code):
