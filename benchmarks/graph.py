@@ -1,8 +1,8 @@
-"""The figures of docs/graph.md.
+"""The graph associator's figures.
 
     python -m benchmarks.graph [PART...]
 
-The parts are stills, dropout, loss, complementing, ablation, stages, unrelated, real, rendered, asking and
+The parts are stills, dropout, loss, complementing, ablation, stages, unrelated, real, rendered, default and
 crowd; all of them by default. `dropout` also draws docs/graph-dropout.png.
 """
 
@@ -21,11 +21,11 @@ import torch
 
 from benchmarks.speed.measure import DATA, ROOT, WEIGHTS, mvtrack
 from mvtrack.assignment import assign
-from mvtrack.associate.graph.encoders import Encoder, Still, load_encoder
-from mvtrack.associate.graph.ground import Matches
-from mvtrack.associate.graph.local import local_match
+from mvtrack.associate.graph.encoders import Encoder, EncodedFrame, load_encoder
+from mvtrack.associate.graph.explanation import Matches
+from mvtrack.associate.graph.local_match import match_locally
 from mvtrack.associate.graph.tally import Tally
-from mvtrack.associate.graph.verdicts import judge
+from mvtrack.associate.graph.frame_match import match_frames
 from mvtrack.boxes import NO_ID, Boxes, iou
 from mvtrack.inputs import Inputs
 from mvtrack.io.mot.files import read_folder
@@ -153,12 +153,12 @@ def ablation() -> Table:
     encoder = load_encoder(WEIGHTS, "auto")
     pairs = _frame_pairs(encoder)
 
-    def without_edges(still: Still) -> Still:
-        return replace(still, field=replace(still.field, values=0 * still.field.values))
+    def without_edges(frame: EncodedFrame) -> EncodedFrame:
+        return replace(frame, field=replace(frame.field, values=0 * frame.field.values))
 
-    def without_nodes(still: Still) -> Still:
+    def without_nodes(frame: EncodedFrame) -> EncodedFrame:
         """Every two nodes get the cosine that says nothing."""
-        return replace(still, nodes=torch.full_like(still.nodes[:, :1], encoder.even**0.5))
+        return replace(frame, nodes=torch.full_like(frame.nodes[:, :1], encoder.even**0.5))
 
     yield "features", *MATCHED
     for name, blind in {"nodes": without_edges, "edges": without_nodes, "both": replace}.items():
@@ -180,7 +180,7 @@ def stages() -> Table:
         yield f"P{level + 2}", *_matched(encoder, _frame_pairs(encoder))[:2]
 
 
-def _frame_pairs(encoder: Encoder) -> list[tuple[Views, Still, Still]]:
+def _frame_pairs(encoder: Encoder) -> list[tuple[Views, EncodedFrame, EncodedFrame]]:
     """Each unseen scene's truth, and the stills of its two views' detections above 0.5."""
     pairs = []
     for scene in (drones(seed, recording=STILL) for seed in UNSEEN):
@@ -188,16 +188,16 @@ def _frame_pairs(encoder: Encoder) -> list[tuple[Views, Still, Still]]:
         for view, boxes in scene.detections().items():
             size = scene.cameras[view].size
             image = resize(scene.image(view, 1), encoder.input_size(size))
-            both += encoder.stills([image], [boxes[boxes.score > 0.5]], size)
+            both += encoder.encode([image], [boxes[boxes.score > 0.5]], size)
         pairs.append((scene.truth(), *both))
     return pairs
 
 
-def _matched(encoder: Encoder, pairs: Sequence[tuple[Views, Still, Still]]) -> np.ndarray:
+def _matched(encoder: Encoder, pairs: Sequence[tuple[Views, EncodedFrame, EncodedFrame]]) -> np.ndarray:
     scores = []
     for truth, a, b in pairs:
-        [pair] = local_match(encoder, [(a, b)])
-        each = pair.seeds, judge([pair])[0].matches
+        [pair] = match_locally(encoder, [(a, b)])
+        each = pair.seeds, match_frames([pair])[0].matches
         scores.append([_mda_and_mdma(truth, a.boxes, b.boxes, matches) for matches in each])
     return np.mean(scores, axis=0).ravel()
 
@@ -216,7 +216,7 @@ def unrelated() -> Table:
     for name, path in {"trained": WEIGHTS, "untrained": None}.items():
         encoder, linked = load_encoder(path, "auto"), []
         for (_, a, _), (_, _, b) in permutations(_frame_pairs(encoder)[:12], 2):
-            tally, [pair] = Tally(), local_match(encoder, [(a, b)])
+            tally, [pair] = Tally(), match_locally(encoder, [(a, b)])
             tally.add(pair, np.arange(len(a.boxes)), len(a.boxes) + np.arange(len(b.boxes)))
             linked.append(tally.close("a", "b", 0.0)[0].linked)
         yield name, len(linked), sum(linked)
@@ -224,7 +224,7 @@ def unrelated() -> Table:
 
 def real() -> Table:
     yield "scene", "associator", *map(str.upper, SCORES)
-    for name, frames in {"pets2009": (1, 400), "terrace": (1, 1000)}.items():
+    for name, frames in {"pets2009": (1, 400), "terrace": (1001, 2000)}.items():
         yield from _compared(f"{name}, frames 1:{frames[1]}", [DATA / "video" / name], Linking(frames=frames))
 
 
@@ -246,21 +246,18 @@ def _compared(name: str, scenes: Sequence[Path], linking: Linking) -> Table:
         yield name, associator, *(np.mean([run.overall[score] for run in runs]) for score in SCORES)
 
 
-def asking() -> Table:
-    """The default associator's MDA on the same stills, without the graph's matches and with them."""
+def default() -> Table:
+    """The default associator's MDA on stills, from the boxes alone and with the pixels."""
 
-    def mda(scene: Path, boxes: Path | Views, linking: Linking) -> list[float]:
-        views, truth = observe_boxes(boxes, scene, linking), read_folder(scene / "gt")
-        with patch("mvtrack.associate.geometry.with_graph", lambda found, *_: found):
-            alone = link(views, linking)
-        return [score_scene(truth, run.tracks).overall["mda"] for run in (alone, link(views, linking))]
+    def mda(scene: Path, boxes: Path | Views) -> list[float]:
+        runs = (link(observe_boxes(boxes, videos, Linking(fps=1))) for videos in ((), scene))
+        return [score_scene(read_folder(scene / "gt"), run.tracks).overall["mda"] for run in runs]
 
-    yield "scene", "geometry alone", "asking the graph"
-    yield "MDMT 59", *mda(PHOTOGRAPHS, _anonymous(PHOTOGRAPHS), Linking())
+    yield "scene", "boxes alone", "with pixels"
+    yield "MDMT 59", *mda(PHOTOGRAPHS, _anonymous(PHOTOGRAPHS))
     for name, cast, seconds in [("48", TRAFFIC, 1), ("16", SPARSE, 1), ("10 parked", PARKED, 4)]:
         scenes = [scene_of(seed, cast, seconds) for seed in UNSEEN[: len(UNSEEN) // seconds]]
-        runs = [mda(scene, scene / "det", Linking(weights=WEIGHTS)) for scene in scenes]
-        yield f"{name} vehicles, {seconds} frames", *np.mean(runs, axis=0)
+        yield f"{name} vehicles, {seconds} frames", *np.mean([mda(s, s / "det") for s in scenes], axis=0)
 
 
 def crowd() -> Table:
@@ -290,7 +287,7 @@ PARTS: dict[str, Callable[[], Table]] = {
         unrelated,
         real,
         rendered,
-        asking,
+        default,
         crowd,
     )
 }

@@ -1,50 +1,90 @@
-"""Where targets move too little for their places to prove a link, the graph associator is asked."""
+"""Where the targets' movement cannot link views from above, as in photographs and car parks, pixels may.
 
-import logging
-from collections.abc import Mapping
+Landmarks on the ground and the boxes' descriptors feed the graph's global match. No network is loaded.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logsumexp
 
-from mvtrack.calibrate.link_test import novelty
-from mvtrack.calibrate.samples import Paths
-from mvtrack.errors import InputError
+from mvtrack.associate.crossmot import centre_descriptors
+from mvtrack.associate.graph.explanation import FramePair, Layout, rule_out_kinds
+from mvtrack.associate.graph.global_match import MIN_MATCHES
+from mvtrack.associate.graph.landmarks import SIDE, Landmarks, seed
+from mvtrack.associate.graph.moments import choose_moments, order_pairs, tracked_rows
+from mvtrack.associate.graph.tally import MAPPED, Tally
+from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.geometry.ground_plane import looks_upright
+from mvtrack.io.video.view import fit
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, linked_groups
 
 SHORT = 2.0  # seconds
-STANDING = 0.3  # the mean novelty under which a view's targets stand still
-FEWEST = 5  # tracklets; the graph finds no map in fewer
 MOMENTS = 6  # at most, since each looks much like the last
+SLOPE = 4.0  # log-odds for each unit of the cosine of two descriptors
 
 
-def with_graph(
-    found: Association, paths: Mapping[int, Paths], settings: Linking, progress: Progress
-) -> Association:
-    """`found`, with the graph's matches between still views that it left apart, if a map bears them out."""
+@dataclass(frozen=True)
+class Still:
+    """One frame's targets, and the ground round them."""
+
+    boxes: Boxes
+    layout: Layout
+    landmarks: Landmarks
+
+
+def link_stills(found: Association, progress: Progress) -> Association:
+    """`found`, with matches between the views that it left apart, where a map bears them out."""
     group = linked_groups(found.views, found.links)
-    views = [found.views[i] for i in paths if _suits_graph(found.views[i], paths[i])]
-    if len({group[view.name] for view in views}) < 2:
+    views = [view for view in found.views if _suits(view)] if len(set(group.values())) > 1 else []
+    pairs = [(a, b) for a, b in order_pairs(views) if group[views[a].name] != group[views[b].name]]
+    if not pairs:
         return found
-    from mvtrack.associate import graph  # torch is slow to import
-
-    moments = graph.choose_moments(views)
-    try:
-        compared = graph.compare(views, moments[:: len(moments) // MOMENTS + 1], settings, progress)
-    except InputError as error:
-        logging.getLogger(__name__).warning("the views' pixels were not compared: %s", error)
-        return found
-    links, edges = {(link.first, link.second): link for link in found.links}, [found.edges]
-    for link, matches in compared.values():
-        if link.linked and link.model == graph.MAPPED and group[link.first] != group[link.second]:
-            links[link.first, link.second] = link
+    moments = choose_moments(views)
+    moments = moments[:: len(moments) // MOMENTS + 1]
+    stills = [_read(view, frames) for view, frames in zip(views, moments.T, strict=True)]
+    links, edges = {frozenset((link.first, link.second)): link for link in found.links}, [found.edges]
+    for done, (a, b) in enumerate(pairs, 1):
+        tally, names = Tally(), (views[a].name, views[b].name)
+        for ours, theirs in moments[moments[:, [a, b]].all(axis=1)][:, [a, b]]:
+            first, second = stills[a][ours], stills[b][theirs]
+            tally.add(_pair(first, second), first.boxes.id, second.boxes.id)
+        link, matches = tally.close(*names, 0.0)
+        if link.linked and link.model == MAPPED:
+            key = frozenset(names)
+            links[key] = replace(links[key], linked=True, confidence=link.confidence, model=MAPPED, reason="")
             edges.append(matches)
-    return Association(found.views, Edges.concatenate(edges), list(links.values()))
+        progress("matching stills", done, len(pairs))
+    return replace(found, edges=Edges.concatenate(edges), links=list(links.values()))
 
 
-def _suits_graph(view: Observation, paths: Paths) -> bool:
-    """The graph maps box centres, which lie on one plane only when seen from above."""
-    if view.source is None or paths.ground.upright or len(paths.runs.ids) < FEWEST:
-        return False
-    spots = paths.sample(np.linspace(paths.time.min(), paths.time.max()))
-    return bool(np.ptp(paths.time) < SHORT or novelty(spots, "above").mean() < STANDING)
+def with_graph(found: Association, paths: object, settings: Linking, progress: Progress) -> Association:
+    return link_stills(found, progress)
+
+
+def _suits(view: Observation) -> bool:
+    """A map needs several targets at once, and their centres lie on one plane only when seen from above."""
+    frames = view.boxes.frame[view.boxes.id != NO_ID]
+    several = len(frames) > MIN_MATCHES * len(np.unique(frames))
+    return view.source is not None and several and not looks_upright(view)
+
+
+def _read(view: Observation, frames: np.ndarray) -> dict[int, Still]:
+    assert view.source is not None
+    stills, size = {}, fit(view.size, min(SIDE, max(view.size)))
+    for frame, image in view.source.read(np.unique(frames[frames > 0]).tolist(), size):
+        boxes = view.boxes[tracked_rows(view, frame)]
+        stills[frame] = Still(boxes, Layout(boxes.xyxy, view.size), Landmarks.find(image, view.size))
+    return stills
+
+
+def _pair(first: Still, second: Still) -> FramePair:
+    odds = SLOPE * centre_descriptors(first.boxes) @ centre_descriptors(second.boxes).T
+    # Nearly all of these pairs are strangers, whose odds must average 1.
+    alike = rule_out_kinds(odds - logsumexp(odds, b=1 / odds.size), first.boxes, second.boxes)
+    homography = first.landmarks.map_to(second.landmarks)
+    if homography is None:
+        return FramePair(first.layout, second.layout, alike, (np.zeros(0, int), np.zeros(0, int)))
+    return FramePair(first.layout, second.layout, alike, *seed(homography, first.layout, second.layout))

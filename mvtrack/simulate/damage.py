@@ -27,7 +27,8 @@ def damage_view(
     boxes: Boxes, truth: Boxes | None, fps: float, dark: bool, damage: Damage, rng: np.random.Generator
 ) -> Damaged:
     """`dark` says whether this is the view that goes dark, and `truth` tells targets apart for bursts."""
-    boxes = boxes.without_appearance()
+    # Random numbers are dealt out by row, so rows are first put in an order that the file's does not affect.
+    boxes = boxes[np.lexsort((boxes.id, boxes.score, *boxes.xyxy.T, boxes.frame))].without_appearance()
     if damage.mode == "burst":
         boxes = boxes.with_ids(_targets(boxes, truth))
     boxes = Boxes.concatenate([_jittered(boxes, damage.jitter, rng), _false(boxes, damage.false_boxes, rng)])

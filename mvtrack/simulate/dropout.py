@@ -15,6 +15,7 @@ from mvtrack.evaluation import Reference
 from mvtrack.evaluation.pairing import Tracks, pair_scenes
 from mvtrack.inputs import Inputs, Supplied, Views
 from mvtrack.io.mot.files import write_mot
+from mvtrack.io.names import natural_order
 from mvtrack.io.output.folder import check_writable, locked, own_files, publish, read_among, read_record
 from mvtrack.io.output.sheet import write_csv
 from mvtrack.metrics import score_scene
@@ -79,7 +80,7 @@ def _reference(truth: Tracks, inputs: Inputs) -> Reference:
 
 
 def _damaged(inputs: Inputs, reference: Reference | None, damage: Damage) -> dict[str, Damaged]:
-    dark = damage.dark_view or inputs.names[-1]
+    dark = damage.dark_view or max(inputs.names, key=lambda name: natural_order(Path(f"{name}.txt")))
     if dark not in inputs.names:
         raise InputError(f"--dark-view: there is no view '{dark}'; choose from {', '.join(inputs.names)}")
     views = {}

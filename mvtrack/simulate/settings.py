@@ -14,7 +14,7 @@ class Damage:
     rates: tuple[float, ...] = (0.0, 0.1, 0.2, 0.3, 0.4)  # the shares that are dropped, one run each
     mode: str = "random"  # single boxes, a target for a `burst`, or a stretch of the `dark_view`
     burst: float = 1.0  # seconds
-    dark_view: str | None = None  # the last view, if none is named
+    dark_view: str | None = None  # the last view by name, if none is named
     false_boxes: float = 0.0  # added for each box
     jitter: float = 0.0  # the deviation of each edge, as a share of the box's size
     seed: int = 0

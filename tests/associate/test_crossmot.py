@@ -15,14 +15,14 @@ from mvtrack.tables import Observation
 PAPER = Linking(tracker="crossmot", associator="appearance", fill=False)
 
 
-def view_of(name, looks, every=1):
-    """`looks[frame][place]` says which of six orthogonal embeddings stands at each of some fixed places."""
-    frames, places = np.indices(np.shape(looks))[:, ::every].reshape(2, -1)
-    vectors = np.eye(6)[np.ravel(looks[::every])]
+def view_of(name, outfits, every=1):
+    """`outfits[frame][place]` says which of six orthogonal embeddings stands at each of some fixed places."""
+    frames, places = np.indices(np.shape(outfits))[:, ::every].reshape(2, -1)
+    vectors = np.eye(6)[np.ravel(outfits[::every])]
     boxes = Boxes.of(
         frames + 1, 100 * places[:, None] * [1, 0, 1, 0] + [0, 0, 40, 80], -1, 1, 1, vectors, vectors
     )
-    count = np.arange(len(looks))
+    count = np.arange(len(outfits))
     return Observation(name, (640, 360), 1, count / 10, count % every == 0, boxes, 0.5)
 
 
@@ -77,7 +77,7 @@ def test_an_empty_view_is_no_error():
     assert ids_at(link([view_of("a", [[0, 1]] * 5), empty], PAPER), "a", 5) == [1, 2]
 
 
-def test_without_a_network_it_uses_the_look_and_without_pixels_it_says_so():
+def test_without_a_network_it_uses_the_descriptor_and_without_pixels_it_says_so():
     views = [view_of("a", [[0, 1, 2]] * 9), view_of("b", [[2, 1, 0]] * 9)]
     views = [view.with_boxes(replace(view.boxes, embedding=view.boxes.embedding[:, :0])) for view in views]
     result = link(views, PAPER)
@@ -85,3 +85,23 @@ def test_without_a_network_it_uses_the_look_and_without_pixels_it_says_so():
     blind = [view.with_boxes(view.boxes.without_appearance().with_ids(0)[:1]) for view in views]
     with pytest.raises(InputError, match="needs pixels"):
         appearance.associate(blind, PAPER, silent)
+
+
+def crowd(name, outfits, rng):
+    """People in a row, whose embeddings are their outfits and some noise."""
+    view = view_of(name, [[0] * len(outfits)] * 20)
+    vectors = np.tile(outfits, (20, 1)) + rng.normal(0, 0.3, (len(view.boxes), outfits.shape[1]))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return view.with_boxes(replace(view.boxes, descriptor=vectors, embedding=vectors))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_best_matches_among_strangers_make_no_link_and_share_no_id(seed):
+    rng = np.random.default_rng(seed)
+    here, there = rng.normal(size=(2, 6, 12))
+    result = link([crowd("a", here, rng), crowd("b", here[::-1], rng), crowd("c", there, rng)], PAPER)
+    assert [pair.linked for pair in result.links] == [True, False, False]
+    assert result.links[0].confidence > 0.99
+    assert max(pair.confidence for pair in result.links[1:]) < 0.5
+    assert "--points" in result.links[1].reason
+    assert not set(ids_at(result, "c", 1)) & set(ids_at(result, "a", 1))

@@ -7,6 +7,7 @@ import pytest
 from mvtrack.boxes import Boxes, iou
 from mvtrack.io.mot.files import read_folder
 from mvtrack.simulate.damage import damage_view
+from mvtrack.simulate.dropout import simulate_dropout
 from mvtrack.simulate.scene import Recording, drones
 from mvtrack.simulate.settings import Damage
 
@@ -51,6 +52,25 @@ def test_a_burst_hides_one_target_for_its_length(boxes):
     changes = [np.flatnonzero(np.diff(column)) for column in table.T]
     assert all(len(frames) and not (np.diff(frames) % 20).any() for frames in changes)
     assert table.any(axis=1).all()
+
+
+@pytest.mark.parametrize("mode", ["random", "burst", "view"])
+def test_the_order_of_rows_does_not_change_the_damage(mode):
+    shuffled = ROW[np.lexsort((np.random.default_rng(1).random(len(ROW)), ROW.frame))]
+    first, second = (damaged(boxes, mode=mode, jitter=0.1, false_boxes=0.2) for boxes in (ROW, shuffled))
+    assert np.array_equal(first.at(0.3).to_mot(), second.at(0.3).to_mot())
+
+
+@pytest.mark.parametrize("mode", ["random", "view"])
+def test_the_order_of_views_does_not_change_the_damage(mode, tmp_path):
+    views = {"cam2": ROW[:200], "cam10": ROW[100:300]}
+    for out, names in {"forth": list(views), "back": list(views)[::-1]}.items():
+        simulate_dropout(
+            {name: views[name] for name in names}, None, tmp_path / out, Damage((0.5,), mode), []
+        )
+    forth, back = (read_folder(tmp_path / out / "rate-0.5") for out in ("forth", "back"))
+    assert len(forth["cam10"]) < 150
+    assert all(np.array_equal(forth[name].xyxy, back[name].xyxy) for name in views)
 
 
 def test_one_view_goes_dark_once():

@@ -1,71 +1,13 @@
-"""GTA-Net's associator: targets are matched in single pairs of frames, as graphs drawn on the images."""
+"""GTA-Net: targets are matched in single pairs of frames, as graphs drawn on the images."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations, islice
+from collections.abc import Sequence
 
-import numpy as np
-
-from mvtrack.associate.graph.complement import promote
-from mvtrack.associate.graph.encoders import Encoder, Still, load_encoder
-from mvtrack.associate.graph.local import BATCH, local_match
-from mvtrack.associate.graph.moments import choose_moments, tracked_rows
-from mvtrack.associate.graph.tally import MAPPED, Tally
-from mvtrack.errors import InputError
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
-from mvtrack.tables import Association, Edges, Observation, PairLink
-from mvtrack.track.numbering import tracklet_count
+from mvtrack.tables import Association, Observation
 
 
 def associate(views: Sequence[Observation], settings: Linking, progress: Progress) -> Association:
-    for view in views:
-        if view.source is None:
-            raise InputError(
-                f"--associator graph needs images, and {view.name} has none: give each view's with --video"
-            )
-    compared = compare(views, choose_moments(views), settings, progress)
-    views, edges = list(views), []
-    for (a, b), (link, found) in compared.items():
-        edges.append(found)
-        if link.linked and link.model == MAPPED:
-            for own, other in (a, b), (b, a):
-                views[own], started = promote(views[own], views[other], found, tracklet_count(views))
-                edges.append(started)
-    return Association(views, Edges.concatenate(edges), [link for link, _ in compared.values()])
+    from mvtrack.associate.graph import associator  # torch is slow to import, and stills do without it
 
-
-def compare(
-    views: Sequence[Observation], moments: np.ndarray, settings: Linking, progress: Progress
-) -> dict[tuple[int, int], tuple[PairLink, Edges]]:
-    """What the pixels at some moments say of each two views, and of their tracklets."""
-    tallies = {pair: Tally() for pair in combinations(range(len(views)), 2)}
-    if len(moments):
-        encoder = load_encoder(settings.weights, settings.device)
-        step = max(2 * BATCH // len(views), 1) if encoder.device.type == "cuda" else 1  # moments at a time
-        streams = [_stills(view, moments[:, k], encoder, step) for k, view in enumerate(views)]
-        for start in range(0, len(moments), step):
-            progress("matching graphs", start, len(moments))
-            jobs = []
-            for frames in moments[start : start + step]:
-                stills = {k: next(streams[k]) for k in np.flatnonzero(frames).tolist()}
-                jobs += [(tallies[a, b], (stills[a], stills[b])) for a, b in combinations(stills, 2)]
-            pairs = local_match(encoder, [both for _, both in jobs])
-            for (tally, (first, second)), pair in zip(jobs, pairs, strict=True):
-                tally.add(pair, first.boxes.id, second.boxes.id)
-        progress("matching graphs", len(moments), len(moments))
-    late = [settings.offsets.get(view.name, 0.0) for view in views]
-    return {
-        (a, b): tally.close(views[a].name, views[b].name, late[b] - late[a])
-        for (a, b), tally in tallies.items()
-    }
-
-
-def _stills(view: Observation, frames: np.ndarray, encoder: Encoder, batch: int) -> Iterator[Still]:
-    """One for each frame but 0. A slow view's frame may stand for several moments."""
-    assert view.source is not None
-    distinct, repeats = np.unique(frames[frames > 0], return_counts=True)
-    images, counts = view.source.read(distinct.tolist(), encoder.input_size(view.size)), iter(repeats)
-    while chunk := list(islice(images, batch)):
-        boxes = [view.boxes[tracked_rows(view, frame)] for frame, _ in chunk]
-        for still in encoder.stills([image for _, image in chunk], boxes, view.size):
-            yield from [still] * next(counts)
+    return associator.associate(views, settings, progress)

@@ -4,12 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from mvtrack.associate.graph.ground import best_matches, project
-from mvtrack.associate.graph.maps import HOMOGRAPHY, MIN_MATCHES
+from mvtrack.associate.graph.explanation import best_matches
+from mvtrack.associate.graph.frame_match import SUREST
+from mvtrack.associate.graph.global_match import HOMOGRAPHY, MIN_MATCHES
 from mvtrack.associate.graph.moments import frames_at, tracked_rows
-from mvtrack.associate.graph.verdicts import SUREST
 from mvtrack.boxes import NO_ID, areas, centres, iou, sizes
 from mvtrack.classes import kind
+from mvtrack.geometry.homography import project
 from mvtrack.tables import Edges, Observation
 
 LANDS = 0.3  # IoU
@@ -46,7 +47,7 @@ def promote(view: Observation, other: Observation, edges: Edges, unused: int) ->
         linked = found >= 0
         if linked.sum() <= MIN_MATCHES:
             continue
-        homography = HOMOGRAPHY.one_way(sources.xyxy[linked], boxes.xyxy[found[linked]])
+        homography = HOMOGRAPHY.fit_boxes(sources.xyxy[linked], boxes.xyxy[found[linked]])
         if homography is None:
             continue
         # Tracked boxes compete too: a weak double of one must not become a second target.

@@ -29,7 +29,7 @@ BACKBONE_SIDE = 768  # pixels, at most
 
 
 @dataclass(frozen=True)
-class Still:
+class EncodedFrame:
     """One frame's targets and features."""
 
     boxes: Boxes
@@ -50,29 +50,31 @@ class Encoder(ABC):
 
     @abstractmethod
     def input_size(self, frame_size: Size) -> Size:
-        """The size at which `stills` takes a view's frames."""
+        """The size at which `encode` takes a view's frames."""
 
     @abstractmethod
     def features(self, images: Tensor) -> tuple[list[Field], list[Tensor]]:
         """Each image's field, and the pyramid of them all."""
 
     @abstractmethod
-    def key_scores(self, own: Still, other: Still) -> Tensor:
+    def key_scores(self, own: EncodedFrame, other: EncodedFrame) -> Tensor:
         """From 0 to 1, how fit each of a frame's targets is to be matched with the other frame."""
 
     @torch.inference_mode()
-    def stills(self, images: Sequence[np.ndarray], boxes: Sequence[Boxes], frame_size: Size) -> list[Still]:
+    def encode(
+        self, images: Sequence[np.ndarray], boxes: Sequence[Boxes], frame_size: Size
+    ) -> list[EncodedFrame]:
         """Of some RGB frames of one view, at its `input_size`."""
         batch = torch.from_numpy(np.stack(images)).to(self.device).permute(0, 3, 1, 2) / 255
         with torch.autocast(self.device.type, enabled=self.half):
             fields, pyramid = self.features(batch)
         scale = np.tile(np.divide(self.input_size(frame_size), frame_size), 2)
-        stills = []
+        encoded = []
         for k, (found, field) in enumerate(zip(boxes, fields, strict=True)):
             xyxy = batch.new_tensor(found.xyxy * scale)
             levels = [level[k : k + 1] for level in pyramid]
-            stills.append(Still(found, frame_size, xyxy, node_features(field, xyxy), field, levels))
-        return stills
+            encoded.append(EncodedFrame(found, frame_size, xyxy, node_features(field, xyxy), field, levels))
+        return encoded
 
 
 class Trained(Encoder):
@@ -94,7 +96,7 @@ class Trained(Encoder):
         pyramid = self.network.pyramid(canvas)
         return self.heads.fields(pyramid), pyramid
 
-    def key_scores(self, own: Still, other: Still) -> Tensor:
+    def key_scores(self, own: EncodedFrame, other: EncodedFrame) -> Tensor:
         with torch.autocast(self.device.type, enabled=self.half):
             return self.heads.key_logits(own.pyramid, other.pyramid, [own.xyxy])[0].mean(dim=1).sigmoid()
 
@@ -125,7 +127,7 @@ class Pretrained(Encoder):
         # What a whole frame has in common is its lighting and its camera, which another view does not share.
         return [Field(values, BACKBONE_STRIDE) for values in maps - maps.mean((2, 3), keepdim=True)], []
 
-    def key_scores(self, own: Still, other: Still) -> Tensor:
+    def key_scores(self, own: EncodedFrame, other: EncodedFrame) -> Tensor:
         """The detector's confidence, on a scale where the frame's surest box has 1."""
         return own.xyxy.new_tensor(own.boxes.score / own.boxes.score.max(initial=1e-9))
 

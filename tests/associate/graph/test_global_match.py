@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mvtrack.associate.graph.ground import (
+from mvtrack.associate.graph.explanation import (
     IMPOSSIBLE,
     Explanation,
     FramePair,
-    GroundMap,
     Layout,
+    TwoWayMap,
     explain,
-    project,
 )
-from mvtrack.associate.graph.maps import HOMOGRAPHY, global_match
+from mvtrack.associate.graph.frame_match import match_frames, measure_margins
+from mvtrack.associate.graph.global_match import HOMOGRAPHY, match_globally
 from mvtrack.associate.graph.tally import WINDOW, Tally
-from mvtrack.associate.graph.verdicts import judge, margins
+from mvtrack.geometry.homography import project
 
 SIZE = (1000, 1000)
 TILTED = np.array([[0.0, -0.9, 950], [1.0, 0.1, 0], [2e-4, 1e-4, 1]])
@@ -37,30 +37,23 @@ def frame_pair(points, seeds, rng, alike=0.0, others=None):
     return FramePair(Layout(boxes(points), SIZE), Layout(second, SIZE), likeness, tuple(np.array(seeds)))
 
 
-def test_eq_15_to_18_map_points_and_lengths():
-    points, growth = project(np.array([[2.0, 0, 1], [0, 4, 2], [0.5, 0, 1]]), np.array([[2.0, 3], [-4, 0]]))
-    assert points[0].tolist() == [2.5, 7]
-    # At (2, 3), dx'/dx = 0.375, dx'/dy = 0 and dy'/dy = 2. The second point lies beyond the horizon.
-    assert growth.tolist() == pytest.approx([0.75**0.5, 0])
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_a_few_right_matches_among_wrong_ones_grow_to_all(seed):
     rng = np.random.default_rng(seed)
     seeds = np.arange(12), np.r_[np.arange(6), np.roll(np.arange(6, 12), 1)]
     cells = np.c_[np.divmod(rng.permutation(100)[:30], 10)]
-    [verdict] = judge([frame_pair(50 + 90 * cells + rng.uniform(0, 60, cells.shape), seeds, rng)])
-    assert verdict.mapped
-    assert verdict.matches[0].tolist() == verdict.matches[1].tolist() == list(range(30))
+    [found] = match_frames([frame_pair(50 + 90 * cells + rng.uniform(0, 60, cells.shape), seeds, rng)])
+    assert found.mapped
+    assert found.matches[0].tolist() == found.matches[1].tolist() == list(range(30))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_look_alikes_match_although_the_whole_local_match_is_wrong(seed):
     rng = np.random.default_rng(seed)
     pair = frame_pair(rng.uniform(50, 950, (16, 2)), (np.arange(16), np.roll(np.arange(16), 4)), rng)
-    look = np.arange(16) % 4
-    [verdict] = judge([replace(pair, alike=np.where(look[:, None] == look, 1.0, -3.0))])
-    assert verdict.matches[0].tolist() == verdict.matches[1].tolist() == list(range(16))
+    model = np.arange(16) % 4
+    [found] = match_frames([replace(pair, alike=np.where(model[:, None] == model, 1.0, -3.0))])
+    assert found.matches[0].tolist() == found.matches[1].tolist() == list(range(16))
 
 
 @pytest.mark.parametrize("count", [1, 2, 4, 8, 30, 100])
@@ -68,42 +61,42 @@ def test_unrelated_layouts_get_no_map(count):
     rng = np.random.default_rng(count)
     for _ in range(8):
         points, others = rng.uniform(50, 950, (2, count, 2))
-        assert not judge([frame_pair(points, [np.arange(count)] * 2, rng, others=others)])[0].mapped
+        assert not match_frames([frame_pair(points, [np.arange(count)] * 2, rng, others=others)])[0].mapped
 
 
-def test_targets_in_single_file_match_with_help_from_their_looks():
+def test_targets_in_single_file_match_with_help_from_their_appearance():
     rng = np.random.default_rng(0)
     points = np.c_[np.cumsum(rng.uniform(30, 90, 12)), np.full(12, 500.0)]
-    [verdict] = judge([frame_pair(points, [np.arange(0, 12, 2)] * 2, rng, alike=2.0)])
-    assert verdict.mapped
-    assert verdict.matches[0].tolist() == verdict.matches[1].tolist() == list(range(12))
+    [found] = match_frames([frame_pair(points, [np.arange(0, 12, 2)] * 2, rng, alike=2.0)])
+    assert found.mapped
+    assert found.matches[0].tolist() == found.matches[1].tolist() == list(range(12))
 
 
 def test_unrelated_roads_get_no_map():
     rng = np.random.default_rng(0)
     for _ in range(30):
         points, others = (np.c_[np.cumsum(rng.uniform(30, 90, 12)), rng.normal(500, 1.5, 12)] for _ in "ab")
-        assert not judge([frame_pair(points, [np.arange(12)] * 2, rng, others=others)])[0].mapped
+        assert not match_frames([frame_pair(points, [np.arange(12)] * 2, rng, others=others)])[0].mapped
 
 
 def test_mirroring_and_collinear_maps_are_refused():
     points = np.random.default_rng(0).uniform(50, 950, (10, 2))
-    assert HOMOGRAPHY.one_way(boxes(points), boxes(points[:, ::-1])) is None
-    assert HOMOGRAPHY.one_way(boxes(points[:, [0, 0]]), boxes(points[:, [0, 0]])) is None
+    assert HOMOGRAPHY.fit_boxes(boxes(points), boxes(points[:, ::-1])) is None
+    assert HOMOGRAPHY.fit_boxes(boxes(points[:, [0, 0]]), boxes(points[:, [0, 0]])) is None
 
 
 def test_only_matches_made_both_ways_and_of_one_kind_are_kept():
     layout = Layout(boxes(np.array([[100.0, 100], [700, 100]])), SIZE)
     shift = np.array([[1.0, 0, -600], [0, 1, 0], [0, 0, 1]])
     pair = FramePair(layout, layout, np.diag([0, IMPOSSIBLE]), (np.arange(2), np.arange(2)))
-    assert np.array(explain(GroundMap(np.eye(3), np.eye(3)), pair).matches).tolist() == [[0], [0]]
-    assert not len(explain(GroundMap(np.eye(3), shift), pair).matches[0])
+    assert np.array(explain(TwoWayMap(np.eye(3), np.eye(3)), pair).matches).tolist() == [[0], [0]]
+    assert not len(explain(TwoWayMap(np.eye(3), shift), pair).matches[0])
 
 
 def test_under_four_matches_appearance_decides():
     rng = np.random.default_rng(0)
     pair = frame_pair(rng.uniform(50, 950, (3, 2)), [np.arange(3)] * 2, rng, alike=3.0)
-    assert global_match([pair]) is None
+    assert match_globally([pair]) is None
     link, edges = closed([pair])
     assert (link.linked, link.model) == (True, "appearance")
     assert (edges.b - edges.a).tolist() == [100] * 3
@@ -112,7 +105,11 @@ def test_under_four_matches_appearance_decides():
 
 def test_a_match_is_as_sure_as_its_lead_over_the_next_best_reading():
     gain = np.array([[5.0, 4, -9, -9], [4.5, 5, -9, -9], [-9, -9, 6, 2]])
-    assert margins(Explanation((np.arange(3), np.arange(3)), gain, np.zeros(3))).tolist() == [1.5, 1.5, 4]
+    assert measure_margins(Explanation((np.arange(3), np.arange(3)), gain, np.zeros(3))).tolist() == [
+        1.5,
+        1.5,
+        4,
+    ]
 
 
 def closed(pairs):

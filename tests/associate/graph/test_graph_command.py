@@ -3,21 +3,24 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from mvtrack.associate import graph
 from mvtrack.associate.graph.encoders import load_encoder
-from mvtrack.associate.graph.local import MAX_KEYS
+from mvtrack.associate.graph.local_match import MAX_KEYS
 from mvtrack.boxes import NO_ID
 from mvtrack.io.mot.files import read_folder, write_mot
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
-from mvtrack.pipeline import associate
+from mvtrack.pipeline import associate, observe_boxes
+from mvtrack.progress import silent
 from mvtrack.settings import Linking
 from mvtrack.simulate.scene import Cast, Recording, drones
+from mvtrack.track.motion import track
+from mvtrack.track.tracklets import make_tracklets
 
 WEIGHTS = Path(__file__).parents[3] / "weights" / "rendered.safetensors"
 STILL = Recording(seconds=1, fps=1)
@@ -98,27 +101,23 @@ def test_under_dropout_it_stays_far_ahead_of_appearance(mvtrack, tmp_path):
     inputs = scene / "det", "--gt", scene / "gt", "--video", scene, "--weights", WEIGHTS, "--rates", 0.2
     options = "--associator", "graph", "--associator", "appearance", "-o", tmp_path / "out"
     mvtrack("simulate-dropout", *inputs, *options)
-    graph, appearance = np.genfromtxt(tmp_path / "out" / "dropout.csv", delimiter=",", names=True)["mda"]
-    assert graph > max(2 * appearance, 0.5)
+    ours, appearance = np.genfromtxt(tmp_path / "out" / "dropout.csv", delimiter=",", names=True)["mda"]
+    assert ours > max(2 * appearance, 0.5)
 
 
-@pytest.fixture(scope="module")
-def sparse(tmp_path_factory):
-    """Two photographs with too few vehicles for their places alone to link them."""
-    scene = drones(906, Cast(driving=7, parked=7), STILL).save(tmp_path_factory.mktemp("sparse"))
-    assert not associate(scene / "det").links[0].linked
-    return scene
-
-
-def test_the_default_associator_asks_the_graph_about_photographs(sparse):
-    result = associate(sparse / "det", videos=sparse, linking=Linking(weights=WEIGHTS))
-    assert score_scene(read_folder(sparse / "gt"), result.tracks).overall["mda"] > 0.8
-
-
-def test_the_default_associator_goes_on_without_the_backbone(sparse, monkeypatch, caplog):
-    monkeypatch.setattr("timm.create_model", Mock(side_effect=OSError("offline")))
-    assert not associate(sparse / "det", videos=sparse).links[0].linked
-    assert "were not compared" in caplog.text
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_rows_and_of_views_does_not_change_the_matches(seed, tmp_path):
+    scene, rng = drones(seed, Cast(driving=7, parked=7, looks=0.2), STILL), np.random.default_rng(seed)
+    photographs(tmp_path, {view: (scene, view) for view in scene.cameras})
+    linking = Linking(associator="graph", weights=WEIGHTS)
+    views = make_tracklets(observe_boxes(scene.detections(), tmp_path), track, silent)
+    shuffled = [view.with_boxes(view.boxes[rng.permutation(len(view.boxes))]) for view in views[::-1]]
+    found = [graph.associate(order, linking, silent) for order in (views, shuffled)]
+    first, second = (each.edges.between(np.arange(100)) for each in found)
+    assert len(first.a) >= 4
+    assert (first.a.tolist(), first.b.tolist()) == (second.a.tolist(), second.b.tolist())
+    assert first.log_odds == pytest.approx(second.log_odds)
+    assert [each.links[0].first for each in found] == ["view1", "view2"]
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from mvtrack.associate.graph.local import MAX_KEYS, MIN_KEYS, affinity, key_objects
+from mvtrack.associate.graph.local_match import MAX_KEYS, MIN_KEYS, affinity, key_objects
 
 
 def test_eq_14_holds_edge_cosines_with_nodes_on_the_diagonal():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from mvtrack.associate.graph.ground import best_matches
-from mvtrack.associate.graph.local import padded_stack
+from mvtrack.associate.graph.explanation import best_matches
+from mvtrack.associate.graph.local_match import padded_stack
 from mvtrack.associate.graph.rrwm import rrwm
 
 # From pygmtools 0.6.0, `hungarian(rrwm(K))` at its defaults: each row's column, and the walk's largest value.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mvtrack.associate.graph.complement import promote
-from mvtrack.associate.graph.moments import LONGEST_WAIT, LOOKS, choose_moments
+from mvtrack.associate.graph.moments import LONGEST_WAIT, VOTES, choose_moments
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import CLASSES
 from mvtrack.tables import Edges, Observation
@@ -29,8 +29,8 @@ def test_long_tracklets_are_sampled_sparingly_and_a_short_one_is_not_missed():
     moments = choose_moments(
         [standing({0: whole, 1: range(605, 640)}, len(whole)), standing({2: whole}, len(whole))]
     )
-    assert len(moments) <= 60 / LONGEST_WAIT + 2 * LOOKS
-    assert np.isin(moments[:, 0], range(605, 640)).sum() >= LOOKS
+    assert len(moments) <= 60 / LONGEST_WAIT + 2 * VOTES
+    assert np.isin(moments[:, 0], range(605, 640)).sum() >= VOTES
     assert (moments[:, 0] == moments[:, 1]).all()
 
 
@@ -39,7 +39,7 @@ def test_moments_fall_on_shared_keyframes_of_the_shared_clock():
         [standing({0: range(1, 99, 2)}, 99), standing({1: range(1, 99, 3)}, 99, start=1.0)]
     )
     together = moments[moments[:, 0] > FPS]
-    assert len(together) >= LOOKS
+    assert len(together) >= VOTES
     assert (together[:, 0] - together[:, 1] == FPS).all()
 
 

@@ -5,42 +5,44 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtrack.associate.graph.ground import FOUND, Explanation, FramePair, Matches
-from mvtrack.associate.graph.maps import global_match
+from mvtrack.associate.graph.explanation import Explanation, FramePair, Matches, score_likeness
+from mvtrack.associate.graph.global_match import match_globally
 
-BELIEVED = 2.0  # the log-odds from which a map is used
+BELIEVED = 3.0  # the log-odds from which a map is used, and two views are linked
 SUREST = 4.0  # the most log-odds that one frame pair gives a match
 LOCAL = 0.5  # the log-odds of a local match between nodes whose likeness says nothing
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FrameMatch:
     matches: Matches
     log_odds: np.ndarray  # of each match, if the views are related
     mapped: bool  # whether a map made the matches, rather than appearance alone
     evidence: float  # that the views are related
 
 
-def judge(pairs: Sequence[FramePair]) -> list[Verdict]:
+def match_frames(pairs: Sequence[FramePair]) -> list[FrameMatch]:
     """Each frame pair gets its own map, or the one that all of them share where that explains it better."""
-    steady = global_match(pairs) if len(pairs) > 1 else None
-    verdicts = []
+    steady = match_globally(pairs) if len(pairs) > 1 else None
+    matched = []
     for index, pair in enumerate(pairs):
         options = []
         if steady and steady.evidence > BELIEVED:
             found = steady.explanations[index]
             options.append((found.support.sum(), found, steady.evidence))
-        if (own := global_match([pair])) and own.evidence > BELIEVED:
+        if (own := match_globally([pair])) and own.evidence > BELIEVED:
             options.append((own.evidence, own.explanations[0], own.evidence))
         if options:
             _, found, evidence = max(options, key=lambda option: option[0])
-            verdicts.append(Verdict(found.matches, np.minimum(margins(found), SUREST), True, evidence))
+            matched.append(
+                FrameMatch(found.matches, np.minimum(measure_margins(found), SUREST), True, evidence)
+            )
         else:
-            verdicts.append(by_appearance(pair))
-    return verdicts
+            matched.append(match_without_map(pair))
+    return matched
 
 
-def margins(found: Explanation) -> np.ndarray:
+def measure_margins(found: Explanation) -> np.ndarray:
     """For each match, the evidence lost by the best way to do without it: to drop it, move it or swap it."""
     rows, columns = found.matches
     gain = np.maximum(found.gain, 0)
@@ -55,9 +57,7 @@ def margins(found: Explanation) -> np.ndarray:
     return own - np.maximum(moved, swapped.max(axis=1, initial=0))
 
 
-def by_appearance(pair: FramePair) -> Verdict:
-    """Without a map the local match stands. Each target of the emptier view may be any of the other's."""
-    alike = pair.alike.astype(float)
-    odds = np.exp(alike).mean(axis=int(len(alike) <= len(alike.T)))
-    evidence = float(np.log(1 - FOUND + FOUND * odds).sum())
-    return Verdict(pair.seeds, LOCAL + alike[pair.seeds] / 2, False, evidence)
+def match_without_map(pair: FramePair) -> FrameMatch:
+    """The local match stands."""
+    log_odds = LOCAL + pair.alike[pair.seeds].astype(float) / 2
+    return FrameMatch(pair.seeds, log_odds, False, score_likeness(pair.alike))

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mvtrack.associate.graph.encoders import Encoder, Still
-from mvtrack.associate.graph.ground import IMPOSSIBLE, FramePair, Layout, best_matches
+from mvtrack.associate.graph.encoders import EncodedFrame, Encoder
+from mvtrack.associate.graph.explanation import FramePair, Layout, best_matches, rule_out_kinds
 from mvtrack.associate.graph.rrwm import rrwm
 from mvtrack.classes import kind
 from mvtrack.nets.graph import edge_features
@@ -41,14 +41,14 @@ def key_objects(scores: Tensor, cosines: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def local_match(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[FramePair]:
+def match_locally(encoder: Encoder, encoded: Sequence[tuple[EncodedFrame, EncodedFrame]]) -> list[FramePair]:
     """For pairs of frames, each of which holds a target."""
-    return [pair for k in range(0, len(stills), BATCH) for pair in _solve(encoder, stills[k : k + BATCH])]
+    return [pair for k in range(0, len(encoded), BATCH) for pair in _solve(encoder, encoded[k : k + BATCH])]
 
 
-def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[FramePair]:
+def _solve(encoder: Encoder, encoded: Sequence[tuple[EncodedFrame, EncodedFrame]]) -> list[FramePair]:
     cosines, keys, affinities = [], [], []
-    for a, b in stills:
+    for a, b in encoded:
         unlike = torch.from_numpy(np.outer(kind(a.boxes.label), kind(b.boxes.label)) < 0)
         nodes = (a.nodes @ b.nodes.T).masked_fill(unlike.to(encoder.device), -1)
         rows = key_objects(encoder.key_scores(a, b), nodes)
@@ -61,10 +61,10 @@ def _solve(encoder: Encoder, stills: Sequence[tuple[Still, Still]]) -> list[Fram
     walks = rrwm(padded_stack(affinities), real).cpu().numpy()
 
     pairs = []
-    for (a, b), cosine, (own, other), walk in zip(stills, cosines, keys, walks, strict=True):
+    for (a, b), cosine, (own, other), walk in zip(encoded, cosines, keys, walks, strict=True):
         i, j = best_matches(walk[: len(own), : len(other)])
         alike = np.clip(encoder.slope * (cosine - encoder.even), -MOST_ALIKE, MOST_ALIKE)
-        alike = np.where(cosine > -1, alike, IMPOSSIBLE).astype(np.float16)
+        alike = rule_out_kinds(alike, a.boxes, b.boxes).astype(np.float16)
         kept = alike[own[i], other[j]] >= CUT_OFF
         layouts = Layout(a.boxes.xyxy, a.frame_size), Layout(b.boxes.xyxy, b.frame_size)
         pairs.append(FramePair(*layouts, alike, (own[i[kept]], other[j[kept]])))

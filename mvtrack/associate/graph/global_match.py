@@ -10,24 +10,22 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mvtrack.associate.graph.ground import (
+from mvtrack.associate.graph.explanation import (
     Explanation,
     FramePair,
-    GroundMap,
-    Layout,
     Matches,
+    TwoWayMap,
     explain,
-    project,
 )
-from mvtrack.associate.graph.restarts import restarts
+from mvtrack.associate.graph.restart import propose_start
 from mvtrack.boxes import areas, centres
+from mvtrack.geometry.homography import project
 
 MIN_MATCHES = 4
-WIDENING = (3.0, 2.0, 1.0, 1.0)  # the error allowed in each round: a map is rough far from its first matches
+WIDENING = (6.0, 3.0, 1.5, 1.0, 1.0)  # of the error, by round: a map is rough far from its first matches
 NEAR = 0.7  # box sizes; a wrong match with the next car along must not bend the map
 PLACE = 0.5  # box sizes
 CONVINCING = 20.0  # the evidence from which no other start is tried
-LUCK = 3.0  # the evidence that the wider search gains on unrelated views
 
 
 @dataclass(frozen=True)
@@ -37,16 +35,16 @@ class Family:
     estimate: Callable[[np.ndarray, np.ndarray, float], np.ndarray | None]
     freedom: tuple[float, ...]  # the share of the frame open to each point that fixes it
 
-    def fit(self, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> GroundMap | None:
+    def fit(self, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> TwoWayMap | None:
         """The robust fit both ways, or None from too few or degenerate matches."""
         first = np.concatenate([p.first.xyxy[rows] for p, (rows, _) in zip(pairs, matches, strict=True)])
         second = np.concatenate([p.second.xyxy[rows] for p, (_, rows) in zip(pairs, matches, strict=True)])
         if len(first) < len(self.freedom):
             return None
-        forward, backward = self.one_way(first, second), self.one_way(second, first)
-        return None if forward is None or backward is None else GroundMap(forward, backward)
+        forward, backward = self.fit_boxes(first, second), self.fit_boxes(second, first)
+        return None if forward is None or backward is None else TwoWayMap(forward, backward)
 
-    def one_way(self, source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+    def fit_boxes(self, source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
         tolerance = np.sqrt(np.median(areas(target)))
         found = self.estimate(centres(source), centres(target), tolerance)
         if found is None or not np.isfinite(found).all():
@@ -54,10 +52,10 @@ class Family:
         found = found if len(found) == 3 else np.vstack([found, (0, 0, 1)])
         return found if np.median(project(found, centres(source))[1]) > 0 else None
 
-    def cost(self, layout: Layout) -> float:
+    def cost(self, pair: FramePair) -> float:
         """The evidence that the best map of this kind would collect by chance."""
-        places = np.prod(layout.frame_size) / (2 * np.pi * np.median(layout.errors) ** 2)
-        return float(np.log(np.maximum(places * np.array(self.freedom), 1)).sum())
+        places = np.prod(pair.second.frame_size) / (2 * np.pi * np.median(pair.second.errors) ** 2)
+        return float(np.log(np.maximum(places * np.minimum(self.freedom, pair.leeway), 1)).sum())
 
 
 def robust_homography(source: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray | None:
@@ -77,48 +75,52 @@ HOMOGRAPHY = Family(robust_homography, (1, 1, 0.1, 0.03))
 
 
 @dataclass(frozen=True)
-class Fit:
+class GlobalMatch:
     explanations: list[Explanation]
     evidence: float  # that the map is true rather than luck
 
 
-def global_match(pairs: Sequence[FramePair]) -> Fit | None:
+def match_globally(pairs: Sequence[FramePair]) -> GlobalMatch | None:
     """The best single map for all these frame pairs, if any matches enough boxes.
 
     One frame pair gives the paper's global match. Several find the map that fixed cameras keep.
     """
     best = _from_seeds(pairs, [pair.seeds for pair in pairs])
-    if len(pairs) > 1 or (best and best.evidence > CONVINCING):
+    if len(pairs) > 1 or pairs[0].leeway < 1 or (best and best.evidence > CONVINCING):
         return best
-    for start in restarts(pairs[0]):
-        fit = _from_seeds(pairs, [start])
-        if fit and (best is None or fit.evidence - LUCK > best.evidence):
-            best = Fit(fit.explanations, fit.evidence - LUCK)
-    return best
+    return _best(best, _from_seeds(pairs, [propose_start(pairs[0])]))
 
 
-def _from_seeds(pairs: Sequence[FramePair], seeds: Sequence[Matches]) -> Fit | None:
-    best = None
+def _from_seeds(pairs: Sequence[FramePair], seeds: Sequence[Matches]) -> GlobalMatch | None:
+    """The paper's homography, and where that does not convince, each family from the simplest up."""
+    best = _grow(HOMOGRAPHY, pairs, seeds)
+    if best and best.evidence > CONVINCING:
+        return best
+    found = None
     for family in (SIMILARITY, AFFINE, HOMOGRAPHY):
-        starts = [seeds] if best is None else [seeds, [found.matches for found in best.explanations]]
-        for start in starts:
-            fit = _grow(family, pairs, start)
-            if fit and (best is None or fit.evidence > best.evidence):
-                best = fit
-    return best
+        starts = [] if family is HOMOGRAPHY else [seeds]
+        starts += [[each.matches for each in found.explanations]] if found else []
+        found = _best(found, *(_grow(family, pairs, start) for start in starts))
+    return _best(found, best)
 
 
-def _grow(family: Family, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> Fit | None:
+def _best(*options: GlobalMatch | None) -> GlobalMatch | None:
+    return max(filter(None, options), key=lambda option: option.evidence, default=None)
+
+
+def _grow(family: Family, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> GlobalMatch | None:
     """Fits, matches and repeats."""
+    fitted = None
     for widening in WIDENING:
-        ground = family.fit(pairs, matches)
-        if ground is None:
+        if fitted != (chosen := [np.concatenate(rows).tolist() for rows in matches]):
+            maps, fitted = family.fit(pairs, matches), chosen
+        if maps is None:
             return None
-        explanations = [explain(ground, pair, widening) for pair in pairs]
+        explanations = [explain(maps, pair, widening) for pair in pairs]
         matches = [found.matches for found in explanations]
     if sum(len(rows) for rows, _ in matches) < MIN_MATCHES:
         return None
-    return Fit(explanations, _support(pairs, explanations) - family.cost(pairs[0].second))
+    return GlobalMatch(explanations, _support(pairs, explanations) - family.cost(pairs[0]))
 
 
 def _support(pairs: Sequence[FramePair], explanations: Sequence[Explanation]) -> float:
