@@ -10,17 +10,28 @@ from typing import TYPE_CHECKING
 from mvtrack.backends import ASSOCIATORS, TRACKERS
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes
 from mvtrack.classes import CLASSES
+from mvtrack.edit.corrections import Edit
+from mvtrack.edit.history import edit_output, read_edits
 from mvtrack.errors import InputError
 from mvtrack.evaluation import Evaluation, evaluate
+from mvtrack.geometry.camera import Camera
+from mvtrack.geometry.paths import GroundPaths
+from mvtrack.geometry.rig import Rig, Scale
+from mvtrack.io.ground import read_ground
 from mvtrack.io.mot.files import read_folder, read_mot, write_mot
+from mvtrack.io.output.export import export
 from mvtrack.io.output.reading import read_result
+from mvtrack.io.rig import read_rig, write_rig
 from mvtrack.pipeline import associate, track
 from mvtrack.progress import Progress, silent
+from mvtrack.report.outputs import render_output as render
 from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.dropout import simulate_dropout
 from mvtrack.simulate.settings import Damage
 from mvtrack.tables import Association, Edges, Observation, PairLink, Result
 from mvtrack.train.recipe import Training
+from mvtrack.zones.events import Counts, Crossing, Visit
+from mvtrack.zones.shapes import Zone
 
 if TYPE_CHECKING:
     from mvtrack.train.run import Trained
@@ -34,35 +45,57 @@ __all__ = [
     "TRACKERS",
     "Association",
     "Boxes",
+    "Camera",
+    "Counts",
+    "Crossing",
     "Damage",
     "Detecting",
     "Edges",
+    "Edit",
     "Evaluation",
+    "GroundPaths",
     "InputError",
     "Linking",
     "Observation",
     "PairLink",
     "Progress",
     "Result",
+    "Rig",
+    "Scale",
     "Training",
+    "Visit",
+    "Zone",
     "associate",
+    "edit",
     "evaluate",
+    "export",
+    "read_edits",
     "read_folder",
+    "read_ground",
     "read_mot",
     "read_result",
+    "read_rig",
     "render",
     "simulate_dropout",
     "track",
     "train",
     "write_mot",
+    "write_rig",
 ]
 
 
-def render(out: Path | str, progress: Progress = silent) -> Path:
-    """Adds the video of all views to the output folder of a finished run, and returns its path."""
-    from mvtrack.report.video import render_output  # loads PyAV and OpenCV
-
-    return render_output(out, progress)
+def edit(
+    out: Path | str,
+    merge: Sequence[Sequence[int]] = (),
+    split: Sequence[tuple[int, int]] = (),
+    drop: Sequence[int] = (),
+    undo: bool = False,
+    reset: bool = False,
+    render: bool | None = None,
+    progress: Progress = silent,
+) -> list[Edit]:
+    """Corrects the identities of a finished run, writes its outputs again, and returns all its edits."""
+    return edit_output(Path(out), merge, split, drop, undo, reset, render, progress)[1]
 
 
 def train(

@@ -1,6 +1,5 @@
 """`mvtrack associate`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from mvtrack.cli.console import showing_progress
 from mvtrack.settings import Linking
 
 
+@options.expand(options.linking, without=["tracker"])
 def associate(
     boxes: Annotated[
         Path,
@@ -19,22 +19,12 @@ def associate(
         ),
     ],
     out: options.Out,
+    *,
     videos: options.Videos = None,
     min_score: options.MinScore = None,
-    weights: options.Weights = None,
-    associator: options.Associator = Linking.associator,
-    rig: options.RigFile = None,
-    points: options.Points = None,
-    sizes: options.Sizes = None,
-    embedder: options.Embedder = None,
-    fps: options.Fps = None,
-    offsets: options.Offsets = None,
-    max_offset: options.MaxOffset = Linking.max_offset,
-    frames: options.Frames = None,
-    fill: options.Fill = Linking.fill,
-    device: options.Device = Linking.device,
-    read_as: options.ReadAs = None,
+    linking: Linking,
     render: options.Render = False,
+    blur: options.Blur = False,
     quiet: options.Quiet = False,
 ) -> None:
     """Give shared IDs to boxes from any detector or single-view tracker.
@@ -43,15 +33,9 @@ def associate(
     mvtrack associate boxes/ --fps 25 -o out
     mvtrack associate boxes/ --video a.mp4 --video b.mp4 -o out
     """
-    linking = options.linking(
-        Linking.tracker, associator, weights, fps, offsets, max_offset, frames, fill, device, read_as
-    )
-    linking = replace(
-        linking, rig=rig, points=tuple(points or ()), size=options.sizes_by_view(sizes), embedder=embedder
-    )
     from mvtrack import pipeline
     from mvtrack.cli.summary import print_summary
 
     with showing_progress(quiet) as progress:
-        result = pipeline.associate(boxes, out, videos or (), linking, progress, render, min_score)
-    print_summary(result, out, render, quiet)
+        result = pipeline.associate(boxes, out, videos or (), linking, progress, render, min_score, blur)
+    print_summary(result, out, quiet)

@@ -1,13 +1,18 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the settings that they make."""
 
+import functools
+import inspect
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from mvtrack.backends import ASSOCIATORS
+from mvtrack.backends import ASSOCIATORS, TRACKERS
 from mvtrack.errors import InputError
-from mvtrack.settings import Linking, check_frames
+from mvtrack.settings import Detecting, Linking, check_frames
+
+Command = Callable[..., None]
 
 Out = Annotated[
     Path,
@@ -19,6 +24,7 @@ Out = Annotated[
         show_default=False,
     ),
 ]
+Finished = Annotated[Path, Argument(metavar="OUT", help="The output folder of `track` or `associate`.")]
 Frames = Annotated[
     str | None, Option(metavar="FIRST:LAST", help="Only these frames, counted from 1, both ends included.")
 ]
@@ -44,8 +50,8 @@ ReadAs = Annotated[
     Option(
         "--read-as",
         metavar="[PATH=]HOW",
-        help="How to read an ambiguous MOT file: corners, sizes, from-0, from-1, WxH:WxH, mot15, mot17, "
-        "mot20 or all-rows. Repeatable.",
+        help="How to read ambiguous boxes: corners, sizes, from-0, from-1, WxH:WxH, classes-from-0, "
+        "classes-from-1, no-classes, NUMBER:CLASS, mot15, mot17, mot20, visdrone or all-rows. Repeatable.",
     ),
 ]
 Fps = Annotated[
@@ -64,7 +70,12 @@ MaxOffset = Annotated[
 ASSOCIATOR_NAMES = "|".join(ASSOCIATORS)
 Associator = Annotated[str, Option(metavar=ASSOCIATOR_NAMES, help="What links the views.")]
 Fill = Annotated[bool, Option(help="Add boxes where a target was missed, from its track and other views.")]
-Render = Annotated[bool, Option("--render", help="Also write a video of all views side by side.")]
+Render = Annotated[bool, Option("--render", help="Also write a video of all views and the map.")]
+Blur = Annotated[bool, Option("--blur", help="Hide people in the pictures. It covers only those detected.")]
+ZonesFile = Annotated[
+    Path | None,
+    Option("--zones", metavar="FILE.geojson", help="Areas to keep or ignore; areas and lines to count."),
+]
 RigFile = Annotated[
     Path | None, Option("--rig", metavar="FILE|OUT", help="Cameras from an earlier run, or from a survey.")
 ]
@@ -124,19 +135,108 @@ def auto_or_count(option: str, text: str) -> int | None:
     return None if text == "auto" else int(text)
 
 
-def linking(
-    tracker: str,
-    associator: str,
-    weights: Path | None,
-    fps: list[str] | None,
-    offsets: list[str] | None,
-    max_offset: float,
-    frames: str | None,
-    fill: bool,
-    device: str,
-    read_as: list[str] | None,
-) -> Linking:
-    rates, delays, span = by_view("--fps", fps), by_view("--offset", offsets), frame_range(frames)
-    return Linking(
-        tracker, associator, weights, rates, delays, max_offset, span, fill, device, tuple(read_as or ())
+def detecting(
+    classes: Annotated[
+        str,
+        Option(
+            metavar="NAME,NAME", help="What to track.", show_default="people and vehicles, or a model's own"
+        ),
+    ] = "",
+    detector: Annotated[
+        str, Option(metavar="NAME|FOLDER|FILE.onnx", help="A transformers detector, or a YOLO as ONNX.")
+    ] = Detecting.detector,
+    detections: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder of MOT files to use instead of a detector.")
+    ] = None,
+    min_score: MinScore = None,
+    image_size: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="The long side that the detector sees, in pixels.",
+            show_default="the detector's own",
+        ),
+    ] = None,
+    tiles: Annotated[
+        str, Option(metavar="auto|N", help="Tiles along the long side, for small targets.")
+    ] = "auto",
+    detect_every: Annotated[str, Option(metavar="auto|N", help="Frames between detections.")] = "auto",
+) -> Detecting:
+    return Detecting(
+        classes=tuple(classes.split(",")),
+        detector=detector,
+        detections=detections,
+        min_score=min_score,
+        image_size=image_size,
+        tiles=auto_or_count("--tiles", tiles),
+        detect_every=auto_or_count("--detect-every", detect_every),
     )
+
+
+def linking(
+    tracker: Annotated[
+        str, Option(metavar="|".join(TRACKERS), help="What follows targets in a view.")
+    ] = Linking.tracker,
+    associator: Associator = Linking.associator,
+    weights: Weights = None,
+    fps: Fps = None,
+    offsets: Offsets = None,
+    max_offset: MaxOffset = Linking.max_offset,
+    frames: Frames = None,
+    fill: Fill = Linking.fill,
+    device: Device = Linking.device,
+    read_as: ReadAs = None,
+    rig: RigFile = None,
+    points: Points = None,
+    sizes: Sizes = None,
+    zones: ZonesFile = None,
+    embedder: Embedder = None,
+) -> Linking:
+    return Linking(
+        tracker=tracker,
+        associator=associator,
+        weights=weights,
+        fps=by_view("--fps", fps),
+        offsets=by_view("--offset", offsets),
+        max_offset=max_offset,
+        frames=frame_range(frames),
+        fill=fill,
+        device=device,
+        read_as=tuple(read_as or ()),
+        rig=rig,
+        points=tuple(points or ()),
+        size=sizes_by_view(sizes),
+        zones=zones,
+        embedder=embedder,
+    )
+
+
+def expand(*parsers: Callable[..., object], without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Gives a command each parser's options, but those in `without`, in place of the parameter of its name.
+
+    So `@expand(linking)` above `def track(linking: Linking)` calls `track` with what `linking()` returns.
+    """
+    groups = {
+        parser.__name__: (parser, [p for p in _parameters(parser) if p.name not in without])
+        for parser in parsers
+    }
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def expanded(**given: Any) -> None:
+            for name, (parser, parameters) in groups.items():
+                given[name] = parser(**{p.name: given.pop(p.name) for p in parameters})
+            command(**given)
+
+        shown = [
+            p for own in _parameters(command) for p in (groups[own.name][1] if own.name in groups else [own])
+        ]
+        expanded.__dict__["__signature__"] = inspect.Signature(shown)
+        expanded.__annotations__ = {p.name: p.annotation for p in shown}
+        return expanded
+
+    return decorate
+
+
+def _parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
+    return [p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(function).parameters.values()]

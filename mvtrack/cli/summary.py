@@ -1,14 +1,15 @@
 """The lines with which a run closes."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from mvtrack.cli.console import console
 from mvtrack.io.names import MOSAIC, PAGE
-from mvtrack.report.style import counted, inferred, interval
+from mvtrack.io.output.reading import run_record
+from mvtrack.report.style import inferred, interval
+from mvtrack.report.wording import Total, counted, describe_scale, list_warnings, listed, name_model
 from mvtrack.tables import Observation, Result, linked_groups
 
 logger = logging.getLogger(__name__)
@@ -16,30 +17,27 @@ logger = logging.getLogger(__name__)
 LISTED = 10  # pairs of views; the page has all
 
 
-def print_summary(result: Result, out: Path, rendered: bool, quiet: bool) -> None:
+def print_summary(result: Result, out: Path, quiet: bool) -> None:
     """Views that did not link are named even when quiet, because their IDs mean nothing to each other."""
     ids = {name: set(np.unique(boxes.id).tolist()) for name, boxes in result.tracks.items()}
-    group = linked_groups(result.views, result.links)
-    joined, apart = [], []
-    for link in result.links:
-        pair = f"{link.first} and {link.second}"
-        shared = f"{_identities(len(ids[link.first] & ids[link.second]))} in both"
-        if link.linked:
-            how = f"{link.model}, confidence {link.confidence:.2f}, offset {link.offset + 0.0:+.2f} s"
-            joined.append(f"{pair}: linked ({how}), {shared}")
-        elif group[link.first] == group[link.second]:
-            joined.append(f"{pair}: linked through other views, {shared}")
-        else:
-            apart.append(f"{pair} were not linked, and share no ID: {link.reason}")
-
-    total = len(set().union(*ids.values()))
     if not quiet:
-        console.print(*(_view_line(v, len(ids[v.name])) for v in result.views), *_few(joined), sep="\n")
-    for line in _few(apart) if total else [_nothing_tracked(result)]:
+        views, rig = [_view_line(view, len(ids[view.name])) for view in result.views], result.rig
+        grounds = [
+            f"ground of {listed(rig.views_of(k))}: {describe_scale(rig, k)}" for k in sorted(rig.scales)
+        ]
+        console.print(*views, *_pair_lines(result, ids), *grounds, sep="\n")
+    for line in list_warnings(result) if any(ids.values()) else [_nothing_tracked(result)]:
         logger.warning(line)
     if not quiet:
-        shown = " and ".join(str(out / name) for name in (PAGE, MOSAIC)[: 1 + rendered])
-        console.print(f"Tracked {_identities(total)} in {sum(result.timings.values()):.1f} s. See {shown}")
+        print_totals(result, out, f" in {sum(result.timings.values()):.1f} s")
+
+
+def print_totals(result: Result, out: Path, time: str = "") -> None:
+    for total in Total.of_all(result.counts):
+        console.print(f"{total.zone.name}: {total.count}, {total.detail}")
+    count = len(np.unique(np.concatenate([np.unique(boxes.id) for boxes in result.tracks.values()])))
+    shown = " and ".join(str(out / name) for name in (PAGE, MOSAIC) if name in run_record(out)["files"])
+    console.print(f"Tracked {_identities(count)}{time}. See {shown}")
 
 
 def _view_line(view: Observation, identities: int) -> str:
@@ -50,18 +48,28 @@ def _view_line(view: Observation, identities: int) -> str:
     return f"{view.name}: {frames}{examined}, {boxes}{filled}, {_identities(identities)}"
 
 
+def _pair_lines(result: Result, ids: dict[str, set[int]]) -> list[str]:
+    group, lines = linked_groups(result.views, result.links), []
+    for link in sorted(result.links, key=lambda link: not link.linked):
+        if group[link.first] == group[link.second]:
+            offset = f"offset {link.offset + 0.0:+.2f} s"
+            how = f"({name_model(link.model)}, confidence {link.confidence:.2f}, {offset})"
+            shared = _identities(len(ids[link.first] & ids[link.second]))
+            lines.append(
+                f"{link.first} and {link.second}: linked {how if link.linked else 'through other views'}, "
+                f"{shared} in both"
+            )
+    return lines if len(lines) <= LISTED else [*lines[:LISTED], f"and {len(lines) - LISTED} more such pairs"]
+
+
 def _nothing_tracked(result: Result) -> str:
     scores = np.concatenate([boxes.score for boxes in result.detections.values()])
     if not len(scores):
         return "nothing was tracked: there is no box of the chosen classes in these frames"
-    return (
-        f"nothing was tracked: the best of {len(scores):,} boxes scores {scores.max():.3g}; see --min-score"
-    )
+    zones = " and the areas in --zones" if any(zone.role for zone in result.counts.zones) else ""
+    best = f"the best of {len(scores):,} boxes scores {scores.max():.3g}"
+    return f"nothing was tracked: {best}; see --min-score{zones}"
 
 
 def _identities(count: int) -> str:
     return counted(count, "identity", "identities")
-
-
-def _few(lines: Sequence[str]) -> Sequence[str]:
-    return lines if len(lines) <= LISTED else [*lines[:LISTED], f"and {len(lines) - LISTED} more such pairs"]

@@ -1,77 +1,82 @@
-"""Draws one view's tracks on its frames."""
+"""Draws boxes, trails and zones on a picture."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
-from mvtrack.boxes import Boxes, centres
-from mvtrack.classes import PERSON
-from mvtrack.report.style import Colour, colour, inferred
-from mvtrack.tables import Observation
+from mvtrack.boxes import Boxes
+from mvtrack.report.colours import Colours
+from mvtrack.report.labels import WHITE, Labels, draw_text
+from mvtrack.report.maps import aim_arrow
+from mvtrack.report.style import inferred
+from mvtrack.zones.shapes import IGNORE, KEEP, Zone
 
-TRAIL = 2.0  # seconds
 DASH, DASH_PERIOD = 4, 11  # pixels
-FONT, FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-PADDING = 2  # pixels round a label's text
-BLACK, WHITE = (0, 0, 0), (255, 255, 255)
+KNOTS = 12  # points of a trail, each the mean of its share of the positions, because boxes jitter
+ARROW = 22  # pixels
+SHIFT = 3  # bits of a coordinate after the point
+FARTHEST = 1e5  # pixels; OpenCV draws in 32 bits
+ZONE_COLOURS = {"": WHITE, KEEP: (120, 220, 150), IGNORE: (240, 130, 110)}
 
 
 class Trails:
-    """Where each identity has just been. Where the camera's motion is known, trails stay on the ground."""
+    """Where each identity has just been."""
 
-    def __init__(self, view: Observation) -> None:
-        self.view, self.frame = view, view.first - 1
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
         self.id, self.time, self.point = np.zeros(0, int), np.zeros(0), np.zeros((0, 2))
 
-    def advance(self, frame: int) -> None:
-        view = self.view
-        if frame == self.frame:
-            return
-        if view.camera_motion is not None:
-            for motion in view.camera_motion[self.frame + 1 - view.first : frame + 1 - view.first]:
-                self.point = self.point @ motion[:, :2].T + motion[:, 2]
-        boxes, now = view.boxes[view.boxes.rows(frame)], view.times[frame - view.first]
-        point = centres(boxes.xyxy)
-        point[:, 1] = np.where(boxes.label == PERSON, boxes.xyxy[:, 3], point[:, 1])
-        kept = (self.time > now - TRAIL) & np.isin(self.id, boxes.id) & np.isfinite(self.point).all(1)
-        self.id, self.point = np.r_[self.id[kept], boxes.id], np.r_[self.point[kept], point]
-        self.time, self.frame = np.r_[self.time[kept], np.full(len(boxes), now)], frame
+    def move(self, motion: np.ndarray) -> None:
+        """Keeps the trails on the ground under a camera whose picture moves by this affine map."""
+        self.point = self.point @ motion[:, :2].T + motion[:, 2]
 
-    def draw(self, image: np.ndarray) -> None:
+    def add(self, now: float, ids: np.ndarray, points: np.ndarray) -> None:
+        kept = (self.time > now - self.seconds) & np.isin(self.id, ids) & np.isfinite(self.point[:, 0])
+        self.id, self.point = np.concatenate([self.id[kept], ids]), np.vstack([self.point[kept], points])
+        self.time = np.concatenate([self.time[kept], np.full(len(ids), now)])
+
+    def draw(self, image: np.ndarray, colours: Colours, scale: np.ndarray | float = 1.0) -> None:
         order = np.argsort(self.id, kind="stable")
-        identities, starts = np.unique(self.id[order], return_index=True)
-        points = self.point[order] * image.shape[1::-1] / self.view.size
-        for identity, trail in zip(identities.tolist(), np.split(points, starts)[1:], strict=True):
-            smooth = uniform_filter1d(trail, len(trail) // 8 * 2 + 1, axis=0, mode="nearest")  # boxes jitter
-            cv2.polylines(image, [smooth.round().astype(np.int32)], False, colour(identity), 2, cv2.LINE_AA)
+        ids, start, count = np.unique(self.id[order], return_index=True, return_counts=True)
+        sums = np.vstack([[0, 0], self.point[order].cumsum(axis=0)])
+        first = start[:, None] + np.arange(KNOTS) * count[:, None] // KNOTS
+        first = np.column_stack([first, start + count - 1])  # and the latest position itself
+        last = np.maximum(np.column_stack([first[:, 1:], start + count]), first + 1)
+        trails = fixed_point((sums[last] - sums[first]) / (last - first)[..., None] * scale)
+        for identity, trail in zip(ids.tolist(), trails, strict=True):
+            cv2.polylines(image, [trail], False, colours(identity), 2, cv2.LINE_AA, SHIFT)
 
 
-def draw_boxes(image: np.ndarray, boxes: Boxes, size: tuple[int, int]) -> None:
+def draw_boxes(image: np.ndarray, boxes: Boxes, size: tuple[int, int], labels: Labels) -> None:
     """Draws the boxes of a frame of `size` on its `image`, which may be scaled."""
     shape = image.shape[1::-1]
     corners = (boxes.xyxy * np.tile(np.divide(shape, size), 2)).round().clip(0, np.tile(shape, 2) - 1)
-    shown = list(zip(boxes.id.tolist(), corners.astype(int).tolist(), inferred(boxes), strict=True))
-    for identity, (left, top, right, bottom), dashed in shown:
-        outline = np.array(
-            [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], np.int32
+    outlines = corners[:, [[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]].astype(np.int32)
+    widths = 1 + ((corners[:, 2:] - corners[:, :2]).max(axis=1) >= 24)
+    ids = boxes.id.tolist()
+    for identity, outline, dashed, width in zip(ids, outlines, inferred(boxes), widths.tolist(), strict=True):
+        cv2.polylines(
+            image, _dashes(outline) if dashed else [outline], False, labels.colours(identity), width
         )
-        thickness = 1 if max(right - left, bottom - top) < 24 else 2
-        cv2.polylines(image, dashes(outline) if dashed else [outline], False, colour(identity), thickness)
-    for identity, (left, top, _, _), _ in shown:
-        draw_label(image, str(identity), left - 1, top, BLACK, colour(identity))
+    labels.draw(image, ids, corners)
 
 
-def dashes(outline: np.ndarray) -> list[np.ndarray]:
-    marks = np.r_[0, np.abs(np.diff(outline, axis=0)).sum(1).cumsum()]
+def draw_zone(image: np.ndarray, zone: Zone, outlines: Sequence[np.ndarray], caption: str) -> None:
+    """`outlines` are the zone's, in the image's pixels. A line has an arrow that points forward."""
+    colour = ZONE_COLOURS[zone.role]
+    lines = [*outlines, *(aim_arrow(outlines[0], ARROW) if zone.is_line else ())]
+    cv2.polylines(image, list(map(fixed_point, lines)), False, colour, 1 + zone.is_line, cv2.LINE_AA, SHIFT)
+    if caption:
+        left, top = min(outlines[0].tolist(), key=lambda point: point[::-1])
+        draw_text(image, caption, left, top - 22, colour)
+
+
+def fixed_point(points: np.ndarray) -> np.ndarray:
+    return (points.clip(-FARTHEST, FARTHEST) * 2**SHIFT).round().astype(np.int32)
+
+
+def _dashes(outline: np.ndarray) -> list[np.ndarray]:
+    marks = np.append(0, np.abs(np.diff(outline, axis=0)).sum(1).cumsum())
     ends = np.arange(0, marks[-1], DASH_PERIOD)[:, None] + [0, DASH]
     return list(np.dstack([np.interp(ends, marks, axis) for axis in outline.T]).astype(np.int32))
-
-
-def draw_label(image: np.ndarray, text: str, left: int, bottom: int, ink: Colour, paper: Colour) -> None:
-    """Text on a patch of `paper` whose lower left corner is given, moved as needed to stay in the image."""
-    text = text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
-    (width, height), _ = cv2.getTextSize(text, FONT, FONT_SCALE, 1)
-    width, height = width + 2 * PADDING, height + 2 * PADDING
-    left, bottom = max(min(left, image.shape[1] - width), 0), max(bottom, height)
-    cv2.rectangle(image, (left, bottom - height), (left + width, bottom), paper, cv2.FILLED)
-    cv2.putText(image, text, (left + PADDING, bottom - PADDING - 1), FONT, FONT_SCALE, ink, 1, cv2.LINE_AA)

@@ -19,6 +19,6 @@ def write_video(path: Path, images: Iterable[np.ndarray], fps: float) -> None:
         stream = container.add_stream("libx264", rate, OPTIONS)
         for index, image in enumerate(images):
             if index == 0:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode())

@@ -1,49 +1,48 @@
-"""The video of a result: all views side by side, paired by time."""
+"""The video of a result: all views side by side, paired by time, and the map."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from mvtrack.io.names import MOSAIC
-from mvtrack.io.output.reading import add_files, read_result
 from mvtrack.progress import Progress, silent
-from mvtrack.report.draw import BLACK, WHITE, Trails, draw_boxes, draw_label
+from mvtrack.report.colours import choose_colours
 from mvtrack.report.encode import write_video
-from mvtrack.report.style import clock, interval
+from mvtrack.report.labels import draw_text
+from mvtrack.report.layout import layout
+from mvtrack.report.maps import GroundMap
+from mvtrack.report.panels import NOT_RECORDING, map_panels, view_panels
+from mvtrack.report.style import interval
+from mvtrack.report.wording import clock
 from mvtrack.tables import Observation, Result
 
-CANVAS = (1920, 1080)  # pixels, at most
-MIN_HEIGHT = 540  # pixels to which small views are enlarged if they fit, so that labels do not hide them
 MAX_FPS = 60
-BLANK = 36  # the grey of a view without pixels
-NOT_RECORDING = 0  # in place of a frame's number
+MAX_MAPS = 4  # those of the groups with the most views
 
 
-def render_output(out: Path | str, progress: Progress = silent) -> Path:
-    """Adds the video to the output folder of a finished run, and returns its path."""
-    folder = Path(out)
-    # Read while the folder is held, so that another run cannot replace the tracks meanwhile.
-    add_files(folder, {MOSAIC: lambda path: write_mosaic(read_result(folder), path, progress)})
-    return folder / MOSAIC
-
-
-def write_mosaic(result: Result, path: Path, progress: Progress = silent) -> None:
+def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: bool = False) -> None:
     """Writes H.264 at the rate of the fastest view, for as long as any view was recording."""
-    views = result.views
+    views, hidden = result.views, result.detections if blur else {}
     step = max(min(map(interval, views)), 1 / MAX_FPS)
     times, frames = timetable(views, step)
-    places = layout([view.size for view in views])
+    maps = sorted(GroundMap.of_all(result), key=lambda ground: -len(ground.cameras))[:MAX_MAPS]
+    places = layout([view.size for view in views], [ground.aspect for ground in maps])
     width, height = (places[:, :2] + places[:, 2:]).max(0).tolist()
+    sizes, colours = [(wide, high) for wide, high in places[:, 2:].tolist()], choose_colours(views)
+    panels = [
+        view_panels(result, view, own, size, colours, hidden.get(view.name))
+        for view, own, size in zip(views, frames, sizes, strict=False)
+    ]
+    for ground, size in zip(maps, sizes[len(views) :], strict=True):
+        panels.append(map_panels(result, ground, times, size, colours, hidden))
 
     def mosaics() -> Iterator[np.ndarray]:
-        streams = [tiles(*each) for each in zip(views, frames, places[:, 2:].tolist(), strict=True)]
-        for done, (time, *images) in enumerate(zip(times - times[0], *streams, strict=True), 1):
-            canvas = np.zeros((height + height % 2, width + width % 2, 3), np.uint8)
-            for (left, top, wide, high), image in zip(places, images, strict=True):
-                canvas[top : top + high, left : left + wide] = image
-            draw_label(canvas, clock(time), width, 0, WHITE, BLACK)
+        canvas = np.zeros((height, width, 3), np.uint8)
+        for done, (time, *images) in enumerate(zip(times, *panels, strict=True), 1):
+            for (left, top, wide, high), image in zip(places.tolist(), images, strict=True):
+                # A dark edge parts each picture from the next.
+                canvas[top + 1 : top + high - 1, left + 1 : left + wide - 1] = image[1:-1, 1:-1]
+            draw_text(canvas, clock(time), width, 0)
             yield canvas
             progress("rendering", done, len(times))
 
@@ -64,45 +63,3 @@ def timetable(views: Sequence[Observation], step: float) -> tuple[np.ndarray, li
         np.where(np.isin(every, own), view.frame_at(times + 1e-6), NOT_RECORDING)
         for view, own in zip(views, ticks, strict=True)
     ]
-
-
-def layout(sizes: Sequence[tuple[int, int]]) -> np.ndarray:
-    """Each view's left, top, width and height, in centred rows of one height."""
-    aspects = np.array([width / height for width, height in sizes])
-    tallest = max(MIN_HEIGHT, *(height for _, height in sizes))
-
-    def arranged(columns: int) -> tuple[float, np.ndarray]:
-        rows = np.split(aspects, range(columns, len(aspects), columns))
-        widest = max(map(sum, rows))
-        height = max(int(min(tallest, CANVAS[0] / widest, CANVAS[1] / len(rows))), 1)
-        places = []
-        for index, row in enumerate(rows):
-            edges = ((widest - row.sum()) / 2 + np.r_[0, row.cumsum()]) * height
-            places += [
-                (left, index * height, max(wide, 1), height)
-                for left, wide in zip(edges, row * height, strict=False)
-            ]
-        filled = aspects.sum() / widest / len(rows)
-        return height * filled, np.array(places).round(6).astype(int)
-
-    return max(map(arranged, range(len(sizes), 0, -1)), key=lambda option: option[0])[1]
-
-
-def tiles(view: Observation, frames: np.ndarray, size: Sequence[int]) -> Iterator[np.ndarray]:
-    """The view's picture for each of `frames`, which never go back. Only one frame is held at a time."""
-    width, height = size
-    wanted = np.unique(frames[frames != NOT_RECORDING]).tolist()
-    decoded = view.source.read(wanted, (width, height)) if view.source else None
-    trails = Trails(view)
-    for frame, repeats in groupby(frames.tolist()):
-        if frame == NOT_RECORDING:
-            image, caption = np.zeros((height, width, 3), np.uint8), "not recording"
-        else:
-            image = next(decoded)[1].copy() if decoded else np.full((height, width, 3), BLANK, np.uint8)
-            caption = f"frame {frame}"
-            trails.advance(frame)
-            trails.draw(image)
-            draw_boxes(image, view.boxes[view.boxes.rows(frame)], view.size)
-        image[:, [0, -1]] = image[[0, -1]] = 0  # a dark edge parts the view from the next
-        draw_label(image, f"{view.name}   {caption}", 0, height - 1, WHITE, BLACK)
-        yield from (image for _ in repeats)

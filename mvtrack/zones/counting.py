@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +28,8 @@ def count_zones(zones: Sequence[Zone], views: Sequence[Observation], ground: Gro
     slowest = max((np.ptp(view.times) / max(len(view.times) - 1, 1) for view in views), default=0)
     counter = ZoneCounter(zones, max(PATIENCE, 2.5 * slowest))
     tracks = {v.name: (v.boxes, v.time_of(v.boxes.frame)) for v in views if v.name in counter.views}
+    # As ground.csv has them, so that a run that is read back counts exactly the same.
+    ground = replace(ground, seconds=ground.seconds.round(4), xy=ground.xy.round(3))
     events = counter.update(np.inf, ground, rig, tracks)
     visits = [event for event in events if isinstance(event, Visit) and event.left is not None]
     crossings = [event for event in events if isinstance(event, Crossing)]

@@ -1,8 +1,7 @@
 """The `--zones` file: GeoJSON, in metres on the ground or in a view's pixels."""
 
-import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,9 @@ from shapely.errors import ShapelyError
 from shapely.geometry import mapping, shape
 
 from mvtrack.errors import InputError
+from mvtrack.io.fields import Fields
 from mvtrack.zones.shapes import IGNORE, KEEP, Zone
 
-MAX_BYTES = 5_000_000
 MAX_ZONES = 1_000
 MAX_LINE_POINTS = 1_000
 MAX_COORDINATE = 1e8  # metres or pixels; national grids stay well below it
@@ -26,14 +25,9 @@ def read_zones(path: Path | str | None, views: Collection[str] | None = None) ->
     """The zones of a file, or none without one. With `views`, a zone in any other view is refused."""
     if path is None:
         return ()
+    record = Fields.read(Path(path)).values
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        zones = from_geojson(json.loads(Path(path).read_bytes()))
-    except OSError as error:
-        raise InputError(f"--zones {path}: {error.strerror}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"--zones {path} is not GeoJSON in UTF-8: {error}") from None
+        zones = from_geojson(record)
     except ValueError as error:
         raise InputError(f"--zones {path}: {error}") from None
     for zone in zones:
@@ -42,11 +36,9 @@ def read_zones(path: Path | str | None, views: Collection[str] | None = None) ->
     return zones
 
 
-def from_geojson(record: Any) -> tuple[Zone, ...]:
+def from_geojson(record: Mapping[str, Any]) -> tuple[Zone, ...]:
     """From a FeatureCollection or one Feature. Raises ValueError with the cause."""
-    features = None
-    if isinstance(record, dict):
-        features = [record] if "geometry" in record else record.get("features")
+    features = [record] if "geometry" in record else record.get("features")
     if not isinstance(features, list):
         raise ValueError('it has no "features": give a GeoJSON FeatureCollection')
     if len(features) > MAX_ZONES:

@@ -40,13 +40,15 @@ def test_unlinked_views_are_named_with_the_reason_even_when_quiet(mvtrack, boxes
     said = mvtrack("associate", boxes(a=standing([1, 2]), b=""), "-o", tmp_path / "out", "--quiet")
     [link] = json.loads((tmp_path / "out/run.json").read_text())["links"]
     assert not link["linked"] and len(link["reason"].split()) > 3
-    assert said.stderr == f"warning: a and b were not linked, and share no ID: {link['reason']}\n"
+    assert said.stderr.startswith(f"warning: a and b were not linked, and share no ID: {link['reason']}\n")
 
 
-def test_the_summary_of_many_views_stays_short(mvtrack, boxes, tmp_path):
+def test_a_cause_is_given_once_however_many_pairs_share_it(mvtrack, boxes, tmp_path):
     folder = boxes(a=standing([1]), **dict.fromkeys("bcdefgh", ""))
     lines = mvtrack("associate", folder, "-o", tmp_path / "out", "-q").stderr.splitlines()
-    assert len(lines) == 11 and "18 more" in lines[-1]
+    reasons = {link["reason"] for link in json.loads((tmp_path / "out/run.json").read_text())["links"]}
+    assert [sum(line.endswith(reason) for line in lines) for reason in reasons] == [1] * len(reasons)
+    assert len(lines) < 6 and "a and b; a and c; " in lines[0]
 
 
 @pytest.mark.parametrize(

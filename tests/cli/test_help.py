@@ -45,5 +45,12 @@ def test_the_examples_in_the_docs_parse():
 def test_each_option_is_in_the_docs(command):
     pages = "\n".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     options = [option for option in COMMANDS[command].params if option.param_type_name == "option"]
-    missing = [o.opts for o in options if not any(name in pages for name in o.opts + o.secondary_opts)]
+    named = set(re.findall(r"(?<![\w-])--[a-z][\w-]*", pages))
+    missing = [option.opts for option in options if named.isdisjoint(option.opts + option.secondary_opts)]
     assert options and not missing
+
+
+def test_a_usage_error_does_not_repeat_a_password(mvtrack):
+    for before in ([], ["render", "out"]):
+        said = mvtrack(*before, "rtsp://me:secret@camera", status=2).output
+        assert "me:***@camera" in said and "secret" not in said

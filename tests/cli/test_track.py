@@ -17,6 +17,7 @@ def run(mvtrack, scene, tmp_path_factory):
 def test_a_run_writes_shared_ids_and_all_its_files(mvtrack, scene, run):
     out, _ = run
     names = {"view1.txt", "view2.txt", "det", "identities.csv", "run.json", "report.html", "tracks.mp4"}
+    names |= {"rig.json", "ground.csv"}
     assert {path.name for path in out.iterdir()} - {".mvtrack"} == names
     rows = np.loadtxt(out / "view1.txt", delimiter=",")
     assert rows[:, :2].min() == 1 and (rows[:, 6] > 0).all() and (rows[:, 7:] == [-1, -1, -1]).all()
@@ -73,7 +74,8 @@ def test_a_run_that_tracks_nothing_says_why(mvtrack, scene, tmp_path, options, w
         (" ".join(f"{k}.mp4" for k in range(33)), "the limit is 32"),
         (". --detections absent", "absent: no such folder"),
         (". --detections det/view1.txt", "view 'view2' is missing"),
-        (". --classes people", "'people' is not one of person"),
+        (". --zones absent.geojson", "absent.geojson"),
+        (". --blur --classes car", "add person to --classes"),
         (". --min-score nan", "--min-score nan"),
         (". --image-size 100000", "from 32 to 4096"),
         (". --tiles 0", "from 1 to 16"),

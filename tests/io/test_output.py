@@ -12,9 +12,13 @@ import pytest
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.io.mot.files import read_folder
-from mvtrack.io.output.reading import add_files, read_result
+from mvtrack.io.output.folder import own_files
+from mvtrack.io.output.reading import read_result
 from mvtrack.io.output.writing import claim
 from mvtrack.tables import Observation, PairLink, Result
+
+ALWAYS = ["ground.csv", "identities.csv", "rig.json", "run.json"]
+FORMAT_1 = Path(__file__).parent / "format-1"  # as release 0.1.0 wrote it, from rendered boxes
 
 
 def result_of(names, left=100, times=(0.5, 0.6, 0.9)):
@@ -26,7 +30,7 @@ def result_of(names, left=100, times=(0.5, 0.6, 0.9)):
 
 def run(out, names=("a", "b"), left=100, inputs=(), extras=None):
     with claim(out, names, inputs, extras or {}) as output:
-        output.write(result_of(names, left), {"weights": Path("w.pth")})
+        output.write(result_of(names, left), {"settings": {"weights": Path("w.pth")}}, extras or {})
 
 
 def contents(out):
@@ -41,7 +45,7 @@ def out(tmp_path):
 
 
 def test_a_run_reads_back_and_repeats_itself(out, tmp_path):
-    assert sorted(contents(out)) == ["a.txt", "b.txt", "det/a.txt", "det/b.txt", "identities.csv", "run.json"]
+    assert sorted(contents(out)) == ["a.txt", "b.txt", "det/a.txt", "det/b.txt", *ALWAYS]
     assert (out / "identities.csv").read_text().splitlines()[1] == "1,car,a,11,13,0.5,0.9,2"
     result = read_result(out)
     view = result.views[1]
@@ -52,31 +56,42 @@ def test_a_run_reads_back_and_repeats_itself(out, tmp_path):
     assert contents(tmp_path / "again") == contents(out)
 
 
-def test_a_folder_of_format_1_opens(tmp_path):
-    view = {"name": "a", "source": "gone.mp4", "size": [64, 48], "strong_score": 0.5, "examined_frames": 3}
-    view |= {"frames": [1, 3], "seconds": [0, 0.2]}
-    record = {"mvtrack": "0.1.0", "format": 1, "timings": {}, "views": [view], "links": [], "files": {}}
-    (tmp_path / "run.json").write_text(json.dumps(record))
-    (tmp_path / "identities.csv").write_text("id,class\n1,bus\n")
-    (tmp_path / "det").mkdir()
-    for name in ("a.txt", "det/a.txt"):
-        (tmp_path / name).write_text("2,1,10,10,5,5,1,-1,-1,-1\n")
-    [view] = read_result(tmp_path).views
-    assert (view.source, view.time_of(view.boxes.frame).tolist(), view.boxes.label[0]) == (None, [0.1], 6)
-    (tmp_path / "run.json").write_text(json.dumps(record | {"format": 2}))
+def test_a_folder_of_the_first_release_opens_whole_and_takes_every_command(mvtrack, tmp_path):
+    out = shutil.copytree(FORMAT_1, tmp_path / "out")
+    result, record = read_result(out), json.loads((out / "run.json").read_text())
+    for view in result.views:
+        for boxes, folder in ((view.boxes, out), (result.detections[view.name], out / "det")):
+            rows = np.loadtxt(folder / f"{view.name}.txt", delimiter=",")
+            assert boxes.to_mot()[:, :7] == pytest.approx(rows[:, :7])
+        assert set(view.boxes.label) == {1} and view.times == pytest.approx(np.arange(12) / 3, abs=1e-5)
+    assert [vars(link) for link in result.links] == record["links"] and result.timings == record["timings"]
+    assert not result.rig.cameras and not len(result.ground)
+
+    mvtrack("edit", out, "--drop", 1)
+    assert 1 not in read_result(out).tracks["view1"].id
+    mvtrack("edit", out, "--undo")
+    assert contents(out).keys() == contents(FORMAT_1).keys()
+    assert own_files(out)["view1.txt"] == record["files"]["view1.txt"]
+    mvtrack("export", out, "-o", tmp_path / "cvat")
+    mvtrack("render", out)
+    mvtrack("associate", out / "det", "--fps", 3, "-o", out)
+
+
+def test_a_newer_format_is_refused(out):
+    (out / "run.json").write_text(json.dumps(json.loads((out / "run.json").read_text()) | {"format": 2}))
     for action in (read_result, run):
         with pytest.raises(InputError, match="newer format"):
-            action(tmp_path)
+            action(out)
 
 
 def test_stale_files_go_and_the_users_stay(out):
-    add_files(out, {"tracks.mp4": lambda path: path.write_text("video")})
-    assert len(contents(out)) == 7
+    run(out, extras={"tracks.mp4": lambda path: path.write_text("video")})
+    assert len(contents(out)) == 9
     for name in ("notes.txt", "det/mine.txt", "b.txt"):
         (out / name).write_text("mine")
     run(out, ["c"])
     mine = ["b.txt", "det/mine.txt", "notes.txt"]
-    assert sorted(contents(out)) == sorted([*mine, "c.txt", "det/c.txt", "identities.csv", "run.json"])
+    assert sorted(contents(out)) == sorted([*mine, "c.txt", "det/c.txt", *ALWAYS])
     assert all((out / name).read_text() == "mine" for name in mine)
 
 
@@ -92,7 +107,7 @@ def test_a_users_file_is_never_overwritten(out, name):
 def test_a_file_that_appears_during_the_run_is_kept(out):
     with pytest.raises(InputError, match=r"c\.txt"), claim(out, ["c"], [], {}) as output:
         (out / "c.txt").write_text("mine")
-        output.write(result_of(["c"]), {})
+        output.write(result_of(["c"]), {}, {})
     assert (out / "c.txt").read_text() == "mine" and (out / "a.txt").exists()
 
 
@@ -131,7 +146,7 @@ def test_one_run_at_a_time_and_work_outlasts_a_failure(tmp_path):
 
 
 def test_a_full_disk_changes_nothing(out, tmp_path):
-    def full(result, path):
+    def full(path):
         path.write_text("half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 

@@ -1,27 +1,22 @@
-"""Writing a run's output: tracks, detections, identities.csv and run.json."""
+"""Holding an output folder for one run, and writing the run with its record, `run.json`."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mvtrack.classes import CLASS_NAMES, UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.mot.files import write_mot
-from mvtrack.io.names import IDENTITIES, PRIVATE
-from mvtrack.io.output.folder import check_writable, locked, own_files, publish, read_among
-from mvtrack.io.output.sheet import write_csv
+from mvtrack.io.names import PRIVATE, RIG
+from mvtrack.io.output.files import CLASS_FILE, count_files, observed_files, track_files, track_names
+from mvtrack.io.output.folder import Writers, check_writable, locked, own_files, publish, read_among
+from mvtrack.observe.provenance import record_provenance
 from mvtrack.tables import Observation, Result
+from mvtrack.zones.geojson import to_geojson
 
-IDENTITY_HEADER = "id,class,view,first_frame,last_frame,first_seconds,last_seconds,boxes"
 CLOCK_TOLERANCE = 0.002  # seconds by which a frame's time may be off in run.json
-
-Reports = Mapping[str, Callable[[Result, Path], None]]
-"""By the name of each file that shows a result, what writes it."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +24,6 @@ class Output:
     """A folder that `claim` holds for one run."""
 
     folder: Path
-    reports: Reports
     kept: Sequence[str]  # its files that the run reads
 
     @property
@@ -37,63 +31,46 @@ class Output:
         """A private folder that outlasts the run."""
         return self.folder / PRIVATE / "work"
 
-    def write(self, result: Result, settings: Mapping[str, Any]) -> None:
-        """Writes the run whole or not at all."""
-        writers = {f"{name}.txt": partial(write_mot, boxes=boxes) for name, boxes in result.tracks.items()}
-        for name, boxes in result.detections.items():
-            if f"det/{name}.txt" not in self.kept:
-                writers[f"det/{name}.txt"] = partial(write_mot, boxes=boxes, labels=True)
-        header, rows = IDENTITY_HEADER.split(","), sorted(_sightings(result))
-        writers[IDENTITIES] = partial(write_csv, header=header, rows=rows)
-        writers |= {name: partial(write, result) for name, write in self.reports.items()}
+    def write(self, result: Result, record: Mapping[str, Any], extra: Writers) -> None:
+        """Writes the run whole or not at all, with more keys for run.json and `extra` files."""
+        writers = {**track_files(result), **count_files(result), **observed_files(result), **extra}
         record = {
-            "settings": settings,
+            **record,
             "timings": result.timings,
             "views": [_describe(view) for view in result.views],
             "links": [asdict(link) for link in result.links],
+            "zones": to_geojson(result.counts.zones),
         }
-        publish(self.folder, writers, record, self.kept)
+        publish(self.folder, {n: w for n, w in writers.items() if n not in self.kept}, record, self.kept)
 
 
 @contextmanager
-def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], reports: Reports) -> Iterator[Output]:
+def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], extra: Iterable[str]) -> Iterator[Output]:
     """Reserves `out` for one run, and refuses now what could not be written at its end.
 
     `inputs` are the files and folders that the run reads. Those in `out` are left as they are, so a run
     may read the `det/` of its own output folder.
     """
     with locked(out):
-        needed = [*(f"{view}.txt" for view in views), IDENTITIES, *reports]
+        needed = [*track_names(views), RIG, *extra]
         detections = [f"det/{view}.txt" for view in views]
-        kept = read_among(out, [*own_files(out), *needed, *detections], inputs)
+        kept = read_among(out, [*own_files(out), *needed, *detections, CLASS_FILE], inputs)
         if lost := [name for name in needed if name in kept]:
             raise InputError(f"{out / lost[0]} is an input and would be overwritten: choose another folder")
         check_writable(out, needed + [name for name in detections if name not in kept])
-        output = Output(out, reports, kept)
+        output = Output(out, kept)
         output.work.mkdir(exist_ok=True)
         yield output
 
 
-def _sightings(result: Result) -> Iterator[tuple]:
-    """One row of IDENTITY_HEADER for each identity and each view that sees it."""
-    for view in result.views:
-        boxes = view.boxes
-        ids, first, counts = np.unique(boxes.id, return_index=True, return_counts=True)
-        last = len(boxes) - 1 - np.unique(boxes.id[::-1], return_index=True)[1]
-        frames = np.column_stack([boxes.frame[first], boxes.frame[last]])
-        columns = (ids, boxes.label[first], frames, view.time_of(frames).round(3) + 0.0, counts)
-        for identity, label, span, seconds, count in zip(*(c.tolist() for c in columns), strict=True):
-            yield identity, CLASS_NAMES.get(label, CLASS_NAMES[UNKNOWN]), view.name, *span, *seconds, count
-
-
 def _describe(view: Observation) -> dict[str, Any]:
-    rows = _knots(view.times)
+    rows, source = _knots(view.times), view.source if view.source and view.source.files else None
     return {
         "name": view.name,
-        "source": view.source.path.absolute() if view.source and view.source.footage.files else None,
+        "source": source and source.path.absolute(),
+        "checksum": source and source.checksum,
         "size": view.size,
-        "strong_score": view.strong,
-        "examined_frames": int(view.examined.sum()),
+        **record_provenance(view),
         "frames": rows + view.first,
         "seconds": view.times[rows].round(6),
     }

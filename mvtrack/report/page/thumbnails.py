@@ -4,18 +4,15 @@ A frame deep in a video's group of pictures costs all the frames since the last 
 takes its clearest box among the frames that are cheap, given the frames already chosen, within a budget.
 """
 
-import base64
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-import cv2
 import numpy as np
 
 from mvtrack.boxes import Boxes, areas, centres, intersections, sizes
 from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import View, fit
-from mvtrack.report.draw import draw_boxes
 from mvtrack.report.style import inferred
+from mvtrack.sources import Recording
 from mvtrack.tables import Observation
 
 BUDGET = 0.1  # the share of a view's frames that may be decoded
@@ -26,17 +23,18 @@ EXTRA_COST = 50  # frames of decoding for a thumbnail after an identity's first,
 SHORTLIST = 16  # boxes of which the overlap with others is measured
 HEIGHT, WIDTHS = 72, (36, 96)  # pixels of a thumbnail
 MARGIN = 1.12  # of a thumbnail, in box sizes
-PREVIEW = 480  # pixels along a preview's long side
 
 
 class Decoding:
     """The frames chosen so far, and what any other would add to their cost, in frames decoded."""
 
-    def __init__(self, source: View, frames: int) -> None:
+    def __init__(self, source: Recording, frames: int, needed: Sequence[int]) -> None:
         self.entries, self.reached = source.entries, source.entries - 1
         self.chosen = np.zeros(len(source.times) + 1, bool)
+        self.left = 0
+        for frame in needed:  # these are decoded anyway
+            self.choose(np.array(frame))
         self.left = np.clip(BUDGET * frames, *np.divide(BUDGET_PIXELS, np.prod(source.size)))
-        self.left = max(self.left, 1 + PICTURE_COST)
 
     def _group(self, frame: np.ndarray) -> np.ndarray:
         return self.entries.searchsorted(frame, "right") - 1
@@ -50,32 +48,13 @@ class Decoding:
         np.maximum.at(self.reached, self._group(frame), frame)
 
 
-def pictures(
-    view: Observation, source: View, rows: Mapping[int, np.ndarray], each: int
-) -> tuple[str, dict[int, list[str]]]:
-    """As data URLs: a busy frame with its boxes, and up to `each` thumbnails of every identity.
+def choose_rows(
+    view: Observation, decoding: Decoding, rows: Mapping[int, np.ndarray], each: int
+) -> dict[int, list[int]]:
+    """The rows to show, by frame: one of every identity, then one from each other part of its track.
 
     `rows` holds the rows of each identity's boxes. If the budget runs out, the last identities go without.
     """
-    boxes = view.boxes
-    chosen = choose(view, Decoding(source, len(view.times)), rows, each)
-    frames = sorted(chosen) or [int(source.entries[source.entries <= view.first][-1])]
-    busiest = max(frames, key=lambda frame: len(boxes.frame[boxes.rows(frame)]))
-    preview, thumbnails = "", defaultdict(list)
-    for frame, image in source.read(frames):
-        for row in chosen.get(frame, ()):
-            thumbnails[int(boxes.id[row])].append(data_url(crop(image, boxes.xyxy[row])))
-        if frame == busiest:
-            small = resize(image, fit(view.size, PREVIEW))
-            draw_boxes(small, boxes[boxes.rows(frame)], view.size)
-            preview = data_url(small)
-    return preview, thumbnails
-
-
-def choose(
-    view: Observation, decoding: Decoding, rows: Mapping[int, np.ndarray], each: int
-) -> dict[int, list[int]]:
-    """The rows to show, by frame: one of every identity, then one from each other part of its track."""
     boxes, chosen, later = view.boxes, defaultdict(list), []
 
     def take(candidates: np.ndarray, most: float) -> int | None:
@@ -119,10 +98,3 @@ def crop(image: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     extent = np.clip(shape * min((box / shape).max(), (frame / shape).min()), 1, frame).astype(int)
     left, top = np.clip(centres(xyxy) - extent / 2, 0, frame - extent).astype(int)
     return resize(image[top : top + extent[1], left : left + extent[0]], tuple(shape.tolist()))
-
-
-def data_url(image: np.ndarray) -> str:
-    jpeg = cv2.imencode(
-        ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    )
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg[1].tobytes()).decode()

@@ -1,0 +1,117 @@
+"""Splitting, merging and dropping identities."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mvtrack.boxes import Boxes, iou
+from mvtrack.classes import UNKNOWN
+from mvtrack.errors import InputError
+from mvtrack.finish.ground_paths import trace_paths
+from mvtrack.geometry.paths import GroundPaths
+from mvtrack.joins import join
+from mvtrack.report.style import inferred, interval
+from mvtrack.tables import Observation, Result
+from mvtrack.track.index import surest
+from mvtrack.zones.counting import count_zones
+
+SAME_TARGET = 0.5  # the overlap of two boxes in one frame from which they lie on one target
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One `mvtrack edit`. Its splits come first, then its merges, then its drops."""
+
+    split: Sequence[Sequence[int]] = ()  # an ID, the first view's frame from which it is another, and that
+    merge: Sequence[Sequence[int]] = ()  # IDs, of which the first stays
+    drop: Sequence[int] = ()
+
+    @classmethod
+    def recorded(cls, record: Mapping[str, Any]) -> list[Self]:
+        """Those in a run.json."""
+        return [cls(**edit) for edit in record.get("edits", [])]
+
+    def __str__(self) -> str:
+        return "; ".join(
+            [
+                *(f"split {old} at frame {frame}, from where it is {new}" for old, frame, new in self.split),
+                *(f"merged {', '.join(map(str, others))} into {first}" for first, *others in self.merge),
+                *(f"dropped {identity}" for identity in self.drop),
+            ]
+        )
+
+
+def apply_edits(result: Result, edits: Sequence[Edit]) -> Result:
+    """The result with its tracks corrected. Only the paths of the identities named are traced again."""
+    named = {identity for edit in edits for identity in edit.drop}
+    named |= {identity for edit in edits for ids in edit.merge for identity in ids}
+    named |= {identity for edit in edits for old, _, new in edit.split for identity in (old, new)}
+    chosen = [np.isin(view.boxes.id, list(named)) for view in result.views]
+    views = [view.with_boxes(view.boxes[own]) for view, own in zip(result.views, chosen, strict=True)]
+    for edit in edits:
+        for old, frame, new in edit.split:
+            views = _split(views, old, frame, new)
+        for first, *others in edit.merge:
+            for other in others:
+                views = _merge(views, first, other)
+        for identity in edit.drop:
+            _require(views, identity)
+            views = [view.with_boxes(view.boxes[view.boxes.id != identity]) for view in views]
+
+    untouched = result.ground[~np.isin(result.ground.id, list(named))]
+    ground = GroundPaths.concatenate([untouched, trace_paths(views, result.rig)])
+    for k, (view, own) in enumerate(zip(result.views, chosen, strict=True)):
+        boxes = Boxes.concatenate([view.boxes[~own], views[k].boxes])
+        views[k] = view.with_boxes(boxes[np.lexsort((boxes.id, boxes.frame))])
+    counts = count_zones(result.counts.zones, views, ground, result.rig)
+    return replace(result, views=views, ground=ground, counts=counts)
+
+
+def _require(views: Sequence[Observation], identity: int) -> int:
+    """The class of an identity that must be there."""
+    labels = np.concatenate([view.boxes.label[view.boxes.id == identity] for view in views])
+    if not len(labels):
+        raise InputError(f"there is no identity {identity}: identities.csv lists them")
+    return int(labels[0])
+
+
+def _split(views: Sequence[Observation], old: int, frame: int, new: int) -> list[Observation]:
+    _require(views, old)
+    lead = views[0]
+    frames = lead.first + np.arange(len(lead.times))
+    beyond = frame - 0.5 - np.clip(frame - 0.5, frames[0], frames[-1])
+    cut = np.interp(frame - 0.5, frames, lead.times) + beyond * interval(lead)
+    later = [(view.boxes.id == old) & (view.time_of(view.boxes.frame) > cut) for view in views]
+    if not 0 < sum(map(np.sum, later)) < sum(np.sum(view.boxes.id == old) for view in views):
+        side = "before" if any(map(np.any, later)) else "from"
+        raise InputError(
+            f"--split {old}@{frame}: identity {old} has no box {side} frame {frame} of {lead.name}"
+        )
+    return [
+        view.with_boxes(view.boxes.with_ids(np.where(own, new, view.boxes.id)))
+        for view, own in zip(views, later, strict=True)
+    ]
+
+
+def _merge(views: Sequence[Observation], first: int, other: int) -> list[Observation]:
+    if first == other:
+        raise InputError(f"--merge names {first} twice")
+    labels = _require(views, first), _require(views, other)
+    label, merged = labels[labels[0] == UNKNOWN], []
+    for view in views:
+        boxes = view.boxes
+        # A box that was only filled in or recovered shows nothing, and gives way to a detected one.
+        a, b = (boxes[(boxes.id == identity) & ~inferred(boxes)] for identity in (first, other))
+        i, j = join(a.frame, b.frame)
+        if len(apart := a.frame[i][iou(a.xyxy[i], b.xyxy[j]) < SAME_TARGET]):
+            when = f"frame {apart[0]}" if len(apart) == 1 else f"frames {apart[0]} to {apart[-1]}"
+            raise InputError(
+                f"{first} and {other} are two targets: {view.name} shows both at once, in {when}. "
+                "If one of them changes targets, --split it first"
+            )
+        both = np.isin(boxes.id, [first, other])
+        boxes = replace(boxes, id=np.where(both, first, boxes.id), label=np.where(both, label, boxes.label))
+        merged.append(view.with_boxes(surest(boxes)))
+    return merged

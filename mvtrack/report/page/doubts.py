@@ -1,0 +1,106 @@
+"""Signs that an identity is a scrap, a part of another, or two targets. They only guide the eye."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from mvtrack.boxes import centres, sizes
+from mvtrack.classes import PERSON
+from mvtrack.joins import spread
+from mvtrack.report.style import inferred
+from mvtrack.report.wording import clock
+from mvtrack.tables import Result
+from mvtrack.track.index import TrackIndex
+
+BRIEF = 1.0  # seconds, in a clip at least five times as long
+ABSENCE = 5.0  # seconds after which a target has to be recognised, and cannot just be followed
+NEARBY = 1.5  # box sizes between where one identity ends and the next begins
+EDGE = 0.02  # of the frame's side: a box this near to its edge may just be leaving
+SPRINT = 11.0  # metres a second
+SAMPLED = 200_000  # positions that are tried against the cameras
+
+Doubts = Iterator[tuple[int, str]]
+
+
+def find_doubts(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list[str]]:
+    """By identity. `indices` are those of the views' boxes."""
+    stretches = _stretches(result, indices)
+    found = defaultdict(list)
+    for identity, doubt in (
+        *_handed_on(result, indices, stretches),
+        *_interrupted(result, stretches),
+        *_unconfirmed(result),
+    ):
+        found[identity].append(doubt)
+    return found
+
+
+def _stretches(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list[list[float]]]:
+    """By identity, the first and last second of each stretch in which some view detected it."""
+    parts = []
+    for view, index in zip(result.views, indices, strict=True):
+        rows = index.rows[~inferred(view.boxes)[index.rows]]
+        ids, times = view.boxes.id[rows], view.time_of(view.boxes.frame[rows])
+        opens = (np.diff(ids, prepend=-1) != 0) | (np.diff(times, prepend=0) > ABSENCE)
+        parts += zip(
+            ids[opens].tolist(), times[opens].tolist(), times[np.roll(opens, -1)].tolist(), strict=True
+        )
+    stretches: dict[int, list[list[float]]] = defaultdict(list)
+    for identity, start, end in sorted(parts):
+        if (own := stretches[identity]) and start - own[-1][1] <= ABSENCE:
+            own[-1][1] = max(own[-1][1], end)
+        else:
+            own.append([start, end])
+    return dict(stretches)
+
+
+def _interrupted(result: Result, stretches: dict[int, list[list[float]]]) -> Doubts:
+    long_clip = max(view.times[-1] - view.times[0] for view in result.views) >= 5 * BRIEF
+    for identity, own in stretches.items():
+        if long_clip and own[-1][1] - own[0][0] < BRIEF:
+            yield identity, "seen for under a second"
+        if len(own) > 1:
+            gap, back = max((after[0] - before[1], after[0]) for before, after in pairwise(own))
+            yield identity, f"back at {clock(back)} after {gap:.0f} s unseen"
+
+
+def _handed_on(
+    result: Result, indices: Sequence[TrackIndex], stretches: dict[int, list[list[float]]]
+) -> Doubts:
+    """One identity ends for good in the middle of a picture, and another begins there soon after."""
+    successors: dict[int, int] = {}
+    for view, index in zip(result.views, indices, strict=True):
+        spans = [stretches.get(identity, [[np.nan, np.nan]]) for identity in index.ids.tolist()]
+        begins, ends = np.array([(own[0][0], own[-1][1]) for own in spans]).reshape(-1, 2).T
+        order = np.argsort(begins)
+        old, k = spread(begins[order].searchsorted(ends, "right"), begins[order].searchsorted(ends + ABSENCE))
+        last, first = view.boxes.xyxy[index.last[old]], view.boxes.xyxy[index.first[order[k]]]
+        apart = np.linalg.norm(centres(last) - centres(first), axis=1) / sizes(last).max(axis=1)
+        inside = (np.hstack([last[:, :2], view.size - last[:, 2:]]) > EDGE * max(view.size)).all(axis=1)
+        for pair in sorted(np.flatnonzero(inside & (apart < NEARBY)), key=apart.__getitem__):
+            successors.setdefault(int(index.ids[old[pair]]), int(index.ids[order[k[pair]]]))
+    for before, after in successors.items():
+        yield before, f"may go on as {after}"
+    for after, before in {after: before for before, after in successors.items()}.items():
+        yield after, f"may be {before} again"
+
+
+def _unconfirmed(result: Result) -> Doubts:
+    """What the ground speaks against."""
+    paths, rig = result.ground, result.rig
+    for identity in np.unique(paths.id[(paths.label == PERSON) & (paths.speed > SPRINT)]).tolist():
+        yield identity, "moves faster than anyone runs"
+    paths = paths[:: len(paths) // SAMPLED + 1]
+    cover = np.zeros(len(paths), int)
+    for view in result.views:
+        if camera := rig.cameras.get(view.name):
+            on = (paths.group == rig.groups[view.name]) & (paths.seconds >= view.times[0])
+            on &= paths.seconds <= view.times[-1]
+            cover[on] += camera.shows(np.insert(paths.xy[on], 2, 0, axis=1), view.frame_at(paths.seconds[on]))
+    ids, which = np.unique(paths.id, return_inverse=True)
+    for identity in ids[
+        np.bincount(which, (cover > 1) & (paths.views == 1)) > 0.8 * np.bincount(which)
+    ].tolist():
+        yield identity, "in one view, though others look there"

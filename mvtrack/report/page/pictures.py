@@ -1,0 +1,88 @@
+"""The page's pictures, from one pass over each video: a frame, thumbnails, and the ground of the maps."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from mvtrack.report.maps import GroundMap
+from mvtrack.report.page.cards import Census
+from mvtrack.report.page.figures import MAP_WIDTH
+from mvtrack.report.style import interval
+from mvtrack.tables import Observation, Result
+
+MAX_THUMBNAILS, LANE_THUMBNAILS = 6000, 3  # on the page, and of one identity in one view
+FRAME_SIDE, FRAME_PIXELS = 1920, 16e6  # of a view's frame along its long side, and of all frames together
+MOMENTS = 500  # that are compared
+HALF_WORTH = 250  # frames of decoding at which a moment is worth half as much
+
+
+def choose_moment(views: Sequence[Observation]) -> float:
+    """A time at which the most views record, with many boxes and little to decode."""
+    times = np.concatenate([view.times[:: len(view.times) * len(views) // MOMENTS + 1] for view in views])
+    recording, boxes, cost = np.zeros((3, len(times)))
+    for view in views:
+        frames = view.frame_at(times)
+        recording += abs(view.time_of(frames) - times) <= interval(view)
+        boxes += view.boxes.frame.searchsorted(frames + 1) - view.boxes.frame.searchsorted(frames)
+        if view.source:
+            cost += frames - view.source.entries[view.source.entries.searchsorted(frames, "right") - 1]
+    return float(times[np.lexsort((-(1 + boxes) / (1 + cost / len(views) / HALF_WORTH), -recording))[0]])
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """As data URLs. A view without a video has none."""
+
+    frames: dict[str, str] = field(default_factory=dict)  # by view
+    thumbnails: dict[tuple[str, int], list[str]] = field(default_factory=lambda: defaultdict(list))  # and ID
+    grounds: dict[int, str] = field(default_factory=dict)  # by group
+
+    @classmethod
+    def of(cls, result: Result, census: Census, maps: Sequence[GroundMap], moment: float, blur: bool) -> Self:
+        pictures = cls()
+        if not any(view.source for view in result.views):
+            return pictures  # so a run on boxes alone does not load the video libraries
+        from mvtrack.io.video.images import resize
+        from mvtrack.io.video.view import fit
+        from mvtrack.report.blur import read_frames
+        from mvtrack.report.ground_picture import GroundPicture, choose_frames
+        from mvtrack.report.page.thumbnails import Decoding, choose_rows, crop
+
+        filmed = {view.name for view in result.views if view.source}
+        grounds = {m.group: GroundPicture(m, MAP_WIDTH) for m in maps if filmed & m.cameras.keys()}
+        each = int(np.clip(MAX_THUMBNAILS // max(np.count_nonzero(census.seen), 1), 1, LANE_THUMBNAILS))
+        side = min(FRAME_SIDE, (FRAME_PIXELS / len(filmed) * 16 / 9) ** 0.5)
+        for column, view in enumerate(result.views):
+            if view.source is None:
+                continue
+            ground = grounds.get(result.rig.groups.get(view.name, 0))
+            laid = choose_frames(view, result.rig.cameras[view.name]) if ground else []
+            now = int(view.frame_at(np.array(moment)))
+            rows = dict(list(census.rows_in(column).items())[: MAX_THUMBNAILS // len(filmed)])
+            chosen = choose_rows(view, Decoding(view.source, len(view.times), [now, *laid]), rows, each)
+            hidden = result.detections[view.name] if blur else None
+            for frame, image in read_frames(view, hidden, sorted({now, *laid, *chosen})):
+                for row in chosen.get(frame, ()):
+                    thumbnail = _data_url(crop(image, view.boxes.xyxy[row]))
+                    pictures.thumbnails[view.name, int(view.boxes.id[row])].append(thumbnail)
+                if ground and frame in laid:
+                    ground.add(view, frame, image)
+                if frame == now:
+                    pictures.frames[view.name] = _data_url(
+                        resize(image, fit(view.size, min(side, max(view.size))))
+                    )
+        pictures.grounds.update({group: _data_url(ground.finish()) for group, ground in grounds.items()})
+        return pictures
+
+
+def _data_url(image: np.ndarray) -> str:
+    import cv2
+
+    jpeg = cv2.imencode(
+        ".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    )
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg[1].tobytes()).decode()
