@@ -37,5 +37,7 @@ def associate(
     from mvtrack.cli.summary import print_summary
 
     with showing_progress(quiet) as progress:
-        result = pipeline.associate(boxes, out, videos or (), linking, progress, render, min_score, blur)
+        result = pipeline.associate(
+            boxes, out, videos or (), linking, progress, render, min_score, *[blur] * blur
+        )
     print_summary(result, out, quiet)

@@ -36,5 +36,5 @@ def track(
     from mvtrack.cli.summary import print_summary
 
     with showing_progress(quiet) as progress:
-        result = pipeline.track(views, out, detecting, linking, progress, render, blur)
+        result = pipeline.track(views, out, detecting, linking, progress, render, *[blur] * blur)
     print_summary(result, out, quiet)
