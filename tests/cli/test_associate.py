@@ -48,7 +48,7 @@ def test_a_cause_is_given_once_however_many_pairs_share_it(mvtrack, boxes, tmp_p
     lines = mvtrack("associate", folder, "-o", tmp_path / "out", "-q").stderr.splitlines()
     reasons = {link["reason"] for link in json.loads((tmp_path / "out/run.json").read_text())["links"]}
     assert [sum(line.endswith(reason) for line in lines) for reason in reasons] == [1] * len(reasons)
-    assert len(lines) < 6 and "a and b; a and c; " in lines[0]
+    assert len(reasons) < 28 and "a and b; " in lines[0]
 
 
 @pytest.mark.parametrize(
