@@ -9,6 +9,7 @@ from typer import Argument, Option
 from mvtrack.cli.console import showing_progress
 from mvtrack.cli.options import Frames, Json, Quiet, ReadAs, frame_range
 from mvtrack.cli.scores import print_json, print_table
+from mvtrack.errors import InputError
 
 ACROSS_VIEWS = ("cvma", "cvidf1", "cvidp", "cvidr", "mda", "mdma")
 WITHIN_VIEWS = ("hota", "mota", "idf1", "switches", "precision", "recall")
@@ -21,12 +22,16 @@ def evaluate(
         Argument(
             metavar="TRUTH",
             help="A folder with one MOT file a view, a scene with its gt/, a folder of scenes, "
-            "or a ground.csv of true positions.",
+            "a ground.csv of true positions, or a set of labelled images.",
         ),
     ],
     result: Annotated[
         Path,
-        Argument(metavar="RESULT", help="A folder with one MOT file a view, or one such folder a scene."),
+        Argument(
+            metavar="RESULT",
+            help="A folder with one MOT file a view, or one such folder a scene. "
+            "For images, what --weights or --detector takes.",
+        ),
     ],
     frames: Frames = None,
     read_as: ReadAs = None,
@@ -46,12 +51,18 @@ def evaluate(
     \b
     mvtrack evaluate scene/gt out
     mvtrack evaluate scene/ground.csv out --within 0.5
+    mvtrack evaluate data.yaml net.safetensors
     mvtrack evaluate scenes results --json
     mvtrack evaluate gt out --frames 2001:3000
     mvtrack evaluate gt crossmot --read-as crossmot=corners
     """
     from mvtrack import evaluation
 
+    if _is_for_a_detector(truth, result):
+        if frames or read_as or zones or within is not None:
+            raise InputError("--frames, --read-as, --within and --zones do not apply to labelled images")
+        _evaluate_detector(truth, result, as_json, quiet)
+        return
     with showing_progress(quiet) as progress:
         scores = evaluation.evaluate(
             truth, result, frame_range(frames), read_as or (), progress, within, zones
@@ -68,3 +79,27 @@ def evaluate(
         rows = [([view], values) for view, values in scene.views.items()]
         print_table(["view"], WITHIN_VIEWS, rows, (["all"], scene.overall) if len(rows) > 1 else None)
         print_table(["scene"], ACROSS_VIEWS, [([name], scene.overall)])
+
+
+def _is_for_a_detector(truth: Path, result: Path) -> bool:
+    """A scene may hold files that describe images too, so tracks are ruled out first."""
+    if result.suffix.lower() in (".txt", ".csv") or (
+        result.is_dir() and not (result / "config.json").exists()
+    ):
+        return False
+    from mvtrack.io.datasets.image_sets import is_image_set  # loads OpenCV
+
+    return is_image_set(truth)
+
+
+def _evaluate_detector(images: Path, model: Path, as_json: bool, quiet: bool) -> None:
+    from mvtrack.evaluation.detector import evaluate_detector
+
+    with showing_progress(quiet) as progress:
+        scores = evaluate_detector(images, model, progress)
+    if as_json:
+        print_json(asdict(scores))
+    else:
+        groups = {"vehicles as one": scores.vehicles} if scores.vehicles["targets"] else {}
+        rows = [([name], row) for name, row in (scores.classes | groups).items()]
+        print_table(["class"], ("ap50", "ap", "targets"), rows, (["mean"], scores.overall))

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 Row = tuple[Sequence[str], Mapping[str, float]]  # the cells that name it, and its scores
-PLAIN_WORDS = ("error", "scale", "switches", "precision", "recall")
+PLAIN_WORDS = ("error", "scale", "switches", "precision", "recall", "targets")
 
 
 def print_table(

@@ -171,3 +171,9 @@ def test_scoring_imports_no_heavy_library():
     code = "import sys, mvtrack.cli, mvtrack.evaluation as e; e.evaluate('gt', 'out'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"torch", "pandas", "cv2", "av"} & set(modules.split())
+
+
+def test_labelled_images_take_a_detector_and_no_options_for_tracks(mvtrack):
+    Path("data.yaml").write_text("names: [car]")
+    assert "do not apply" in mvtrack("evaluate", "data.yaml", "a.onnx", "--frames", "1:2", status=2).stderr
+    assert "1.000" in mvtrack("evaluate", ".", "out").stdout
