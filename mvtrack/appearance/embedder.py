@@ -12,6 +12,7 @@ from mvtrack.detect.network import OnnxNetwork
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.images import resize
+from mvtrack.io.video.view import size_of
 
 CROP = (128, 256)  # the width and height for a file that takes any
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's
@@ -44,7 +45,7 @@ class Embedder:
 
         def crops() -> Iterator[np.ndarray]:
             for image, boxes in frames:
-                shown = visible_points(image, boxes).any(axis=(1, 2))
+                shown = visible_points(size_of(image), boxes).any(axis=(1, 2))
                 clear.extend(shown)
                 for left, top, right, bottom in boxes.xyxy[shown].clip(0).round().astype(int):
                     left, top = min(left, image.shape[1] - 1), min(top, image.shape[0] - 1)

@@ -13,7 +13,7 @@ from mvtrack.observe.camera_motion import IDENTITY, camera_motion, is_blank, res
 from mvtrack.observe.plan import Plan
 from mvtrack.sources import Frame, Size
 
-THUMBNAIL = 320  # pixels along the long side, on which motion is measured
+THUMBNAIL = 320  # pixels along the long side, roughly, on which motion is measured
 CHANGE = 16  # grey levels from which a pixel has changed
 
 
@@ -40,7 +40,7 @@ class Chunk:
         self.first, self.last = plan.first if first is None else first, len(frames) - 1
         self.new = range(first is not None, len(frames))  # the indices that no earlier chunk has had
         self.images = [_at_size(frame.image, plan.working_size) for frame in frames]
-        small = fit(plan.working_size, min(THUMBNAIL, max(plan.working_size)))
+        small = _thumbnail_size(plan.working_size)
         self.thumbnails = [_at_size(image, small) for image in self.images]
         self.shrink = np.divide(small, plan.working_size)  # from an image to its thumbnail
         greys = [cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY) for thumbnail in self.thumbnails]
@@ -68,6 +68,13 @@ class Chunk:
             changed = cv2.cvtColor(cv2.absdiff(before, after), cv2.COLOR_RGB2GRAY) > CHANGE
             masks[index] = cv2.erode(changed.view(np.uint8), np.ones((2, 2)))  # noise is finer than this
         return masks
+
+
+def _thumbnail_size(size: Size) -> Size:
+    """One that halving reaches, if that is near enough: it costs far less than other scaling."""
+    while max(size) >= 2 * THUMBNAIL:
+        size = size[0] // 2 or 1, size[1] // 2 or 1
+    return size if max(size) <= 1.25 * THUMBNAIL else fit(size, THUMBNAIL)
 
 
 def _at_size(image: np.ndarray, size: Size) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Describing boxes, wherever they came from: by colour, by a joint network, or by a user's re-ID model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -47,8 +47,7 @@ class ByColour:
     key = "colour"
 
     def __call__(self, chunk: Chunk, boxes: Boxes) -> Columns:
-        vectors = [colour_histogram.describe(image, own) for image, own in _at_working_size(chunk, boxes)]
-        return {"descriptor": np.concatenate(vectors)}
+        return {"descriptor": colour_histogram.describe(*_at_working_size(chunk, boxes))}
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,10 @@ class ByJointNetwork:
     def __call__(self, chunk: Chunk, boxes: Boxes) -> Columns:
         if boxes.embedding.shape[1]:  # it found these boxes itself, and described them in the same pass
             return {}
-        images, given = zip(*_at_working_size(chunk, boxes), strict=True)
+        by_frame, boxes = _at_working_size(chunk, boxes)
+        images, given = zip(
+            *((by_frame[frame], boxes[rows]) for frame, rows in boxes.by_frame()), strict=True
+        )
         described = self._find_again(images, given) if self.again else []
         described = described or self.network.describe(images, given)
         return {name: np.concatenate([getattr(b, name) for b in described]) for name in APPEARANCE}
@@ -95,7 +97,6 @@ class ByEmbedder:
         return {"embedding": self.embedder.embed(frames)}
 
 
-def _at_working_size(chunk: Chunk, boxes: Boxes) -> Iterator[tuple[np.ndarray, Boxes]]:
-    """Each image that has boxes, with them in its pixels."""
-    boxes = replace(boxes, xyxy=boxes.xyxy / chunk.plan.scale)
-    return ((chunk.images[frame - chunk.first], boxes[rows]) for frame, rows in boxes.by_frame())
+def _at_working_size(chunk: Chunk, boxes: Boxes) -> tuple[dict[int, np.ndarray], Boxes]:
+    """The chunk's images by frame, and the boxes in their pixels."""
+    return dict(enumerate(chunk.images, chunk.first)), replace(boxes, xyxy=boxes.xyxy / chunk.plan.scale)

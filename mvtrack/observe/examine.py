@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,8 +18,12 @@ from mvtrack.observe.plan import Plan
 DESCRIBED_SIDE = 64  # pixels along a typical box's longer side: more detail does not change its descriptor
 CHEAP_TILES = 2  # along a side, up to which a GPU examines every frame
 
-Found = dict[int, Boxes]
-"""By the index of each of a chunk's examined frames, its boxes in the view's pixels."""
+
+class Found(NamedTuple):
+    """On a chunk's new frames."""
+
+    examined: np.ndarray  # (F,)
+    boxes: Boxes  # in the view's pixels
 
 
 class Examiner(Protocol):
@@ -30,8 +34,10 @@ class Examiner(Protocol):
     def plan(self, view: View, first: int, last: int | None) -> Plan:
         """For a stream, `view` holds a few of its first frames, and `last` is None."""
 
-    def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
-        """Adds to what is `known` of each chunk, by choice on `at_most` so many of its frames."""
+    def examine(
+        self, chunks: Sequence[Chunk], before: Sequence[Found | None], at_most: int | None
+    ) -> list[Found]:
+        """`before` is what each chunk's predecessor showed. A detector runs on `at_most` so many frames."""
 
 
 class Detected:
@@ -44,25 +50,20 @@ class Detected:
         side = max(self.search.frame_size(view, tiles))
         return Plan(view.name, view.size, fit(view.size, side), first, last, tiles)
 
-    def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
+    def examine(
+        self, chunks: Sequence[Chunk], before: Sequence[Found | None], at_most: int | None
+    ) -> list[Found]:
         choices = [
-            Keyframes(
-                chunk, _scaled(found, 1 / chunk.plan.scale), self.strong, self._every(chunk.plan), at_most
-            )
-            for chunk, found in zip(chunks, known, strict=True)
+            Keyframes(chunk, _seed(chunk, found), self.strong, self._every(chunk.plan), at_most)
+            for chunk, found in zip(chunks, before, strict=True)
         ]
         while wanted := [(choice, index) for choice in choices for index in choice.wanted()]:
-            for choice, index in wanted:
-                choice.found[index] = Boxes.of([], [])
             shown = [(choice, index) for choice, index in wanted if not choice.chunk.blank[index]]
             images = [choice.chunk.images[index] for choice, index in shown]
-            found = self.search(images, [choice.chunk.plan.tiles for choice, _ in shown])
-            for (choice, index), boxes in zip(shown, found, strict=True):
-                choice.found[index] = boxes
-        return [
-            {index: _as_written(boxes) for index, boxes in _scaled(c.found, c.chunk.plan.scale).items()}
-            for c in choices
-        ]
+            found = iter(self.search(images, [choice.chunk.plan.tiles for choice, _ in shown]))
+            for choice, index in wanted:
+                choice.found[index] = Boxes.of([], []) if choice.chunk.blank[index] else next(found)
+        return [_gather(choice.chunk, choice.found) for choice in choices]
 
     def _every(self, plan: Plan) -> int | None:
         """On a GPU, choosing keyframes costs what it saves. No clock decides it, so that runs repeat."""
@@ -94,21 +95,30 @@ class Supplied:
         typical = np.median(sizes(boxes.xyxy).max(axis=1)) if len(boxes) else np.inf
         return max(int(max(view.size) * DESCRIBED_SIDE / max(typical, 1)), THUMBNAIL)
 
-    def examine(self, chunks: Sequence[Chunk], known: Sequence[Found], at_most: int | None) -> list[Found]:
-        given = [self.boxes[chunk.plan.name] for chunk in chunks]
-        return [
-            {index: boxes[boxes.rows(chunk.first + index)] for index in chunk.new}
-            for chunk, boxes in zip(chunks, given, strict=True)
-        ]
+    def examine(
+        self, chunks: Sequence[Chunk], before: Sequence[Found | None], at_most: int | None
+    ) -> list[Found]:
+        found = []
+        for chunk in chunks:
+            boxes = self.boxes[chunk.plan.name]
+            rows = boxes.rows(chunk.first + chunk.new[0], chunk.first + chunk.last)
+            found.append(Found(np.ones(len(chunk.new), bool), boxes[rows]))
+        return found
 
 
-def _scaled(found: Found, scale: np.ndarray) -> Found:
-    return {index: replace(boxes, xyxy=boxes.xyxy * scale) for index, boxes in found.items()}
+def _seed(chunk: Chunk, before: Found | None) -> dict[int, Boxes]:
+    """The boxes of the frame that a chunk shares with the one before, if that was examined."""
+    if before is None or not before.examined[-1]:
+        return {}
+    boxes = before.boxes[before.boxes.rows(chunk.first)]
+    return {0: replace(boxes, xyxy=boxes.xyxy / chunk.plan.scale)}
 
 
-def _as_written(boxes: Boxes) -> Boxes:
-    """The boxes rounded as in a MOT file, so that a run on `det/` starts from the very same numbers."""
-    near = boxes.xyxy[:, :2].round(2)
-    return replace(
-        boxes, xyxy=np.hstack([near, near + sizes(boxes.xyxy).round(2)]), score=boxes.score.round(6)
-    )
+def _gather(chunk: Chunk, by_index: Mapping[int, Boxes]) -> Found:
+    """Rounds the boxes as a MOT file does, so that a run on `det/` starts from the very same numbers."""
+    new = {index: by_index[index] for index in chunk.new if index in by_index}
+    boxes = Boxes.concatenate([replace(b, frame=np.full(len(b), chunk.first + i)) for i, b in new.items()])
+    xyxy = boxes.xyxy * chunk.plan.scale
+    near = xyxy[:, :2].round(2)
+    boxes = replace(boxes, xyxy=np.hstack([near, near + sizes(xyxy).round(2)]), score=boxes.score.round(6))
+    return Found(np.isin(chunk.new, list(new)), boxes)

@@ -13,7 +13,7 @@ from mvtrack.boxes import Boxes, sizes
 from mvtrack.observe.chunk import Chunk
 from mvtrack.observe.speed import top_speed
 
-REACH = 0.75  # of its size, that the fastest target is to move between keyframes
+REACH = 0.8  # of its size, that the fastest target is to move between keyframes
 LONGEST_GAP = 0.42  # seconds while any target is in view: ten frames at 24 or 25 a second
 STRAY = 10  # thumbnail pixels of unexplained change that call for a keyframe
 CLUTTER = 0.5  # and this share of what changes at the keyframes with no target there, such as leaves

@@ -56,7 +56,7 @@ class Observer:
         self.plans, self.examiner, self.describers = plans, examiner, describers
         key = fingerprint(footage_key, examiner.key, *plans)
         self.journals = [Journal(store, key), *(Journal(store, fingerprint(key, d.key)) for d in describers)]
-        self.latest: dict[int, Record] = {}  # what was found in each view's last chunk
+        self.latest: dict[int, Found] = {}  # in each view's last chunk
 
     def update(self, chunks: Sequence[Chunk], at_most: int | None = None) -> list[Observation]:
         """What each chunk's new frames show. Views may be left out, but not a view's frames.
@@ -70,9 +70,9 @@ class Observer:
         step = self.journals[0].recall()
         if not step:
             parts = self._number(chunks)
-            found = self.examiner.examine(chunks, [self._known(*part) for part in parts.items()], at_most)
+            found = self.examiner.examine(chunks, [self.latest.get(part) for part in parts], at_most)
             step = self.journals[0].append(dict(zip(parts, map(_record, chunks, found), strict=True)))
-        self.latest |= step
+        self._remember(step)
         return step
 
     def describe(self, chunks: Sequence[Chunk], found: Step) -> list[Observation]:
@@ -87,18 +87,14 @@ class Observer:
         """The answers of the updates that every stage has stored, which need no pixels."""
         while all(journal.stored for journal in self.journals):
             found, *described = (journal.recall() for journal in self.journals)
-            self.latest |= found
+            self._remember(found)
             yield self._observations(found, described)
+
+    def _remember(self, found: Step) -> None:
+        self.latest |= {part: Found(record["examined"], _boxes_in(record)) for part, record in found.items()}
 
     def _number(self, chunks: Sequence[Chunk]) -> dict[int, Chunk]:
         return {self.plans.index(chunk.plan): chunk for chunk in chunks}
-
-    def _known(self, part: int, chunk: Chunk) -> Found:
-        """The boxes of the frame that a chunk shares with the one before, if that was examined."""
-        if part not in self.latest or not self.latest[part]["examined"][-1]:
-            return {}
-        boxes = _boxes_in(self.latest[part])
-        return {0: boxes[boxes.rows(chunk.first)]}
 
     def _observations(self, found: Step, described: Sequence[Step]) -> list[Observation]:
         observations, examiner = [], self.examiner
@@ -119,12 +115,10 @@ def _describe(describer: Describer, parts: Mapping[int, Chunk], found: Step) -> 
 
 def _record(chunk: Chunk, found: Found) -> Record:
     """All that is kept of an examined chunk's new frames."""
-    new = {index: found[index] for index in chunk.new if index in found}
-    boxes = Boxes.concatenate([replace(b, frame=np.full(len(b), chunk.first + i)) for i, b in new.items()])
-    return {column: getattr(boxes, column) for column in COLUMNS} | {
+    return {column: getattr(found.boxes, column) for column in COLUMNS} | {
         "first": np.array(chunk.first + chunk.new[0]),
         "times": np.array([chunk.frames[index].seconds for index in chunk.new], float),
-        "examined": np.isin(chunk.new, list(new)),
+        "examined": found.examined,
         "camera_motion": rescaled(chunk.camera_motion[chunk.new], chunk.plan.scale[:2]),
     }
 

@@ -11,7 +11,8 @@ SIZE = 16  # pixels to which that is scaled
 SEARCH = 12  # of those pixels, on each side, within which the target is sought
 INNER = 0.8  # of a box's sides: the rest shows mostly ground
 SLIMMEST = 0.3  # one side over the other; a slimmer box shows only a part of its target
-STEP = 2  # frames from its own in which it is sought first, as one alone measures coarsely
+STEP = 2  # frames before and after its own in which it is sought, as one frame measures too coarsely
+FAST = 0.25  # sizes a frame beyond which a target changes and turns too much for its speed to be trusted
 # It may be at each place that differs from it by at most:
 RIVAL = 1.1  # times the best place
 FOUND = 0.6  # and times the average one,
@@ -21,12 +22,10 @@ NOISE = 4  # less this many grey levels
 def top_speed(chunk: Chunk, index: int, xyxy: np.ndarray) -> float:
     """The sizes a frame at which the fastest of these targets moves, camera motion aside.
 
-    It is infinite if one of them is in neither of the neighbouring frames.
+    It is infinite if one of them is too fast to measure, or is not found again.
     """
     moves = {
-        step: _camera_move(chunk, index, step)
-        for step in (STEP, -STEP, 1, -1)
-        if 0 <= index + step <= chunk.last
+        step: _camera_move(chunk, index, step) for step in (STEP, -STEP) if 0 <= index + step <= chunk.last
     }
     moves = {step: move for step, move in moves.items() if np.isfinite(move).all()}
     extents = np.maximum(sizes(xyxy), SLIMMEST * sizes(xyxy)[:, ::-1])
@@ -38,10 +37,11 @@ def top_speed(chunk: Chunk, index: int, xyxy: np.ndarray) -> float:
         target = _patch(chunk.images[index], placing, window)[SEARCH:-SEARCH, SEARCH:-SEARCH]
         speed = np.inf
         for step, move in moves.items():  # what hides a target on one side seldom does on the other
-            if speed > top and (abs(step) == STEP or speed == np.inf):
+            if speed > top:
                 around = _patch(chunk.images[index + step], move @ placing, window)
-                speed = min(speed, _distance(target, around) / abs(step))
-        top = max(top, speed)
+                speed = min(speed, _distance(target, around) / STEP)
+        if (top := max(top, speed)) > FAST:
+            return np.inf
     return top
 
 
