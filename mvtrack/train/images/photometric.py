@@ -5,14 +5,17 @@ import numpy as np
 from numpy.random import Generator
 
 # The share of crops that get each change.
-ANY_HUE, NIGHT, SHADOWS, BLUR, MOTION, NOISE, JPEG = 0.3, 0.25, 0.15, 0.15, 0.08, 0.15, 0.25
+ANY_HUE, ANY_TONES, NIGHT, SHADOWS = 0.3, 0.08, 0.25, 0.15
+BLUR, MOTION, NOISE, JPEG = 0.15, 0.08, 0.15, 0.25
 LIGHTS = np.array([[1, 0.6, 0.2], [1, 0.45, 0.25], [0.5, 0.75, 1], [0.75, 1, 0.9], [1, 1, 1], [1, 0.9, 0.7]])
 MAX_LAMPS = 24
-LEVELS = np.linspace(0, 1, 256)
+LEVELS, KNOTS = np.linspace(0, 1, 256), np.linspace(0, 1, 4)
 
 
 def degrade(image: np.ndarray, xyxy: np.ndarray, random: Generator) -> np.ndarray:
     image = recolour(image, random)
+    if random.random() < ANY_TONES:  # so that a target's shape counts, and not whether it is the darker
+        image = retone(image, np.interp(LEVELS, KNOTS, random.permutation(KNOTS)))
     if random.random() < NIGHT:
         image = add_lamps(darken(image, random), xyxy, random)
     elif random.random() < SHADOWS:
