@@ -14,8 +14,9 @@ from mvtrack.geometry.likelihood import clutter_density, student_log_density
 
 ERROR = 0.12  # a mapped centre's typical distance from its partner along each axis, in box sizes
 MIN_ERROR = 1.5  # pixels
-TAIL = 10  # the degrees of freedom of Student's t: tall targets and loose boxes give large errors
+TAIL = 4  # the degrees of freedom of Student's t: tall targets and loose boxes give large errors
 SIZE_ERROR = 0.3  # in the logarithm of a box's size
+SIZE_RANGE = 1.3  # over which that logarithm varies between strangers
 FOUND = 0.6  # the chance that a target inside the other view's frame has a box there
 IMPOSSIBLE = -1e3
 
@@ -97,7 +98,7 @@ def score_landings(
     squared = cdist(points, target.points, "sqeuclidean") / variance
     place = student_log_density(squared, (variance * target.clutter) ** 2, TAIL)
     misfit = np.log(np.maximum(growth * source.sizes, 1e-9))[:, None] - np.log(target.sizes)
-    size = 0.5 - 2.5 * np.log1p((misfit / SIZE_ERROR) ** 2 / 4)
+    size = student_log_density((misfit / SIZE_ERROR) ** 2, (SIZE_ERROR / SIZE_RANGE) ** 2, TAIL, 1)
     inside = (growth > 0) & ((points >= 0) & (points <= target.frame_size)).all(1)
     return place + size + np.log(FOUND / (1 - FOUND)), inside
 
