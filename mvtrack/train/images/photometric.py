@@ -52,9 +52,9 @@ def darken(image: np.ndarray, random: Generator) -> np.ndarray:
     """Night: deep shade, between pools of light in the colours of street lamps."""
     grid = (int(random.integers(2, 6)),) * 2
     tints = LIGHTS[random.choice(random.integers(len(LIGHTS), size=2), grid)]
-    gains = np.exp(random.uniform(np.log(0.2), 0, (*grid, 1)))
+    gains = np.exp(random.uniform(np.log(0.22), 0, (*grid, 1)))
     curve = LEVELS ** random.uniform(1, 2.2)
-    exposure = random.uniform(0.15, 0.45) / (curve[image[::8, ::8]].mean() + 0.02)  # as a camera would set it
+    exposure = random.uniform(0.2, 0.6) / (curve[image[::8, ::8]].mean() + 0.02)  # as a camera would set it
     return relight(retone(image, exposure * curve), tints * gains)
 
 
