@@ -34,11 +34,15 @@ class Recording(Source, Protocol):
 
     @property
     def files(self) -> Sequence[Path]:
-        """None for frames that are held in memory."""
+        """Empty for frames that are held in memory."""
 
     @property
     def checksum(self) -> str:
         """Tells these files from others, wherever they have been copied."""
+
+    @property
+    def times(self) -> np.ndarray:
+        """The seconds of all its frames."""
 
     @property
     def entries(self) -> np.ndarray:
