@@ -33,29 +33,35 @@ class Detector(Protocol):
 
 
 def load_detector(detecting: Detecting, linking: Linking) -> Detector:
-    device = choose_device(linking.device)
+    """It returns quickly: networks load at their first call."""
+    path = linking.weights or Path(detecting.detector)
+    options = detecting.image_size, choose_device(linking.device), detecting.classes
     if linking.weights:
         from mvtrack.detect.joint import JointDetector
 
-        return JointDetector(linking.weights, detecting.image_size, device, detecting.classes)
-    if detecting.detector.lower().endswith(".onnx"):
+        try:
+            return JointDetector(path, *options)
+        except InputError as error:
+            if path.suffix.lower() in (".pt", ".onnx"):
+                raise InputError(f"{error}. {_yolo_advice(path)}") from error
+            raise
+    if path.suffix.lower() == ".onnx":
         from mvtrack.detect.yolo import YoloDetector
 
-        return YoloDetector(Path(detecting.detector), detecting.image_size, device, detecting.classes)
-    _refuse_other_files(Path(detecting.detector))
-    from mvtrack.detect.hub import HubDetector
-
-    return HubDetector(detecting.detector, detecting.image_size, device, detecting.classes)
-
-
-def _refuse_other_files(path: Path) -> None:
+        return YoloDetector(path, *options)
     if path.suffix.lower() == ".pt":
-        quoted = shlex.quote(str(path))
-        raise InputError(
-            f"{path} is a pickle, and loading it would run its code. Export it with "
-            f"`yolo export model={quoted} format=onnx` (in YOLOv5 or v7's folder: "
-            f"`python export.py --weights {quoted}` with `--include onnx` or `--grid`), "
-            f"then give --detector {path.with_suffix('.onnx')}"
-        )
+        raise InputError(f"{path} is a pickle, and loading it would run its code. {_yolo_advice(path)}")
     if path.is_file() or path.suffix.lower() in (".pth", ".safetensors"):
         raise InputError(f"{path}: export a YOLO to .onnx, or give a joint network as --weights")
+    from mvtrack.detect.hub import HubDetector
+
+    return HubDetector(detecting.detector, *options)
+
+
+def _yolo_advice(path: Path) -> str:
+    given, exported = (shlex.quote(str(file)) for file in (path, path.with_suffix(".onnx")))
+    export = (
+        f"export it with `yolo export model={given} format=onnx` (in YOLOv5 or v7's folder, "
+        f"`python export.py --weights {given}` with `--include onnx` or `--grid`), then "
+    )
+    return f"If it is a YOLO, {export if given != exported else ''}give --detector {exported}"

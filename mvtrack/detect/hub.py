@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ class HubDetector:
         model = fingerprint(REVISION, *files, processor.canvas)
         int8 = default and device == "cpu" and not os.environ.get("MVTRACK_FLOAT")  # measured on no other
         self.key = fingerprint(model, device, int8 and weight_bits(), image_size, self.labels.tobytes())
-        exports = family in ANY_SIZE or (family in ONE_SIZE and bool(processor.stretch))
+        exports = can_export(config, one_size=bool(processor.stretch))
         self.network = open_network(build, model, device, exports=exports, size=processor.stretch, int8=int8)
 
     def long_side(self, size: Size) -> int:
@@ -99,6 +100,16 @@ class HubDetector:
         centre, half = boxes[:, :2], boxes[:, 2:] / 2
         xyxy = np.hstack([centre - half, centre + half]) * np.tile(extent, 2)
         return Boxes.of(0, xyxy, score=score, label=self.labels[best])
+
+
+def can_export(config: dict[str, Any], one_size: bool) -> bool:
+    """Whether an ONNX trace is known to hold. A transformer as the backbone may freeze the traced size."""
+    stated = config.get("backbone_config") or {}
+    backbone = config.get("backbone") or stated.get("backbone") or stated.get("model_type") or "resnet"
+    family = config.get("model_type")
+    return bool(re.search("resnet|hgnet", backbone)) and (
+        family in ANY_SIZE or (one_size and family in ONE_SIZE)
+    )
 
 
 def read_json(path: Path, name: str) -> dict[str, Any]:

@@ -198,6 +198,9 @@ def test_a_failed_download_names_its_cause(monkeypatch, error, remedy):
 def test_what_is_no_model_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"`yolo export model='my best\.pt' format=onnx`"):
         detector("my best.pt")
+    torch.save({"model": torch.nn.Identity()}, tmp_path / "best.pt")
+    with pytest.raises(InputError, match=r"never loaded.*yolo export"):
+        load_detector(Detecting(), Linking(weights=tmp_path / "best.pt", device="cpu"))
     with pytest.raises(InputError, match=r"cannot read config\.json"):
         detector(tmp_path)
 
