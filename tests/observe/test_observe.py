@@ -96,7 +96,9 @@ def assert_same(a, b):
         )
 
 
-@pytest.mark.parametrize(("speed", "least", "most"), [(0, 10, 10), (2, 6, 8), (4, 3, 5), (9, 1, 2), (16, 1, 1)])
+@pytest.mark.parametrize(
+    ("speed", "least", "most"), [(0, 10, 10), (2, 6, 8), (4, 3, 5), (9, 1, 2), (16, 1, 1)]
+)
 def test_keyframes_follow_the_speed_of_targets(speed, least, most):
     gaps = np.diff(keyframes(*observe(view(walker(speed), 61))))
     assert least <= gaps.mean() <= gaps.max() <= most
