@@ -24,7 +24,7 @@ PALETTE: list[Colour] = [
     (96, 255, 214),
     (255, 178, 204),
     (188, 255, 110),
-    (250, 250, 250),
+    (255, 216, 160),
     (190, 150, 104),
     (24, 172, 160),
     (255, 96, 170),
@@ -32,6 +32,7 @@ PALETTE: list[Colour] = [
     (200, 188, 255),
 ]
 ALIKE = 130.0  # the distance between two colours at which they begin to look alike
+SAME = 10.0  # how much worse it is for two neighbours to have one colour
 SAMPLED = 100_000  # boxes of a view among which neighbours are sought
 NEIGHBOURS = 8  # of each box
 REACH = 0.1  # of the frame's side: a neighbour this far off matters half as much
@@ -50,6 +51,7 @@ def choose_colours(views: Sequence[Observation]) -> Colours:
     graph = (nearness + nearness.T).tocsr()
     palette = np.multiply(PALETTE, [1.0, 1.4, 0.7])  # the eye is keenest for green
     likeness = np.exp(-((np.linalg.norm(palette[:, None] - palette, axis=2) / ALIKE) ** 2) * 2)
+    likeness += SAME * np.eye(len(PALETTE))
     clashes, chosen = np.zeros((len(ids), len(PALETTE))), {}
     for k, identity in enumerate(ids.tolist()):
         own = int(np.argmin(clashes[k] + 1e-9 * ((np.arange(len(PALETTE)) - identity + 1) % len(PALETTE))))

@@ -68,7 +68,7 @@ def draw_zone(image: np.ndarray, zone: Zone, outlines: Sequence[np.ndarray], cap
     lines = [*outlines, *(aim_arrow(outlines[0], ARROW) if zone.is_line else ())]
     cv2.polylines(image, list(map(fixed_point, lines)), False, colour, 1 + zone.is_line, cv2.LINE_AA, SHIFT)
     if caption:
-        left, top = min(outlines[0].tolist(), key=lambda point: point[::-1])
+        left, top = outlines[0][outlines[0][:, 1].argmin()]
         draw_text(image, caption, left, top - 22, colour)
 
 

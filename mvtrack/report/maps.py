@@ -1,6 +1,6 @@
 """The part of the ground that a map shows, for each group of views."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,6 +18,8 @@ SMALLEST = 4.0  # metres along a side
 REACH = 0.4  # of the paths' extent: cameras and zones farther off do not widen the map
 WIDEST = 2.2  # the ratio of a map's sides
 PIECES = 200  # into which a zone's outline is cut, to follow a lens
+# A camera that looks along x, in pixels.
+CAMERA_ICON = np.array([[-9, -5], [3, -5], [3, -2], [10, -6], [10, 6], [3, 2], [3, 5], [-9, 5]])
 FAR = 5_000.0  # metres to which a camera's view is drawn
 
 
@@ -106,18 +108,19 @@ def show_zones(result: Result, view: Observation) -> list[tuple[Zone, list[np.nd
         if zone.view == view.name:
             shown.append((zone, zone.outlines))
         elif camera and not camera.moves and result.rig.groups[view.name] in zone.groups(result.rig):
-            lines = []
-            for outline in replace(
-                zone, shape=shapely.segmentize(zone.shape, zone.shape.length / PIECES)
-            ).outlines:
-                points = np.insert(outline, 2, 0, axis=1)
-                within = camera.shows(points)
-                parts = np.split(np.arange(len(points)), np.flatnonzero(np.diff(within)) + 1)
-                lines += [
-                    camera.project(points[part])[0] for part in parts if within[part[0]] and len(part) > 1
-                ]
-            shown += [(zone, lines)] if lines else []
+            if lines := [line for outline in zone.outlines for line in _project_outline(outline, camera)]:
+                shown.append((zone, lines))
     return shown
+
+
+def _project_outline(outline: np.ndarray, camera: Camera) -> Iterator[np.ndarray]:
+    """The parts of a line on the ground that lie in the picture, as the lens bends them."""
+    line = shapely.LineString(outline)
+    points = np.insert(shapely.get_coordinates(line.segmentize(line.length / PIECES)), 2, 0, axis=1)
+    within = camera.shows(points)
+    for part in np.split(np.arange(len(points)), np.flatnonzero(np.diff(within)) + 1):
+        if within[part[0]] and len(part) > 1:
+            yield shapely.get_coordinates(shapely.LineString(camera.project(points[part])[0]).simplify(0.5))
 
 
 def aim_arrow(line: np.ndarray, length: float) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from mvtrack.report.colours import Colours
 from mvtrack.report.draw import SHIFT, Trails, draw_boxes, draw_zone, fixed_point
 from mvtrack.report.ground_picture import GroundPicture, choose_frames
 from mvtrack.report.labels import BLACK, WHITE, Labels, draw_text
-from mvtrack.report.maps import GroundMap, outline_view, show_zones
+from mvtrack.report.maps import CAMERA_ICON, GroundMap, outline_view, show_zones
 from mvtrack.report.style import interval
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.events import Counts
@@ -137,7 +137,6 @@ def _draw_camera(image: np.ndarray, ground: GroundMap, name: str, frame: int | N
         cv2.polylines(image, [outline], True, FAINT, 1, cv2.LINE_AA, SHIFT)
     place, (x, y) = ground.place(camera, frame)
     point = ground.to_pixels(place, width)
-    wedge = point + np.array([[0, 0], [17, 8], [17, -8]]) @ [[x, -y], [y, x]]
-    cv2.fillConvexPoly(image, fixed_point(wedge), WHITE, cv2.LINE_AA, SHIFT)
+    cv2.fillPoly(image, [fixed_point(point + CAMERA_ICON @ [[x, -y], [y, x]])], WHITE, cv2.LINE_AA, SHIFT)
     below = point[1] < len(image) - 34 and (y > 0 or point[1] < 34)
-    draw_text(image, name, point[0] - 16, point[1] + (12 if below else -30))
+    draw_text(image, name, point[0] - 16, point[1] + (14 if below else -32))

@@ -1,6 +1,7 @@
 """The video of a result: all views side by side, paired by time, and the map."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +38,11 @@ def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: 
         panels.append(map_panels(result, ground, times, size, colours, hidden))
 
     def mosaics() -> Iterator[np.ndarray]:
-        canvas = np.zeros((height, width, 3), np.uint8)
-        for done, (time, *images) in enumerate(zip(times, *panels, strict=True), 1):
+        canvas, coming = np.zeros((height, width, 3), np.uint8), pool.map(next, panels)
+        for done, time in enumerate(times, 1):
+            images = list(coming)
+            if done < len(times):
+                coming = pool.map(next, panels)
             for (left, top, wide, high), image in zip(places.tolist(), images, strict=True):
                 # A dark edge parts each picture from the next.
                 canvas[top + 1 : top + high - 1, left + 1 : left + wide - 1] = image[1:-1, 1:-1]
@@ -46,7 +50,8 @@ def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: 
             yield canvas
             progress("rendering", done, len(times))
 
-    write_video(path, mosaics(), max(1 / step, 1))
+    with ThreadPoolExecutor() as pool:
+        write_video(path, mosaics(), max(1 / step, 1))
 
 
 def timetable(views: Sequence[Observation], step: float) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mvtrack.geometry.camera import Camera
 from mvtrack.report.colours import Colour, Colours
-from mvtrack.report.maps import GroundMap, aim_arrow, outline_view, show_zones
+from mvtrack.report.maps import CAMERA_ICON, GroundMap, aim_arrow, outline_view, show_zones
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.shapes import Zone
 
@@ -21,6 +21,9 @@ POSES = 500  # of a moving camera
 def to_path(lines: Iterable[np.ndarray]) -> str:
     """SVG's form of lines (N, 2)."""
     return "".join("M" + " ".join(map(str, line.round().astype(int).ravel().tolist())) for line in lines)
+
+
+CAMERA = to_path([1.8 * CAMERA_ICON]) + "z"
 
 
 def map_height(ground: GroundMap) -> int:
