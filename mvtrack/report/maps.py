@@ -108,9 +108,8 @@ def show_zones(result: Result, view: Observation) -> list[tuple[Zone, list[np.nd
         if zone.view == view.name:
             shown.append((zone, zone.outlines))
         elif camera and not camera.moves and result.rig.groups[view.name] in zone.groups(result.rig):
-            if lines := [line for outline in zone.outlines for line in _project_outline(outline, camera)]:
-                shown.append((zone, lines))
-    return shown
+            shown.append((zone, [part for line in zone.outlines for part in _project_outline(line, camera)]))
+    return [(zone, lines) for zone, lines in shown if lines]
 
 
 def _project_outline(outline: np.ndarray, camera: Camera) -> Iterator[np.ndarray]:
