@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mvtrack.boxes import areas, centres, sizes
 from mvtrack.classes import plain_name
-from mvtrack.detect.network import GREY
+from mvtrack.detect.letterbox import GREY
 from mvtrack.io.datasets.image_sets.table import LabelledImage
 from mvtrack.io.video.images import resize
 from mvtrack.nets.design import STRIDE, padded

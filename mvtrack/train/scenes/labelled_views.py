@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes, areas
-from mvtrack.classes import CLASSES, PERSON, UNKNOWN
+from mvtrack.classes import CLASSES, PERSON, UNKNOWN, is_own, label_of
 from mvtrack.errors import InputError
-from mvtrack.io.datasets.layouts import Scene, files_for, find_scenes, name_views, read_views
+from mvtrack.io.datasets.layouts import Scene, files_of_views, find_scenes, name_views, read_views
+from mvtrack.io.mot.class_numbers import own_names, read_classes
+from mvtrack.io.mot.listing import files_for
+from mvtrack.io.mot.scene import read_tables
 from mvtrack.io.names import RECORD
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.video.view import View, open_view
@@ -32,17 +35,17 @@ def read_labelled_views(
         if not scene.views:
             raise InputError(f"scene {scene.name} in {scene.folder} has no videos or images to train on")
         views = [open_view(path, name) for name, path in scene.views.items()]
-        if labels is None:
-            tables = truth_of(scene, read_as)
-        else:
-            below = labels / scene.name
-            tables = labels_in(below if len(scenes) > 1 or below.is_dir() else labels, views, read_as)
-        tables = [usable(view, boxes, frames) for view, boxes in zip(views, tables, strict=True)]
+        folder = labels
+        if labels and (len(scenes) > 1 or (labels / scene.name).is_dir()):
+            folder = labels / scene.name
+        tables = labels_in(folder, views, read_as) if folder else truth_of(scene, read_as)
+        tables = [cut_to_frame(view, boxes, frames) for view, boxes in zip(views, tables, strict=True)]
+        classes = own_classes(tables, scene, folder, read_as)
         ids = np.unique(np.concatenate([boxes.id for boxes in tables]))
         for view, boxes in zip(views, tables, strict=True):
             if len(boxes):
                 boxes = boxes.with_ids(identities + ids.searchsorted(boxes.id))
-                labelled.append(LabelledView(number, view, boxes))
+                labelled.append(LabelledView(number, view, boxes, classes))
         identities += len(ids)
     if scenes and not labelled:
         within = " in frames {}:{}".format(*frames) if frames else ""
@@ -86,14 +89,30 @@ def labels_in(folder: Path, views: Sequence[View], read_as: Sequence[str]) -> li
     return [replace(boxes, score=np.ones(len(boxes))) for boxes in tables.values()]
 
 
-def usable(view: View, boxes: Boxes, frames: tuple[int, int] | None) -> Boxes:
+def own_classes(
+    tables: Sequence[Boxes], scene: Scene, folder: Path | None, read_as: Sequence[str]
+) -> tuple[str, ...]:
+    """The names of the classes that are not built in. Only a scene that has any is read again."""
+    labels = {label for boxes in tables for label in boxes.label[is_own(boxes.label)].tolist()}
+    if not labels:
+        return ()
+    files = files_of_views(folder, list(scene.views)) if folder else scene.truth_files
+    names = [name for table in read_tables(files, read_as).values() for name in table.names]
+    own = own_names([*names, *(read_classes(folder / "det") if folder else ())])
+    if nameless := labels - set(map(label_of, own)):
+        raise InputError(f"nothing names class {min(nameless)} of {scene.name}: is its classes.json missing?")
+    return own
+
+
+def cut_to_frame(view: View, boxes: Boxes, frames: tuple[int, int] | None) -> Boxes:
     """The boxes to learn from, cut to the frame. One of no known class is a person."""
     inside = boxes.xyxy.clip(0, np.tile(view.size, 2))
     shown = areas(inside) / np.maximum(areas(boxes.xyxy), 1e-9)
     if len(boxes):
         check(view, boxes, shown, frames)
     label = np.where(boxes.label == UNKNOWN, PERSON, boxes.label)
-    kept = (np.minimum(shown, boxes.score) >= MIN_VISIBLE) & np.isin(label, list(CLASSES.values()))
+    known = np.isin(label, list(CLASSES.values())) | is_own(label)
+    kept = (np.minimum(shown, boxes.score) >= MIN_VISIBLE) & known
     boxes = replace(boxes, xyxy=inside, label=label)[kept]
     return boxes[boxes.rows(*frames)] if frames else boxes
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mvtrack.boxes import Boxes, areas
 from mvtrack.classes import label_of
-from mvtrack.detect.network import GREY
+from mvtrack.detect.letterbox import GREY
 from mvtrack.train.augment import random_warp, recolour, warp_boxes, warp_image
 from mvtrack.train.job import Batch
 from mvtrack.train.scenes.crowd import crowd

@@ -50,6 +50,8 @@ def _sources(path: Path) -> list[Path]:
     """The files that describe the set at `path`, or its folder where it has none."""
     if path.is_file():
         return [path] if path.suffix.lower() in (".json", *yolo.SUFFIXES) else []
+    if (path / "gt").is_dir():  # a scene, whatever else it holds
+        return []
     if visdrone.holds(path):
         return [path]
     if described := [file for file in files_in(path, yolo.SUFFIXES) if b"names" in file.read_bytes()]:
