@@ -68,7 +68,7 @@ def train(
         if not team.leads:
             return None
         job.objective.load_state_dict(state.best)
-        weights.save(out, job.objective.network, job.objective.heads)
+        weights.save(out, job.objective.network, dict(job.objective.heads.items()))
         curves = {name: {name: (list(curve), list(curve.values()))} for name, curve in state.curves.items()}
         write_plot(plot, curves, "step", out.name)
         Checkpoint.forget(work)

@@ -106,9 +106,9 @@ class Crops:
             least, most = np.multiply(FILL, self.side / sizes(target).max())
             zoom = min(random.uniform(least, most), MAX_ZOOM) if choice < CLOSE else min(zoom, most)
         turn = "none" if self.upright else random.choice(list(TURNS), p=list(TURNS.values()))
-        angle = {"none": 0, "right angles": 90 * random.integers(1, 4), "any": random.uniform(0, 360)}[turn]
+        angles = {"none": 0, "right angles": 90 * int(random.integers(1, 4)), "any": random.uniform(0, 360)}
         stretch = np.exp(random.normal(0, STRETCH) * np.array([0.5, -0.5])) * [random.choice([-1, 1]), 1]
-        linear = cv2.getRotationMatrix2D((0, 0), float(angle), zoom)[:, :2] * stretch
+        linear = cv2.getRotationMatrix2D((0, 0), angles[turn], zoom)[:, :2] * stretch
         return self._place(self.images[index], linear, target, random), OBLIQUE_WEIGHT if turn == "any" else 1
 
     def _place(

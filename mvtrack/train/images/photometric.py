@@ -23,8 +23,8 @@ def degrade(image: np.ndarray, xyxy: np.ndarray, random: Generator) -> np.ndarra
     if random.random() < BLUR:
         image = cv2.GaussianBlur(image, (0, 0), random.uniform(0.5, 1.6))
     elif random.random() < MOTION:
-        ends = (4 + random.integers(-3, 4, 2) * [[1], [-1]]).tolist()
-        streak = cv2.line(np.zeros((9, 9), np.float32), *ends, 1)
+        start, end = (4 + random.integers(-3, 4, 2) * [[1], [-1]]).tolist()
+        streak = cv2.line(np.zeros((9, 9), np.float32), start, end, 1)
         image = cv2.filter2D(image, -1, streak / streak.sum())
     if random.random() < NOISE:
         noise = np.frombuffer(random.bytes(image.size), np.uint8).reshape(image.shape)

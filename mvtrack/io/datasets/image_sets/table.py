@@ -47,7 +47,8 @@ class LabelledImage:
     def ignores(self, xyxy: np.ndarray) -> np.ndarray:
         """Whether each box is centred in an ignored region."""
         centre = centres(xyxy)[:, None]
-        return ((centre >= self.ignored[:, :2]) & (centre <= self.ignored[:, 2:])).all(axis=2).any(axis=1)
+        inside: np.ndarray = (centre >= self.ignored[:, :2]) & (centre <= self.ignored[:, 2:])
+        return (inside[..., 0] & inside[..., 1]).sum(axis=1) > 0
 
 
 def classes_in(images: Sequence[LabelledImage]) -> tuple[str, ...]:
