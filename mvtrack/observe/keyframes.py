@@ -5,15 +5,18 @@ it that neither end has seen. Speeds are measured in the pixels, so a wrongly st
 """
 
 from itertools import pairwise
+from math import ceil
 
 import cv2
 import numpy as np
 
-from mvtrack.boxes import Boxes, sizes
+from mvtrack.boxes import Boxes, areas, centres, sizes
 from mvtrack.observe.chunk import Chunk
-from mvtrack.observe.speed import top_speed
+from mvtrack.observe.speed import measure_speeds
 
-REACH = 0.8  # of its size, that the fastest target is to move between keyframes
+FARTHEST = 1.3  # sizes that a target may move between keyframes
+REACH = 0.8  # sizes that it moves in each part of a gap that has been split, which leaves room to speed up
+FAST = 0.25  # sizes a frame beyond which targets turn so sharply that every frame is needed
 LONGEST_GAP = 0.42  # seconds while any target is in view: ten frames at 24 or 25 a second
 STRAY = 10  # thumbnail pixels of unexplained change that call for a keyframe
 CLUTTER = 0.5  # and this share of what changes at the keyframes with no target there, such as leaves
@@ -34,7 +37,7 @@ class Keyframes:
         # A regular choice that would exceed the limit gives way to one by need.
         self.every = every if every and len(chunk.new) <= every * at_most else None
         self.settled: set[tuple[int, int]] = set()  # gaps that have been judged
-        self.speeds: dict[int, float] = {}  # by keyframe
+        self.speeds: dict[int, np.ndarray] = {}  # by keyframe
 
     def wanted(self) -> list[int]:
         """The indices to examine next, given those `found` so far; none when the chunk is done."""
@@ -43,9 +46,10 @@ class Keyframes:
             return missing
         more: list[int] = []
         for a, b in sorted(pairwise(sorted(self.found)), key=lambda gap: gap[0] - gap[1]):
-            if b - a > 1 and (a, b) not in self.settled and len(self.found) + len(more) < self.limit:
+            room = self.limit - len(self.found) - len(more)
+            if b - a > 1 and (a, b) not in self.settled and room > 0:
                 self.settled.add((a, b))
-                more += self._for_targets(a, b) or self._for_stray_motion(a, b)
+                more += self._split(a, b, room)
         return sorted(more)
 
     def _due(self) -> list[int]:
@@ -62,20 +66,37 @@ class Keyframes:
         due[:-1] |= breaks
         return due.nonzero()[0].tolist()
 
-    def _for_targets(self, a: int, b: int) -> list[int]:
-        """The frame at which to split a gap that is too long for the targets at its ends."""
-        if not any((self.found[end].score >= self.strong).any() for end in (a, b)):
-            return []
-        seconds = self.chunk.frames[b].seconds - self.chunk.frames[a].seconds
-        by_speed = min((b - a) * max(self._speed(a), self._speed(b)) / REACH, b - a)
-        parts = min(max(round(by_speed), int(np.ceil(seconds / LONGEST_GAP))), b - a)
-        # Only the middle one of the evenly spread frames: the hurry may be at one end alone.
-        return [a + round((b - a) * (parts // 2) / parts)] if parts > 1 else []
+    def _split(self, a: int, b: int, room: int) -> list[int]:
+        """The keyframes that a gap needs next, and no more than there is `room` for."""
+        parts = min(self._parts(a, b), b - a, room + 1)
+        return [a + round((b - a) * k / parts) for k in range(1, parts)] or self._for_stray_motion(a, b)
 
-    def _speed(self, index: int) -> float:
+    def _parts(self, a: int, b: int) -> int:
+        """Into how many the targets at its ends need a gap to be split."""
+        speeds = np.append(self._speeds(a), self._speeds(b))
+        if not len(speeds):
+            return 1
+        by_clock = ceil((self.chunk.frames[b].seconds - self.chunk.frames[a].seconds) / LONGEST_GAP)
+        if self._is_hurried(a, b) or self._is_hurried(b, a):
+            return max(by_clock, 2)  # the hurry may be at one end alone
+        way = (b - a) * speeds[speeds <= FAST].max(initial=0)
+        return max(by_clock, round(way / REACH) if way > FARTHEST else 1)
+
+    def _is_hurried(self, end: int, other: int) -> bool:
+        """Whether targets are fast at one end of a gap. A lone one with a box near it at the other is not:
+        its speed was mistaken, as it is when it passes behind someone."""
+        fast = self._strong(end)[self._speeds(end) > FAST]
+        if len(fast) != 1:
+            return len(fast) > 1
+        apart = np.linalg.norm(centres(self._strong(other)) - centres(fast), axis=1)
+        return bool(apart.min(initial=np.inf) > FARTHEST * np.sqrt(areas(fast[0])))
+
+    def _strong(self, index: int) -> np.ndarray:
+        return self.found[index].xyxy[self.found[index].score >= self.strong]
+
+    def _speeds(self, index: int) -> np.ndarray:
         if index not in self.speeds:
-            boxes = self.found[index]
-            self.speeds[index] = top_speed(self.chunk, index, boxes.xyxy[boxes.score >= self.strong])
+            self.speeds[index] = np.fromiter(measure_speeds(self.chunk, index, self._strong(index)), float)
         return self.speeds[index]
 
     def _for_stray_motion(self, a: int, b: int) -> list[int]:

@@ -1,5 +1,7 @@
 """How fast targets move, measured on the pixels around a frame on which they were found."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -12,37 +14,26 @@ SEARCH = 12  # of those pixels, on each side, within which the target is sought
 INNER = 0.8  # of a box's sides: the rest shows mostly ground
 SLIMMEST = 0.3  # one side over the other; a slimmer box shows only a part of its target
 STEP = 2  # frames before and after its own in which it is sought, as one frame measures too coarsely
-FAST = 0.25  # sizes a frame beyond which a target changes and turns too much for its speed to be trusted
 # It may be at each place that differs from it by at most:
 RIVAL = 1.1  # times the best place
 FOUND = 0.6  # and times the average one,
 NOISE = 4  # less this many grey levels
 
 
-def top_speed(chunk: Chunk, index: int, xyxy: np.ndarray) -> float:
-    """The sizes a frame at which the fastest of these targets moves, camera motion aside.
-
-    It is infinite if one of them is too fast to measure, or is not found again.
-    """
+def measure_speeds(chunk: Chunk, index: int, xyxy: np.ndarray) -> Iterator[float]:
+    """The sizes a frame at which each target moves, camera motion aside; infinite for one that is lost."""
     moves = {
         step: _camera_move(chunk, index, step) for step in (STEP, -STEP) if 0 <= index + step <= chunk.last
     }
-    moves = {step: move for step, move in moves.items() if np.isfinite(move).all()}
+    sides = [(chunk.images[index + step], move) for step, move in moves.items() if np.isfinite(move).all()]
     extents = np.maximum(sizes(xyxy), SLIMMEST * sizes(xyxy)[:, ::-1])
-    top = 0.0
     for centre, extent in zip(centres(xyxy), extents, strict=True):
         pixel = np.sqrt(extent.prod()) / SIZE
         window = (INNER * extent / pixel).round().astype(int) + 2 * SEARCH
         placing = np.vstack([np.c_[pixel * np.eye(2), centre - pixel * window / 2], [0, 0, 1]])
         target = _patch(chunk.images[index], placing, window)[SEARCH:-SEARCH, SEARCH:-SEARCH]
-        speed = np.inf
-        for step, move in moves.items():  # what hides a target on one side seldom does on the other
-            if speed > top:
-                around = _patch(chunk.images[index + step], move @ placing, window)
-                speed = min(speed, _distance(target, around) / STEP)
-        if (top := max(top, speed)) > FAST:
-            return np.inf
-    return top
+        # The lesser distance, since what hides a target on one side seldom does on the other.
+        yield min(_distance(target, _patch(image, move @ placing, window)) for image, move in sides) / STEP
 
 
 def _camera_move(chunk: Chunk, index: int, step: int) -> np.ndarray:
