@@ -14,6 +14,7 @@ from mvtrack.io.video.view import View, fit
 from mvtrack.observe.chunk import THUMBNAIL, Chunk
 from mvtrack.observe.keyframes import Keyframes
 from mvtrack.observe.plan import Plan
+from mvtrack.observe.strip import active_strip, whole_frame
 
 DESCRIBED_SIDE = 64  # pixels along a typical box's longer side: more detail does not change its descriptor
 CHEAP_TILES = 2  # along a side, up to which a GPU examines every frame
@@ -58,12 +59,32 @@ class Detected:
             for chunk, found in zip(chunks, before, strict=True)
         ]
         while wanted := [(choice, index) for choice in choices for index in choice.wanted()]:
-            shown = [(choice, index) for choice, index in wanted if not choice.chunk.blank[index]]
-            images = [choice.chunk.images[index] for choice, index in shown]
-            found = iter(self.search(images, [choice.chunk.plan.tiles for choice, _ in shown]))
+            found = iter(self._search([job for job in wanted if not job[0].chunk.blank[job[1]]]))
             for choice, index in wanted:
                 choice.found[index] = Boxes.of([], []) if choice.chunk.blank[index] else next(found)
         return [_gather(choice.chunk, choice.found) for choice in choices]
+
+    def _search(self, jobs: Sequence[tuple[Keyframes, int]]) -> list[Boxes]:
+        """The boxes on these frames, from one batch."""
+        images, origins = [], []
+        for choice, index in jobs:
+            left, top, right, bottom = self._window(choice, index)
+            images.append(choice.chunk.images[index][top:bottom, left:right])
+            origins.append([left, top] * 2)
+        found = self.search(images, [choice.chunk.plan.tiles for choice, _ in jobs])
+        return [
+            replace(boxes, xyxy=boxes.xyxy + origin) for boxes, origin in zip(found, origins, strict=True)
+        ]
+
+    def _window(self, choice: Keyframes, index: int) -> np.ndarray:
+        chunk = choice.chunk
+        if (
+            getattr(self.search.detector, "takes_strips", False)
+            and chunk.plan.tiles == 1
+            and not choice.every
+        ):
+            return active_strip(chunk, choice.found, index)
+        return whole_frame(chunk)
 
     def _every(self, plan: Plan) -> int | None:
         """On a GPU, choosing keyframes costs what it saves. No clock decides it, so that runs repeat."""

@@ -25,16 +25,17 @@ class RedDetector:
     """Like a real one, it sees frames at its own size, and is blind to what is very small there."""
 
     key, strong, weak, small = "red", 0.5, 0.1, 12.0
-    classes, device = (), "cpu"
+    classes, device, takes_strips = (), "cpu", True
 
     def __init__(self):
-        self.batches, self.patience = [], np.inf
+        self.batches, self.shapes, self.patience = [], [], np.inf
 
     def long_side(self, size):
         return 160
 
     def __call__(self, images):
         self.batches.append(len(images))
+        self.shapes += [image.shape[:2] for image in images]
         if sum(self.batches) > self.patience:
             raise KeyboardInterrupt
         return [self.find(image) for image in images]
@@ -157,6 +158,25 @@ def test_every_frame_once_in_the_views_own_pixels_for_any_length(frames):
         seen.boxes.frame.tolist() == keyframes(seen) == list(range(1, frames + 1)) and len(other.boxes) == 30
     )
     assert (seen.boxes.xyxy == [80, 40, 104, 100]).all() and seen.camera_motion.shape == (frames, 2, 3)
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_between_whole_frames_only_the_strip_with_targets_is_searched(detector, upright):
+    turn = slice(None, None, -1 if upright else 1)
+
+    def targets(frame):  # one walks, and one stands
+        return [(*(5 + 2 * frame, 60)[turn], 12, 12), (*(130, 75)[turn], 12, 12)]
+
+    footage = view(targets, 31, size=(160, 120)[turn])
+    [seen] = observe(footage)
+    assert detector.shapes[:2] == [(120, 160)[turn]] * 2 and set(detector.shapes[2:]) == {(64, 160)[turn]}
+    [whole] = observe(footage, detect_every=1)
+    assert (seen.boxes.xyxy == whole.boxes.xyxy[np.isin(whole.boxes.frame, keyframes(seen))]).all()
+
+
+def test_a_moving_camera_is_searched_whole(detector):
+    observe(view(walker(0), 31, lambda frame: GROUNDS[0][:120, 3 * frame : 3 * frame + 160]))
+    assert len(detector.shapes) > 2 and set(detector.shapes) == {(120, 160)}
 
 
 def test_batches_span_views_and_time(detector):
