@@ -19,7 +19,7 @@ def join(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def paired(a: np.ndarray, b: np.ndarray | int) -> np.ndarray:
     """One sortable number for each pair of whole numbers below 2^31."""
-    return (a.astype(np.int64) << 32) + b
+    return (a.astype(np.int64) << 32) + np.asarray(b, np.int64)
 
 
 def unpaired(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

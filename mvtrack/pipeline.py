@@ -1,28 +1,27 @@
-"""The whole flow: observe each view, link all views on arrays, report."""
+"""The whole flow, in six steps: observe, track, calibrate, associate, finish, report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
-from mvtrack.associate.identify import identify
-from mvtrack.associate.swaps import unswapped
+from mvtrack.associate.identities import identify_all
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
-from mvtrack.errors import InputError
+from mvtrack.calibrate.completion import complete_rig
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.finish.tracks import finish
+from mvtrack.geometry.rig import Rig
 from mvtrack.inputs import Inputs, Supplied, Views
-from mvtrack.io.names import MOSAIC, PAGE
-from mvtrack.io.output.writing import Reports, claim
 from mvtrack.io.survey import read_survey
 from mvtrack.progress import Progress, Stopwatch, silent
-from mvtrack.report.page import write_page
+from mvtrack.report.outputs import open_report
 from mvtrack.settings import Detecting, Linking
-from mvtrack.tables import Edges, Observation, Result
-from mvtrack.track.tracklets import make_tracklets, within_views
+from mvtrack.tables import Observation, Result
+from mvtrack.track.numbering import relabel
+from mvtrack.track.rate import settle_rates
+from mvtrack.track.tracklets import make_tracklets
 from mvtrack.zones.counting import count_zones
 from mvtrack.zones.geojson import read_zones
-from mvtrack.zones.shapes import allowed
+from mvtrack.zones.shapes import Zone, allowed
 
 
 def track(
@@ -32,9 +31,10 @@ def track(
     linking: Linking = Linking(),
     progress: Progress = silent,
     render: bool = False,
+    blur: bool = False,
 ) -> Result:
     """Finds, follows and links the targets in videos or image folders, and writes `out` if it is given."""
-    return _run(Inputs.of(views, detecting.detections, detecting, linking), out, progress, render)
+    return _run(Inputs.of(views, detecting.detections, detecting, linking), out, progress, render, blur)
 
 
 def associate(
@@ -45,9 +45,12 @@ def associate(
     progress: Progress = silent,
     render: bool = False,
     min_score: float | None = None,
+    blur: bool = False,
 ) -> Result:
     """Gives shared ids to any detector's boxes or any single-view tracker's output."""
-    return _run(Inputs.of(videos, boxes, Detecting(min_score=min_score), linking), out, progress, render)
+    return _run(
+        Inputs.of(videos, boxes, Detecting(min_score=min_score), linking), out, progress, render, blur
+    )
 
 
 def observe_boxes(
@@ -58,48 +61,41 @@ def observe_boxes(
 
 
 def link(views: Sequence[Observation], linking: Linking = Linking(), progress: Progress = silent) -> Result:
-    """From each view's detections to identities that all views share."""
+    """Steps 2 to 5: from each view's detections to identities that all views share, and their paths."""
     watch, detections = Stopwatch(), {view.name: view.boxes for view in views}
-    rig, _ = read_survey(linking, {view.name: view.size for view in views})
+    survey = read_survey(linking, {view.name: view.size for view in views})
     zones = read_zones(linking.zones, [view.name for view in views])
-    views = [v.with_boxes(v.boxes[allowed(zones, v.name, v.size, v.boxes, rig)]) for v in views]
-    with watch("track"):
+    views = supplied = _within(zones, settle_rates(views), survey[0])
+    with watch("track"):  # 2: each view's boxes become tracklets
         views = make_tracklets(views, backend(TRACKERS, linking.tracker), progress)
     with watch("associate"):
+        # 3 and 4: the associator calibrates the cameras and weighs the evidence, which one clustering sums
         found = backend(ASSOCIATORS, linking.associator)(views, linking, progress)
-        edges = Edges.concatenate([found.edges, within_views(found.views, detections)])
-        identity = identify(found.views, edges, found.links)
-        views, identity = unswapped(found.views, identity, edges, found.links)
-    with watch("fill"):
-        views = finish(views, identity, found.links, linking.fill)
-    ground = trace_paths(views, rig)
+        views, identity = identify_all(found, supplied)
+        rig = complete_rig([relabel(view, identity) for view in views], found, survey)
+    with watch("fill"):  # 5: identities become tracks, and paths on the ground
+        views = finish(_within(zones, views, rig), identity, found.links, rig, linking.fill)
+        ground = trace_paths(views, rig)
     return Result(
         views, detections, found.links, watch.seconds, rig, ground, count_zones(zones, views, ground, rig)
     )
 
 
-def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool) -> Result:
-    if out is None:
-        if render:
-            raise InputError("rendering needs an output folder")
-        return _observe_and_link(inputs, None, progress)
-    with claim(Path(out), inputs.names, inputs.paths, _reports(progress, render)) as output:
-        result = _observe_and_link(inputs, output.work, progress)
-        output.write(result, asdict(inputs.detecting) | asdict(inputs.linking))
-    return result
-
-
-def _observe_and_link(inputs: Inputs, store: Path | None, progress: Progress) -> Result:
+def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool, blur: bool) -> Result:
     watch = Stopwatch()
-    with watch("observe"):
-        views = inputs.observe(store, progress)
-    result = link(views, inputs.linking, progress)
-    return replace(result, timings=watch.seconds | result.timings)
+    with open_report(inputs, out, render, blur, progress) as report:
+        with watch("observe"):  # 1: each view's frames become boxes
+            views = inputs.observe(report.work, progress)
+        result = link(views, inputs.linking, progress)
+        return report.write(
+            replace(result, timings=watch.seconds | result.timings)
+        )  # 6: files, video and page
 
 
-def _reports(progress: Progress, render: bool) -> Reports:
-    if not render:
-        return {PAGE: write_page}
-    from mvtrack.report.video import write_mosaic  # loads PyAV and OpenCV
-
-    return {PAGE: write_page, MOSAIC: partial(write_mosaic, progress=progress)}
+def _within(zones: Sequence[Zone], views: Sequence[Observation], rig: Rig) -> list[Observation]:
+    """The views without the boxes that the zones leave out."""
+    return (
+        [view.with_boxes(view.boxes[allowed(zones, view.name, view.size, view.boxes, rig)]) for view in views]
+        if zones
+        else list(views)
+    )

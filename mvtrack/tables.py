@@ -42,6 +42,20 @@ class Observation:
         """The frame nearest to each time."""
         return self.first + nearest(self.times, time)
 
+    def step_at(self, time: np.ndarray) -> np.ndarray:
+        """The frame nearest to each time, counted on past either end of the view."""
+        beyond = (time - np.clip(time, self.times[0], self.times[-1])) / self.seconds_per_frame
+        return self.frame_at(time) + np.round(beyond).astype(int)
+
+    def time_at(self, step: np.ndarray) -> np.ndarray:
+        """The inverse of `step_at`."""
+        frame = np.clip(step, self.first, self.first + len(self.times) - 1)
+        return self.time_of(frame) + (step - frame) * self.seconds_per_frame
+
+    def runs_at(self, time: np.ndarray) -> np.ndarray:
+        """Whether the view has a frame at each time: it has begun, has not ended, and has not lost it."""
+        return np.abs(self.time_of(self.frame_at(time)) - time) <= 0.75 * self.seconds_per_frame
+
     @cached_property
     def seconds_per_frame(self) -> float:
         return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 1.0
@@ -106,6 +120,7 @@ class Association:
     views: Sequence[Observation]
     edges: Edges
     links: Sequence[PairLink]
+    rig: Rig | None = None  # the fixed cameras, if it has calibrated them
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mvtrack.appearance.reid import Looks, clear_runs, reliability
 from mvtrack.associate.cluster import cluster
 from mvtrack.associate.identify import identify
-from mvtrack.associate.split import split
 from mvtrack.joins import paired, unpaired
 from mvtrack.tables import Edges, Observation, PairLink
-from mvtrack.track.numbering import first_times, relabel
+from mvtrack.track.numbering import first_times, relabel, split_tracklets
 
 WINDOW = 4.0  # seconds of clear sight that are compared on either side of a time
 STEP = 0.1  # seconds between the times that are tried
@@ -30,7 +29,7 @@ def unswapped(
     if not (cuts := _changes(views, identity)):
         return views, identity
     by_tracklet = {tracklet: cuts[own] for tracklet, own in enumerate(identity.tolist()) if own in cuts}
-    views, origin = split(views, by_tracklet, len(identity))
+    views, origin = split_tracklets(views, by_tracklet, len(identity))
     identity, starts = identity[origin], first_times(views)
     part = [np.searchsorted(cuts.get(own, []), start) for own, start in zip(identity, starts, strict=True)]
     keys, piece = np.unique(paired(identity, np.array(part)), return_inverse=True)

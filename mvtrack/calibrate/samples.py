@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
-from mvtrack.geometry.ground_plane import Ground
+from mvtrack.geometry.ground_plane import Ground, read
 from mvtrack.joins import paired, spread
 from mvtrack.tables import Observation
 from mvtrack.track.index import TrackIndex
@@ -110,6 +110,13 @@ class Paths:
             [[1, 0], [-1, 1], [-1, -1]]
         )
         return ConvexHull(corners.reshape(-1, 2)).equations.T
+
+    def place(self, xyxy: np.ndarray) -> np.ndarray:
+        """Roughly where boxes are, as `covers` takes it."""
+        anchor, size = read(xyxy, self.ground.upright)
+        lifted = anchor @ self.ground.lift[:, :2].T + self.ground.lift[:, 2]
+        scale = size * (np.clip(lifted[:, 2], size / 5, size * 5) / size) ** self.ground.trust
+        return lifted[:, :2] / scale[:, None] - self.origin
 
     def covers(self, xy: np.ndarray) -> np.ndarray:
         return (xy @ self.borders[:2] + self.borders[2]).max(axis=-1) < 0

@@ -7,10 +7,9 @@ import numpy as np
 
 from mvtrack.boxes import FILLED_SCORE, Boxes
 from mvtrack.finish.clutter import seen_elsewhere
-from mvtrack.joins import spread
 from mvtrack.tables import Observation
 from mvtrack.track.box_shape import outline_noise
-from mvtrack.track.index import TrackIndex
+from mvtrack.track.index import TrackIndex, interpolate
 
 MAX_GAP = 1.0  # seconds of misses that are bridged when another view sees the target meanwhile
 MAX_LONE_GAP = 0.3  # the same when none does
@@ -54,7 +53,7 @@ def carried(view: Observation) -> Observation:
     before, after = TrackIndex.of(view.boxes).neighbours()
     unbroken = _misses(view, before, after) == 0
     return view.with_boxes(
-        Boxes.concatenate([view.boxes, _between(view.boxes, before[unbroken], after[unbroken])[0]])
+        Boxes.concatenate([view.boxes, interpolate(view.boxes, before[unbroken], after[unbroken])[0]])
     )
 
 
@@ -63,7 +62,7 @@ def filled(view: Observation, views: Sequence[Observation]) -> Observation:
     before, after = TrackIndex.of(view.boxes).neighbours()
     missed = _misses(view, before, after) * view.seconds_per_look
     short = (missed > 0) & (missed <= MAX_GAP)
-    boxes, gap = _between(view.boxes, before[short], after[short])
+    boxes, gap = interpolate(view.boxes, before[short], after[short])
     confirmed = np.bincount(gap, seen_elsewhere(view, boxes, views)) > np.bincount(gap) / 2
     boxes = boxes[confirmed[gap] | (missed[short][gap] <= max(MAX_LONE_GAP, view.seconds_per_look))]
     return view.with_boxes(
@@ -75,12 +74,3 @@ def _misses(view: Observation, before: np.ndarray, after: np.ndarray) -> np.ndar
     """The number of examined frames between two rows."""
     looks, index = np.cumsum(view.examined), view.boxes.frame - view.first
     return looks[index[after] - 1] - looks[index[before]]
-
-
-def _between(boxes: Boxes, before: np.ndarray, after: np.ndarray) -> tuple[Boxes, np.ndarray]:
-    """A box for each frame between two rows, and the number of the gap that it lies in."""
-    gap, frame = spread(boxes.frame[before] + 1, boxes.frame[after])
-    order = np.argsort(frame, kind="stable")
-    first, last, frame = boxes[before[gap[order]]], boxes[after[gap[order]]], frame[order]
-    share = ((frame - first.frame) / (last.frame - first.frame))[:, None]
-    return replace(first, frame=frame, xyxy=(1 - share) * first.xyxy + share * last.xyxy), gap[order]

@@ -17,8 +17,13 @@ from mvtrack.calibrate.matches import rows_of
 from mvtrack.calibrate.pairing import step_seconds
 from mvtrack.calibrate.samples import Pair, Paths, workers
 from mvtrack.calibrate.smoother import fit
+from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
+from mvtrack.geometry.camera import NEAR
 from mvtrack.geometry.ground_plane import at_edges, looks_upright
+from mvtrack.geometry.places import locate
+from mvtrack.geometry.rig import Rig
+from mvtrack.geometry.solids import HEIGHT, Solids
 from mvtrack.joins import join, paired
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.index import TrackIndex, surest
@@ -66,7 +71,7 @@ def _uncut(view: Observation) -> Observation:
 
 
 def recovered(
-    views: Sequence[Observation], links: Sequence[PairLink], spare: Sequence[Boxes]
+    views: Sequence[Observation], links: Sequence[PairLink], rig: Rig, spare: Sequence[Boxes]
 ) -> list[Observation]:
     """The views with what their linked views restore. A `spare` detection at the place lends its outline."""
     pairs = [{link.first, link.second} for link in links if link.linked]
@@ -76,7 +81,9 @@ def recovered(
     result = []
     for view, weak in zip(views, spare, strict=True):
         sources = [placed[name] for name in placed if {name, view.name} in pairs and view.name in placed]
-        boxes = surest(Boxes.concatenate([_predict(source, placed[view.name], weak) for source in sources]))
+        boxes = surest(
+            Boxes.concatenate([_predict(source, placed[view.name], rig, weak) for source in sources])
+        )
         both = Boxes.concatenate([replace(view.boxes, score=np.full(len(view.boxes), np.inf)), boxes])
         boxes = both[np.isfinite(both.score) & (worst_overlap(both, both.score, iou) < TAKEN)]
         lender = _best_spare(boxes.frame, boxes.xyxy, weak)
@@ -85,10 +92,8 @@ def recovered(
     return result
 
 
-def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
+def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     """Boxes for the source's identities that the target lacks, scored by their chance to be right."""
-    pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
-    a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
     view, runs = target.view, source.paths.runs
 
     # Each of the target's frames, with each box that the source has at that time.
@@ -102,30 +107,66 @@ def _predict(source: Placed, target: Placed, weak: Boxes) -> Boxes:
     wanted[found] = False
     spaced = index[found] % max(round(EXAMPLE_EVERY / target.paths.period), 1) == 0
     known, true = np.count_nonzero(spaced), view.boxes.xyxy[rows[spaced]]
-    if len(a) < MIN_SHARED or known < MIN_SHARED or not wanted.any():
+    if known < MIN_SHARED or not wanted.any():
         return Boxes.of([], [])
 
     used = np.append(found[spaced], np.flatnonzero(wanted))
     index, identity, places = index[used], identity[used], source.paths.places[place[used]]
     boxes, time = source.view.boxes[runs.rows[place[used]]], view.times[index]
-    maps = interpolated(fit(pair, a, b).maps, pair.times, time)
-    landed = carry(maps, places[:, :2])[0]
+    if _share_fixed_ground(rig, source.view.name, view.name):
+        anchor, size = _through_rig(rig, source.view, view, boxes, source.paths.ground.upright)
+    else:
+        anchor, size = _through_map(source, target, time, places[:, :2])
     shape = measure(boxes.xyxy)[:, 2:]
     shape += places[:, 5:6] - shape.mean(axis=1, keepdims=True)
     traits = np.column_stack([time / SECONDS, places[:, :2] / UNITS, shape / SHAPE])
-    xyxy, chance, distance = _corrected(
-        *target.paths.ground.pixel(landed + target.paths.origin), traits, identity, true
-    )
+    xyxy, chance, distance = _corrected(anchor, size, traits, identity, true)
 
     visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), index + view.first
     keep = (chance > RELIABLE) & (areas(visible) > IN_FRAME * areas(xyxy))
     keep[:known] = False
     if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
-        keep &= target.paths.covers(landed) & (distance < FARTHEST)
+        keep &= target.paths.covers(target.paths.place(xyxy)) & (distance < FARTHEST)
         # Some targets are hidden from a view for good. A miss means more where misses are common.
         if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
             keep &= _within_track(view, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
     return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])
+
+
+def _share_fixed_ground(rig: Rig, first: str, second: str) -> bool:
+    """A moving camera's poses are too coarse to place a box, so its pairs are mapped from frame to frame."""
+    return rig.groups.get(first, -1) == rig.groups.get(second) and not (
+        rig.cameras[first].moves or rig.cameras[second].moves
+    )
+
+
+def _through_rig(
+    rig: Rig, source: Observation, target: Observation, boxes: Boxes, people: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels of the middles of the source's boxes in the target's view, and their sizes there."""
+    person = np.where(boxes.label == UNKNOWN, people, boxes.label == PERSON)
+    solids = Solids.of(boxes.frame, boxes.xyxy, person, source.size)
+    mean, camera = (
+        locate(rig.cameras[source.name], solids).typical(solids.person).mean,
+        rig.cameras[target.name],
+    )
+    height = mean[:, 2].clip(0.2) * HEIGHT[solids.person]
+    anchor, depth = camera.project(np.column_stack([mean[:, :2], height / 2]))
+    return anchor.clip(-1e5, 1e5), height * camera.K[0, 0] / depth.clip(NEAR)
+
+
+def _through_map(
+    source: Placed, target: Placed, time: np.ndarray, xy: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same, of places on the source's own ground, by the map that the shared identities give."""
+    pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
+    a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
+    maps = (
+        interpolated(fit(pair, a, b).maps, pair.times, time)
+        if len(a) >= MIN_SHARED
+        else np.zeros((len(xy), 8))
+    )
+    return target.paths.ground.pixel(carry(maps, xy)[0] + target.paths.origin)
 
 
 def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:

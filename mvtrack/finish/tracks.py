@@ -10,20 +10,21 @@ from mvtrack.classes import UNKNOWN
 from mvtrack.finish.clutter import without_clutter
 from mvtrack.finish.interpolate import carried, filled, steadied
 from mvtrack.finish.reproject import recovered
+from mvtrack.geometry.rig import Rig
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.index import surest
 from mvtrack.track.numbering import first_times, relabel, tracklet_count
 
 
 def finish(
-    views: Sequence[Observation], identity: np.ndarray, links: Sequence[PairLink], fill: bool
+    views: Sequence[Observation], identity: np.ndarray, links: Sequence[PairLink], rig: Rig, fill: bool
 ) -> list[Observation]:
     identity = without_clutter(views, identity)
     views = [relabel(view.with_boxes(view.boxes.without_appearance()), identity) for view in views]
     spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
     views = [carried(steadied(view.with_boxes(surest(view.boxes)))) for view in views]
     if fill:
-        views = recovered([filled(view, views) for view in views], links, spare)
+        views = recovered([filled(view, views) for view in views], links, rig, spare)
     return _named(views)
 
 

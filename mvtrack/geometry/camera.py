@@ -49,12 +49,19 @@ class Camera:
         ray = local[..., :2] / np.maximum(local[..., 2:], NEAR)
         return self._distort(ray) @ self.K[:2, :2].T + self.K[:2, 2], local[..., 2]
 
-    def rays(self, pixels: np.ndarray, frame: np.ndarray | int | None = None) -> np.ndarray:
-        """The directions (..., 3) in the world in which pixels (..., 2) look, for each metre of depth."""
+    def unproject(self, pixels: np.ndarray) -> np.ndarray:
+        """Where a camera with no distortion and a focal length of 1 would show pixels (..., 2)."""
         bent = (pixels - self.K[:2, 2]) @ np.linalg.inv(self.K[:2, :2]).T
+        if not self.dist.any():
+            return bent
         ray = self._unbend(bent)
         for _ in range(3 if self.dist[2:4].any() else 0):
             ray = self._unbend(bent - self._tangential(ray))
+        return ray
+
+    def rays(self, pixels: np.ndarray, frame: np.ndarray | int | None = None) -> np.ndarray:
+        """The directions (..., 3) in the world in which pixels (..., 2) look, for each metre of depth."""
+        ray = self.unproject(pixels)
         local = np.concatenate([ray, np.ones_like(ray[..., :1])], axis=-1)
         return _turn(self.pose(frame)[0].mT, local)
 
@@ -73,9 +80,11 @@ class Camera:
         pixels, depth = self.project(points, frame)
         return (depth > NEAR) & ((pixels >= 0) & (pixels <= self.size)).all(axis=-1)
 
-    def transform(self, scale: float, turn: np.ndarray, shift: np.ndarray) -> Self:
-        """The same camera in the world whose points are `scale * turn @ point + shift`."""
-        return replace(self, rotation=self.rotation @ turn.T, centre=scale * self.centre @ turn.T + shift)
+    def move(self, turn: complex, shift: complex = 0j) -> Self:
+        """The same camera over a ground on which each place `z = x + iy` has become `turn * z + shift`."""
+        matrix = np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, abs(turn)]])
+        centre = self.centre @ matrix.T + [shift.real, shift.imag, 0]
+        return replace(self, rotation=self.rotation @ matrix.T / abs(turn), centre=centre)
 
     @cached_property
     def _lens(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,13 +1,13 @@
 """Boxes grouped by id, in time order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
-from mvtrack.joins import paired
+from mvtrack.joins import paired, spread
 
 
 @dataclass(frozen=True)
@@ -65,3 +65,12 @@ def surest(boxes: Boxes) -> Boxes:
     order = np.argsort(-boxes.score, kind="stable")
     rows = np.sort(order[np.unique(paired(boxes.id, boxes.frame)[order], return_index=True)[1]])
     return boxes[rows[boxes.id[rows] != NO_ID]]
+
+
+def interpolate(boxes: Boxes, before: np.ndarray, after: np.ndarray) -> tuple[Boxes, np.ndarray]:
+    """A box for each frame between two rows, and the number of the gap that it lies in."""
+    gap, frame = spread(boxes.frame[before] + 1, boxes.frame[after])
+    order = np.argsort(frame, kind="stable")
+    first, last, frame = boxes[before[gap[order]]], boxes[after[gap[order]]], frame[order]
+    share = ((frame - first.frame) / (last.frame - first.frame))[:, None]
+    return replace(first, frame=frame, xyxy=(1 - share) * first.xyxy + share * last.xyxy), gap[order]

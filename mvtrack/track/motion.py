@@ -18,6 +18,7 @@ WEAK_GATE = 2.0  # the same for a weak box
 MARGIN = 4.0  # a match is doubtful when the next reading costs less than this more
 PATIENCE = 0.4  # seconds for which an unseen target is still expected
 MIN_PIECE = 0.2  # seconds between cuts, so that a long encounter does not shatter its tracklets
+JOLT = 0.5  # seconds
 QUORUM = 5  # matches from which their common error is taken as the camera's
 
 
@@ -52,7 +53,9 @@ def track(view: Observation) -> np.ndarray:
         found = columns + rows.start
         if view.camera_motion is None and len(targets) >= QUORUM:
             errors = np.sort(measured[found, :2] - state[targets, :2], axis=0)
-            state[:, :2] += errors[len(errors) // 2]
+            state[:, kalman.CENTRE] += errors[len(errors) // 2]
+            # An error that all share for long is one of velocity, which would otherwise never be corrected.
+            state[:, kalman.VELOCITY] += errors[len(errors) // 2] / (JOLT + seconds)
         state[targets] = kalman.update(state[targets], measured[found], seconds)
         tracklets = ids[last[targets]]
         ids[found] = np.where(doubtful & (view.times[index] - time[tracklets] >= MIN_PIECE), found, tracklets)

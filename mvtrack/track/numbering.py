@@ -6,6 +6,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID
 from mvtrack.tables import Observation
+from mvtrack.track.index import TrackIndex
 
 
 def number_tracklets(views: Sequence[Observation], keys: Sequence[np.ndarray]) -> list[Observation]:
@@ -35,3 +36,20 @@ def first_times(views: Sequence[Observation]) -> np.ndarray:
 def relabel(view: Observation, identity: np.ndarray) -> Observation:
     """The view with `identity[tracklet]` in place of each tracklet."""
     return view.with_boxes(view.boxes.with_ids(np.append(identity, NO_ID)[view.boxes.id]))
+
+
+def split_tracklets(
+    views: Sequence[Observation], cuts: dict[int, list[float]], count: int
+) -> tuple[list[Observation], np.ndarray]:
+    """The views with a new tracklet after each cut, and each tracklet's origin among the `count` old ones."""
+    origin, result = list(range(count)), []
+    for view in views:
+        runs, ids = TrackIndex.of(view.boxes), view.boxes.id.copy()
+        for k in np.flatnonzero(np.isin(runs.ids, list(cuts))):
+            rows = runs.rows[runs.start[k] : runs.stop[k]]
+            for row in np.unique(view.time_of(view.boxes.frame[rows]).searchsorted(cuts[runs.ids[k]])):
+                if 0 < row < len(rows):
+                    ids[rows[row:]] = len(origin)
+                    origin.append(runs.ids[k])
+        result.append(view.with_boxes(view.boxes.with_ids(ids)))
+    return result, np.array(origin, int)

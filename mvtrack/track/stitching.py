@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mvtrack.boxes import NO_ID
+from mvtrack.geometry.solids import cut_edges
 from mvtrack.joins import spread
 from mvtrack.tables import Edges, Observation
 from mvtrack.track import kalman
@@ -17,6 +18,8 @@ FIT = 0.4  # seconds at each end from which a velocity is taken
 POSITION_NOISE = 0.12  # sizes; boxes are at their worst where tracklets end
 SHAPE_NOISE = 0.2
 DRIFT = 0.4  # sizes a second
+TURN = 1.0  # sizes a second by which a velocity changes in a second
+LEFT = 6.0  # the cost of coming back, for a target that walked out of the frame
 GROWTH = 0.1  # of the log of a size in a second
 EVEN = 8.0  # the cost at which a continuation is as likely as a new target
 WEIGHT = 0.5
@@ -35,7 +38,8 @@ def continuity(view: Observation) -> Edges:
 
     leaving, leaving_weight = _velocity(runs, time, measured, runs.last)
     arriving, arriving_weight = _velocity(runs, time, measured, runs.first)
-    weight = leaving_weight[a] + arriving_weight[b] + (kalman.POSITION_NOISE / kalman.START_SPEED) ** 2
+    unknown = (kalman.POSITION_NOISE / kalman.START_SPEED) ** 2
+    weight = leaving_weight[a] + arriving_weight[b] + unknown
     velocity = (leaving[a] + arriving[b]) / weight[:, None]
     squared_size = np.exp((end[:, 2:] + start[:, 2:]).sum(axis=1) / 2)
     wander = DRIFT**2 * (1 + (velocity**2).sum(axis=1) / squared_size) + kalman.POSITION_NOISE**2 / weight
@@ -45,6 +49,18 @@ def continuity(view: Observation) -> Edges:
     distance = miss / variance + change / SHAPE_NOISE**2
     cost = (kalman.TAIL + 4) / 2 * np.log1p(distance / kalman.TAIL) + np.log(variance / POSITION_NOISE**2)
     cost -= outline_odds(change, np.hypot(outline_noise(view), GROWTH * gap))
+
+    # Whoever turns back has slowed down first. One who enters where another left goes the other way at once.
+    own = [
+        sums[k] / (weights[k] + unknown)[:, None]
+        for sums, weights, k in ((leaving, leaving_weight, a), (arriving, arriving_weight, b))
+    ]
+    unsure = kalman.POSITION_NOISE**2 * (
+        1 / (leaving_weight[a] + unknown) + 1 / (arriving_weight[b] + unknown)
+    )
+    turn = ((own[0] - own[1]) ** 2).sum(axis=1) / squared_size / (2 * unsure + TURN**2 * (FIT + gap))
+    cost += (kalman.TAIL + 2) / 2 * np.log1p(turn / kalman.TAIL)
+    cost += LEFT * np.minimum(gap / JUMP, 1) * _leaves(view, runs.last, leaving)[a]
 
     log_odds = np.maximum(WEIGHT * (EVEN - cost), np.where(gap < JUMP, AGAINST, 0))
     # A speck fits anywhere, so it says little, and only about what is close in time.
@@ -56,6 +72,18 @@ def continuity(view: Observation) -> Edges:
     shot = _shots(view)[view.boxes.frame - view.first]
     keep = (log_odds != 0) & (shot[runs.last[a]] == shot[runs.first[b]])
     return Edges(runs.ids[a[keep]], runs.ids[b[keep]], log_odds[keep])
+
+
+def within_view(view: Observation, given: np.ndarray) -> Edges:
+    """All that a view says of its own tracklets. Motion alone joins none that another tracker kept apart."""
+    edges, index = continuity(view), TrackIndex.of(view.boxes)
+    ended, begun = (
+        given[index.last[index.ids.searchsorted(edges.a)]],
+        given[index.first[index.ids.searchsorted(edges.b)]],
+    )
+    apart = (ended != begun) & (ended != NO_ID) & (begun != NO_ID)
+    by_motion = Edges(edges.a, edges.b, np.where(apart, edges.log_odds.clip(max=0), edges.log_odds))
+    return Edges.concatenate([by_motion, given_tracks(view, given)])
 
 
 def given_tracks(view: Observation, given: np.ndarray) -> Edges:
@@ -79,6 +107,12 @@ def _candidates(
     b = tree.query(np.column_stack([end[:, :2], speed * (ends + JUMP / 2)]), NEAREST)[1]
     a, column = np.nonzero((begins[b] > ends[:, None]) & (begins[b] <= ends[:, None] + REACH))
     return a, b[a, column]
+
+
+def _leaves(view: Observation, rows: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    """Whether each box lies on an edge of the frame, and is moving out."""
+    outward = np.hstack([-velocity, velocity]) > np.abs(velocity[:, ::-1])[:, [0, 1, 0, 1]] / 3
+    return (cut_edges(view.boxes.xyxy[rows], view.size) & outward).any(axis=1)
 
 
 def _shots(view: Observation) -> np.ndarray:

@@ -1,0 +1,117 @@
+"""How two calibrated views' clocks differ through a clip: by an offset, and by the seconds that a recorder loses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from mvtrack.calibrate.excerpt import Excerpt
+from mvtrack.calibrate.fixed_pair import LEAST_LAG
+from mvtrack.calibrate.layout import Layout
+from mvtrack.calibrate.poses import Matching, Poses
+from mvtrack.calibrate.single_view import Estimate
+from mvtrack.calibrate.traces import Traces
+from mvtrack.geometry.places import locate
+from mvtrack.geometry.planar import squared
+from mvtrack.geometry.sightings import sight
+from mvtrack.tables import Observation
+from mvtrack.track.changes import best_columns
+from mvtrack.track.index import TrackIndex
+
+WINDOW = 5  # steps that share a lag, and in which a target counts once
+ROWS = 20_000
+JUMP = 25.0  # the log-likelihood that a change of lag must win
+LATE, LATE_SHARE = 6.0, 0.05  # and any lag but none: in log-likelihood, and as a share of the evidence
+SEARCH = 2.0  # seconds around a change of lag in which the break in the footage is sought
+
+
+def follow_lag(first: Traces, second: Traces, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """The steps from which each lag holds, and those lags, for traces on one ground. See `Poses`."""
+    moves = squared(first.velocity) > first.velocity_variance
+    rows = np.flatnonzero(moves & (first.steps[first.step] % WINDOW == 0))
+    rows = rows[:: len(rows) // ROWS + 1]
+    if not len(rows) or not reach:
+        return first.steps[:1], np.zeros(1)
+    windows, window = np.unique(first.steps[first.step[rows]], return_inverse=True)
+    lags = np.arange(-reach, reach + 1)
+    gains = np.column_stack([np.bincount(window, _gain(first, second, rows, lag)) for lag in lags])
+    columns = best_columns(gains, JUMP)
+    starts, found = np.flatnonzero(np.diff(columns, prepend=-1)), []
+    for start, stop in zip(starts, [*starts[1:], len(windows)], strict=True):
+        own = rows[(window >= start) & (window < stop)]
+        tried = lags[columns[start]] + np.linspace(-0.75, 0.75, 7)
+        gain, in_step = (
+            [_gain(first, second, own, lag).sum() for lag in tried],
+            gains[start:stop, reach].sum(),
+        )
+        lag = tried[np.argmax(gain)]
+        found.append(lag * (abs(lag) >= LEAST_LAG and max(gain) > max(in_step, 0) * (1 + LATE_SHARE) + LATE))
+    changed = np.append(True, np.abs(np.diff(found)) > 1)
+    return windows[starts][changed] - WINDOW / 2, np.array(found)[changed]
+
+
+def find_break(view: Observation, time: float) -> int:
+    """The index of the frame near `time` at which most tracklets begin: where the footage skips."""
+    index, near = TrackIndex.of(view.boxes), np.abs(view.times - time)
+    begins = np.bincount(view.boxes.frame[index.first] - view.first, minlength=len(view.times))
+    return int(np.argmax(np.where(near < SEARCH, begins - near / SEARCH, -near - 1)))
+
+
+def _gain(first: Traces, second: Traces, rows: np.ndarray, lag: float) -> np.ndarray:
+    matching = Matching(
+        first, second, Poses.of(np.ones(1, complex), np.zeros(1, complex), np.array([lag])), (rows, 0 * rows)
+    )
+    gain = np.log(matching.found * np.exp(matching.log_ratio()) + 1 - matching.found)
+    return np.where(matching.covered(), gain, gain.clip(0))[0]
+
+
+def synchronise(
+    views: Sequence[Observation],
+    layout: Layout,
+    group: Sequence[int],
+    excerpts: Sequence[Excerpt],
+    limit: float,
+) -> list[Observation]:
+    """The views with those of one group on one clock, pair by pair along their largest overlaps."""
+    views, seconds = list(views), excerpts[0].seconds
+    if limit < seconds:
+        return views
+    start, end = min(views[v].times[0] for v in group), max(views[v].times[-1] for v in group)
+    steps = np.arange(round(start / seconds), round(end / seconds) + 1)
+
+    @cache
+    def traces(view: int) -> Traces | None:
+        own, camera = steps[views[view].runs_at(steps * seconds)], layout.cameras[view]
+        seen = sight(views[view], own * seconds, excerpts[view].people).orient(camera, own * seconds)
+        return Traces.of(Estimate(camera, []), seen, own) if len(seen) else None
+
+    ground = {
+        v: locate(layout.cameras[v], excerpts[v].sightings.solids[:: len(excerpts[v].sightings) // 200 + 1])
+        for v in group
+    }
+
+    def overlap(i: int, j: int) -> float:
+        middle = ground[i].given(1.0, 0.1).mean * [1, 1, 0.8]
+        return float(layout.cameras[j].shows(middle).mean())
+
+    sides = DisjointSet(group)
+    for i, j in sorted(combinations(group, 2), key=lambda pair: -overlap(*pair) * overlap(*pair[::-1])):
+        if sides.connected(i, j) or not (first := traces(i)) or not (second := traces(j)):
+            continue
+        begins, lags = follow_lag(first, second, int(limit / seconds))
+        for view in sides.subset(j):
+            views[view] = views[view].shifted(-lags[0] * seconds)
+        for begin, change in zip(begins[1:] * seconds, -np.diff(lags) * seconds, strict=True):
+            # Time is lost and never gained, so the side that falls behind is the one that skips.
+            lost = j if change > 0 else i
+            moment = views[lost].times[find_break(views[lost], begin)]
+            for view in sides.subset(lost):
+                times = views[view].times
+                views[view] = replace(views[view], times=times + abs(change) * (times >= moment))
+        if lags.any():
+            traces.cache_clear()
+        sides.merge(i, j)
+    return views

@@ -1,0 +1,88 @@
+"""The part of a clip from which fixed cameras are calibrated, so that the cost does not grow with its length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mvtrack.associate.cluster import cluster
+from mvtrack.boxes import NO_ID
+from mvtrack.calibrate.single_view import Estimate, estimate_camera
+from mvtrack.calibrate.traces import Traces
+from mvtrack.geometry.ground_plane import looks_upright
+from mvtrack.geometry.sightings import Sightings, sight
+from mvtrack.tables import Observation
+from mvtrack.track import pace
+from mvtrack.track.index import surest
+from mvtrack.track.numbering import relabel
+from mvtrack.track.stitching import continuity
+
+STEPS, WINDOWS = 800, 4
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Of one view. What is derived from it is worked out when it is first needed."""
+
+    view: Observation  # with only its boxes near the steps
+    steps: np.ndarray  # increasing, and counted from time 0
+    seconds: float  # of a step
+    stitched: bool  # whether its ids are whole tracks, and not tracklets
+    upright: bool  # see `looks_upright`
+    people: bool  # whether its tall boxes of unknown class are people
+
+    @classmethod
+    def of(cls, view: Observation, steps: np.ndarray, seconds: float, stitched: bool) -> Self:
+        cut = cls(view, steps, seconds, stitched, False, False).retime(view, steps)
+        upright = bool((cut.view.boxes.id != NO_ID).any()) and looks_upright(cut.view)
+        return replace(cut, upright=upright, people=upright)
+
+    def retime(self, view: Observation, steps: np.ndarray) -> Self:
+        """Of the same view, once its clock has been set."""
+        near = np.isin(np.round(view.times / self.seconds).astype(int), steps[:, None] + [-1, 0, 1])
+        boxes = view.boxes.without_appearance()[near[view.boxes.frame - view.first]]
+        return replace(self, view=view.with_boxes(boxes), steps=steps[view.runs_at(steps * self.seconds)])
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.steps * self.seconds
+
+    @cached_property
+    def sightings(self) -> Sightings:
+        """Of its tracks. Tracklets are joined where motion suggests."""
+        view = self.view if self.stitched else relabel(self.view, cluster([self.view], continuity(self.view)))
+        return sight(view.with_boxes(surest(view.boxes)), self.times, self.people)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return estimate_camera(self.view, self.sightings, self.times, self.upright)
+
+    @cached_property
+    def traces(self) -> Traces:
+        return self.trace(self.estimate)
+
+    def trace(self, estimate: Estimate) -> Traces:
+        return Traces.of(estimate, self.sightings.orient(estimate.camera, self.times), self.steps)
+
+
+def make_excerpts(views: Sequence[Observation], limit: float = 0.0, stitched: bool = False) -> list[Excerpt]:
+    """At the same steps in all views, whose clocks may differ by `limit` seconds."""
+    seconds = pace.step_seconds(views, pace.tempo(views))
+    steps = _choose_steps(views, seconds, limit / seconds)
+    return [Excerpt.of(view, steps, seconds, stitched) for view in views]
+
+
+def _choose_steps(views: Sequence[Observation], seconds: float, reach: float) -> np.ndarray:
+    """All of a short clip's steps, or else a few windows with targets, each several times `reach` steps long."""
+    views = [view for view in views if len(view.boxes)]
+    if not views:
+        return np.zeros(0, int)
+    ends = np.concatenate([view.time_of(view.boxes.frame[[0, -1]]) for view in views]) / seconds
+    length = max(STEPS // WINDOWS, int(4 * reach))
+    if np.ptp(ends) < WINDOWS * length:
+        return np.arange(round(ends.min()), round(ends.max()) + 1)
+    busy = np.concatenate([view.time_of(view.boxes.frame[:: len(view.boxes) // 2000 + 1]) for view in views])
+    middles = np.quantile(busy / seconds, (np.arange(WINDOWS) + 0.5) / WINDOWS, method="nearest").astype(int)
+    return np.unique(middles[:, None] + np.arange(length) - length // 2)

@@ -1,0 +1,98 @@
+"""Links views whose cameras move, each pair by a map between their grounds that drifts through time."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from mvtrack.associate.cluster import cluster
+from mvtrack.calibrate.pairing import Pairing, Pairings, step_seconds
+from mvtrack.calibrate.samples import Pair, Paths
+from mvtrack.calibrate.time_offset import at_any_offset, exact_offset
+from mvtrack.geometry.ground_plane import looks_upright
+from mvtrack.progress import Progress
+from mvtrack.tables import Edges, Observation
+from mvtrack.track.stitching import continuity
+
+Pairs = Sequence[tuple[int, int]]
+
+
+def link_moving(
+    views: Sequence[Observation], pairs: Pairs, group: np.ndarray, limit: float, progress: Progress
+) -> tuple[Pairings, np.ndarray]:
+    """The maps of `pairs`, and each view's delay. Views of one `group` are linked already, and in step."""
+    paths = {
+        i: Paths.of(views[i], looks_upright(views[i])) for i in sorted({i for pair in pairs for i in pair})
+    }
+    pairings = _search(paths, list(pairs), _joined(group), limit, progress)
+    groups = _joined(group)
+    delays = _synchronise(pairings, groups, limit)
+    if not linked(pairings):
+        return pairings, delays
+    views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
+    paths = {i: Paths.of(views[i], old.ground.upright) if delays[i] else old for i, old in paths.items()}
+    continued = [continuity(view) for view in views]
+    # All views together know more than any pair, so their identities give each pair its matches again.
+    for _ in range(2):
+        identity = cluster(
+            views, Edges.concatenate([*continued, *(p.evidence.edges for p in linked(pairings).values())])
+        )
+        for i, j in pairs:
+            if groups.connected(i, j):
+                pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
+                pairings[i, j] = Pairing.known(pair, identity, pairings.get((i, j)))
+    return pairings, delays
+
+
+def linked(pairings: Pairings) -> dict[tuple[int, int], Pairing]:
+    return {key: pairing for key, pairing in pairings.items() if pairing and pairing.verdict.linked}
+
+
+def _joined(group: np.ndarray) -> DisjointSet:
+    joined = DisjointSet(range(len(group)))
+    for i, j in combinations(range(len(group)), 2):
+        if group[i] == group[j]:
+            joined.merge(i, j)
+    return joined
+
+
+def _search(
+    paths: dict[int, Paths],
+    pairs: list[tuple[int, int]],
+    joined: DisjointSet,
+    limit: float,
+    progress: Progress,
+) -> Pairings:
+    """Tries pairs until sure links join all views: first as they are, then at other offsets."""
+    pairings: Pairings = {}
+    for done, (i, j) in enumerate(pairs):
+        progress("linking", done, 2 * len(pairs))
+        if not joined.connected(i, j):
+            pairings[i, j] = pairing = Pairing.searched(paths[i], paths[j], 0.0)
+            if pairing and pairing.verdict.sure:
+                joined.merge(i, j)
+    # A search for an offset is slow, so the likeliest go first: doubtful links, then the fullest views.
+    doubtful = linked(pairings)
+    pairs.sort(key=lambda pair: (pair not in doubtful, -len(paths[pair[0]].time) * len(paths[pair[1]].time)))
+    for done, (i, j) in enumerate(pairs, len(pairs)):
+        progress("linking", done, 2 * len(pairs))
+        if not joined.connected(i, j):
+            pairings[i, j] = pairing = at_any_offset(pairings[i, j], paths[i], paths[j], limit)
+            # A link that no offset betters is in step.
+            if pairing and (pairing.verdict.sure or (pairing.verdict.linked and not pairing.pair.offset)):
+                joined.merge(i, j)
+    return pairings
+
+
+def _synchronise(pairings: Pairings, groups: DisjointSet, limit: float) -> np.ndarray:
+    """Each view's delay, along the strongest links, which are added to `groups`."""
+    delays = np.zeros(len(groups))
+    for (i, j), pairing in sorted(linked(pairings).items(), key=lambda item: -item[1].verdict.surprise):
+        pair = pairing.pair
+        offset = delays[j] - delays[i] if groups.connected(i, j) else exact_offset(pairing, limit)
+        if abs(offset - pair.offset) > step_seconds(pair.first, pair.second):
+            pairings[i, j] = Pairing.searched(pair.first, pair.second, offset)
+        delays[list(groups.subset(j))] += offset - (delays[j] - delays[i])
+        groups.merge(i, j)
+    return delays

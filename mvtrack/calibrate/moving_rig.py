@@ -1,0 +1,224 @@
+"""Poses through time for cameras that move, from identities that are already known.
+
+A pose is held to the ground by a fixed camera that sees the same targets, by the motion of its own pixels,
+or by targets that stand still. The clip is taken a window at a time, so the cost is linear in its length.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mvtrack.calibrate.bundle import Bundle
+from mvtrack.calibrate.excerpt import Excerpt
+from mvtrack.calibrate.layout import Layout
+from mvtrack.calibrate.least_squares import Term
+from mvtrack.calibrate.scale import measure_scale
+from mvtrack.geometry import lens
+from mvtrack.geometry.camera import NEAR, Camera
+from mvtrack.geometry.places import UNIT, locate
+from mvtrack.geometry.planar import as_complex, fit_turn
+from mvtrack.geometry.sightings import Sightings, sight
+from mvtrack.joins import paired
+from mvtrack.tables import Observation
+
+SPACING = 0.4  # seconds between poses
+WINDOW = 60  # poses
+CROWD = 16  # targets in each pose's adjustment
+STILL = 0.2  # units a second, under which a target stands
+LANDMARKS, HELD = 3, 0.7  # still targets that hold a pose, and the share of poses that must have them
+ALOFT = 4.0  # metres from which the pixels that move with a camera are the ground's
+GRID = np.array([[0.2, 0.5], [0.8, 0.5], [0.2, 0.9], [0.8, 0.9]])  # of the frame: where they are followed
+FLOW = 0.003  # the error of that from one pose to the next, in half diagonals
+NOD, SWERVE = 0.02, 0.2  # from pose to pose: the change of tilt and roll in radians, and of speed in metres
+
+
+def follow_cameras(
+    layout: Layout, views: Mapping[int, Observation], excerpts: Mapping[int, Excerpt], moving: Collection[int]
+) -> bool:
+    """Gives the `moving` views their poses, starting from their cameras in `layout`; False if nothing holds them."""
+    start, end = min(view.times[0] for view in views.values()), max(view.times[-1] for view in views.values())
+    times = np.linspace(start, end, round((end - start) / SPACING) + 1)
+    sightings = {k: sight(view, times, excerpts[k].people) for k, view in views.items()}
+    poses: dict[int, list[Camera]] = {k: [] for k in moving}
+    cameras, held = {k: layout.cameras[k] for k in views}, []
+    for first in range(0, max(len(times) - 1, 1), WINDOW):
+        steps = np.arange(first, min(first + WINDOW + 1, len(times)))
+        seen = {k: own[(own.step >= first) & (own.step <= steps[-1])] for k, own in sightings.items()}
+        flows = {k: _flow(views[k], times[steps]) for k in moving if cameras[k].centre[0, 2] > ALOFT}
+        cameras |= _chain(cameras, seen, {k: flows.get(k) for k in moving}, steps)
+        # While they are adjusted, poses are numbered by their steps.
+        seen = {
+            k: replace(own, solids=replace(own.solids, frame=own.step)).orient(cameras[k], times)
+            for k, own in seen.items()
+        }
+        still = _still(cameras, seen)
+        marks = np.unique(
+            np.concatenate([paired(own.step, own.id)[np.isin(own.id, still)] for own in seen.values()])
+        )
+        anchored = len(moving) < len(views) or any(flow is not None for flow in flows.values())
+        held += (anchored | (np.bincount((marks >> 32) - first, minlength=len(steps)) >= LANDMARKS)).tolist()
+        if any(map(len, seen.values())) and np.mean(held) >= HELD:
+            bundle = Bundle(cameras, _thin(seen, still), views.keys() - set(moving), still)
+            _tie(bundle, moving, flows, resumed=first > 0)
+            bundle.solve(8)
+            cameras, layout.errors = bundle.cameras(), layout.errors | bundle.errors()
+            if not first and len(moving) == len(views):
+                factor, layout.scales[layout.group[next(iter(views))]] = measure_scale(bundle)
+                cameras = {k: replace(camera, centre=factor * camera.centre) for k, camera in cameras.items()}
+        for k in moving:
+            poses[k].append(cameras[k])
+            cameras[k] = replace(
+                cameras[k],
+                rotation=cameras[k].rotation[-1:],
+                centre=cameras[k].centre[-1:],
+                frames=steps[-1:],
+            )
+    for k, parts in poses.items():
+        rotation, centre, step = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("rotation", "centre", "frames")
+        )
+        running = np.flatnonzero(views[k].runs_at(times[step]))
+        frames, rows = np.unique(views[k].frame_at(times[step[running]]), return_index=True)
+        rows = running[rows] if len(rows) else np.zeros(1, int)
+        layout.cameras[k] = replace(
+            parts[-1],
+            rotation=rotation[rows],
+            centre=centre[rows],
+            frames=np.resize(np.append(frames, 1), len(rows)),
+        )
+    return bool(np.mean(held) >= HELD)
+
+
+def _flow(view: Observation, times: np.ndarray) -> np.ndarray | None:
+    """(T - 1, 4, 2) where GRID's pixels at each time are at the next; None without pixels, or across a cut."""
+    frames = view.frame_at(times) - view.first
+    if view.camera_motion is None or np.isnan(view.camera_motion[frames[0] + 1 : frames[-1] + 1]).any():
+        return None
+    moved = np.tile(GRID * view.size, (len(times) - 1, 1, 1))
+    for points, start, end in zip(moved, frames, frames[1:], strict=False):
+        for affine in view.camera_motion[start + 1 : end + 1]:
+            points[:] = points @ affine[:, :2].T + affine[:, 2]
+    return moved
+
+
+def _chain(
+    cameras: Mapping[int, Camera],
+    seen: Mapping[int, Sightings],
+    flows: Mapping[int, np.ndarray | None],
+    steps: np.ndarray,
+) -> dict[int, Camera]:
+    """First poses for the views in `flows`: each camera slides and turns over the ground, step by step."""
+    places = {
+        k: as_complex(locate(cameras[k], own.solids).typical(own.solids.person).mean)
+        for k, own in seen.items()
+    }
+    moves = {k: [(1 + 0j, 0j)] for k in flows}
+    before: dict[int, dict[int, complex]] = {k: {} for k in seen}
+    # Those that are best held go first, and hold the rest.
+    order = sorted(seen, key=lambda k: (k in flows, flows.get(k) is None, -len(seen[k])))
+    for index, step in enumerate(steps):
+        now: dict[int, complex] = {}
+        for k in order:
+            rows = seen[k].step == step
+            ids, own, (turn, shift) = (
+                seen[k].id[rows].tolist(),
+                places[k][rows],
+                moves.get(k, [(1 + 0j, 0j)])[-1],
+            )
+            shared, last = (
+                [(z, known[i]) for i, z in zip(ids, own, strict=True) if i in known]
+                for known in (now, before[k])
+            )
+            if (flow := flows.get(k)) is not None and index:
+                ends = [
+                    as_complex(cameras[k].to_ground(pixels))
+                    for pixels in (flow[index - 1], GRID * cameras[k].size)
+                ]
+                last = [
+                    (new, turn * old + shift)
+                    for new, old in zip(*ends, strict=True)
+                    if np.isfinite(new + old)
+                ]
+            if k in flows:
+                pairs = shared if len(shared) >= LANDMARKS else shared + last
+                if len(pairs) >= LANDMARKS:
+                    found = fit_turn(*np.array(pairs).T)
+                    turn, shift = found if 0.3 < abs(found[0]) < 3 else (turn, shift)
+                moves[k].append((turn, shift))
+            before[k] = dict(zip(ids, turn * own + shift, strict=True))
+            now = before[k] | now
+    moved = {k: [cameras[k].move(*move) for move in own[1:]] for k, own in moves.items()}
+    return {
+        k: replace(
+            own[0],
+            rotation=np.vstack([c.rotation for c in own]),
+            centre=np.vstack([c.centre for c in own]),
+            frames=steps,
+        )
+        for k, own in moved.items()
+    }
+
+
+def _still(cameras: Mapping[int, Camera], seen: Mapping[int, Sightings]) -> np.ndarray:
+    """The identities that no view shows to move."""
+    ids, speeds = [np.zeros(0, int)], [np.zeros(0)]
+    for k, own in seen.items():
+        own = own[~own.solids.cut.any(axis=1)]
+        xy, keys = as_complex(locate(cameras[k], own.solids).given(1.0, 0.3).mean), paired(own.id, own.step)
+        row = np.flatnonzero(keys[3:] - keys[:-3] == 3)
+        ids.append(own.id[row])
+        speeds.append(np.abs(xy[row + 3] - xy[row]) / (3 * SPACING) / UNIT[own.solids.person[row]])
+    known, which = np.unique(np.concatenate(ids), return_inverse=True)
+    return known[np.bincount(which, np.concatenate(speeds) > STILL) < 0.15 * np.bincount(which)]
+
+
+def _thin(seen: Mapping[int, Sightings], still: np.ndarray) -> dict[int, Sightings]:
+    """At each step, the targets that hold a pose best: those that stand, and those that other views share."""
+    keys, count = np.unique(
+        np.concatenate([paired(own.step, own.id) for own in seen.values()]), return_counts=True
+    )
+    thinned = {}
+    for k, own in seen.items():
+        worth = (count[keys.searchsorted(paired(own.step, own.id))] > 1) + 1.0 * np.isin(own.id, still)
+        order = np.lexsort((own.id, -worth, own.step))
+        rank = np.arange(len(own)) - own.step[order].searchsorted(own.step[order])
+        thinned[k] = own[np.sort(order[rank < CROWD])]
+    return thinned
+
+
+def _tie(
+    bundle: Bundle, moving: Collection[int], flows: Mapping[int, np.ndarray | None], resumed: bool
+) -> None:
+    """Ties each pose to the next. A `resumed` window keeps the lenses, and starts where the last one ended."""
+    poses = bundle.poses
+    poses.free, bundle.lenses.free = np.array(poses.free), np.array(bundle.lenses.free) & (not resumed)
+    for k in moving:
+        rows = bundle.first_pose[k] + np.arange(len(bundle.start[k].frames))
+        poses.free[rows[0]] = not resumed
+        pairs, triples = (
+            [(poses, rows[:-1]), (poses, rows[1:])],
+            [(poses, rows[:-2]), (poses, rows[1:-1]), (poses, rows[2:])],
+        )
+        bundle.terms += [
+            Term(lambda a, b: (a - b)[:, 2:9:3] / NOD, pairs, robust=True),
+            Term(lambda a, b, c: (a - 2 * b + c)[:, 9:] / SWERVE, triples, robust=True),
+        ]
+        if (flow := flows.get(k)) is not None:
+            size, own = bundle.start[k].size, np.full(len(flow), list(bundle.start).index(k))
+            ends = lens.normalise(GRID * size, size), lens.normalise(flow, size)
+            bundle.terms.append(Term(partial(_slip, *ends), [(bundle.lenses, own), *pairs], robust=True))
+
+
+def _slip(
+    start: np.ndarray, end: np.ndarray, own: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> np.ndarray:
+    """How far the ground under some pixels lands, at the next pose, from where those pixels went."""
+    rays = np.concatenate([lens.unproject(own[:, None], start), np.ones((len(own), len(start), 1))], axis=2)
+    rays = rays @ before[:, :9].reshape(-1, 3, 3)
+    ground = before[:, None, 9:] + rays * before[:, None, 11:] / np.maximum(-rays[..., 2:], 0.02)
+    local = (ground - after[:, None, 9:]) @ after[:, :9].reshape(-1, 3, 3).mT
+    misfit = local[..., :2] / np.maximum(local[..., 2:], NEAR) - lens.unproject(own[:, None], end)
+    return misfit.reshape(len(own), 2 * len(start)) * np.exp(own[:, :1]) / FLOW

@@ -1,0 +1,214 @@
+"""Hypotheses on where one fixed camera stands from another: refined on the targets, and scored against chance.
+
+Real cameras have little freedom. Two grounds differ by a turn, a shift and a scale near 1, and each by the
+few ways in which its camera's own estimate may be wrong.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mvtrack.calibrate.traces import Traces
+from mvtrack.geometry.likelihood import student_log_density
+from mvtrack.geometry.places import UNIT
+from mvtrack.geometry.planar import Noise, squared
+
+TAIL = 5.0  # degrees of freedom of the errors
+FOUND = 0.8  # the chance that a view finds a target on ground that it covers
+FOUND_STILL = 0.6  # the same for one that stands: what hides it may do so for good
+SCALE_ERROR = 0.08  # between two views of people; it grows with the unit
+STATURES = 0.1  # the spread of the log of two strangers' statures, among people
+HORIZON = 3.0  # steps: the nearest target is the one that would stay nearest over this time
+MARGIN = 0.15  # units around the ground on which a view was seen to find targets
+FIT_WEIGHT = 2.0  # a track shows a place and a direction
+EXTENT = 5.0  # units: how far from each other the middles of two overlapping views may be
+COUNT = 13  # of the unknowns: turn and shift (2 each), each camera's errors (4 each), and the lag
+
+
+@dataclass(frozen=True)
+class Poses:
+    """K hypotheses: the first view's place `z` at step `t` is the second's `turn * z + shift` at `t + lag`."""
+
+    turn: np.ndarray
+    shift: np.ndarray
+    errors: np.ndarray  # (K, 8) of both cameras, in deviations
+    lag: np.ndarray
+    late: np.ndarray  # whether the lag is unknown; if not, it is 0
+
+    def __len__(self) -> int:
+        return len(self.turn)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
+
+    @classmethod
+    def concatenate(cls, tables: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))
+
+    @classmethod
+    def of(cls, turn: np.ndarray, shift: np.ndarray, lag: np.ndarray) -> Self:
+        return cls(turn, shift, np.zeros((len(turn), 8)), lag.astype(float), lag != 0)
+
+    def invert(self) -> Self:
+        return type(self)(
+            1 / self.turn, -self.shift / self.turn, np.roll(self.errors, 4, 1), -self.lag, self.late
+        )
+
+
+class Matching:
+    """What each of K hypotheses makes of S rows of the first view. Arrays are (K, S)."""
+
+    def __init__(
+        self, first: Traces, second: Traces, poses: Poses, chosen: tuple[np.ndarray, np.ndarray]
+    ) -> None:
+        self.first, self.second, self.poses, (rows, self.novelty) = first, second, poses, chosen
+        self.rows, each = rows, np.arange(len(poses))[:, None]
+        turn, whole = poses.turn[:, None], np.round(poses.lag).astype(int)[:, None]
+        self.own = first.xy[rows] + poses.errors[:, :4] @ first.xy_slopes[rows].T
+        self.landed, velocity = turn * self.own + poses.shift[:, None], turn * first.velocity[rows]
+        self.theirs = (
+            second.xy
+            + poses.errors[:, 4:] @ second.xy_slopes.T
+            + (poses.lag[:, None] - whole) * second.velocity
+        )
+        self.index = second.index_of(first.steps[first.step[rows]] + whole)
+        self.partner = nearest_rows(second, self.theirs, self.index, self.landed, velocity)
+        other = self.partner
+        self.error = self.theirs[each, other] - self.landed
+        self.noise = first.noise[rows].turn(turn) + second.noise[other]
+        self.growth = (
+            (second.size + poses.errors[:, 4:] @ second.size_slopes.T)[each, other]
+            - (first.size[rows] + poses.errors[:, :4] @ first.size_slopes[rows].T)
+            - np.log(np.abs(turn))
+        )
+        self.size_variance = first.size_variance[rows] + second.size_variance[other]
+        sway = first.velocity_variance[rows] + second.velocity_variance[other]
+        moves = student_log_density(squared(second.velocity[other] - velocity) / sway, sway**2, TAIL)
+        self._rest = np.where(other >= 0, moves - second.chance[other], -np.inf)
+        self.found = FOUND + (FOUND_STILL - FOUND) * np.exp(
+            -squared(first.velocity[rows]) / first.velocity_variance[rows] / 2
+        )
+
+    def log_ratio(self, doubt: np.ndarray | None = None) -> np.ndarray:
+        """How much likelier each partner is as the same target than as a stranger. `doubt`: of the unknowns."""
+        noise, variance = self.noise, self.size_variance
+        if doubt is not None:
+            slopes, size_slopes = self.slopes()
+            spread = slopes @ doubt
+            noise += Noise((spread * slopes.conj()).real.sum(axis=2), (spread * slopes).sum(axis=2))
+            variance = variance + (size_slopes @ doubt * size_slopes).sum(axis=2)
+        strangers = variance + (STATURES * self.second.unit) ** 2
+        size = student_log_density(self.growth**2 / variance, variance, TAIL, 1)
+        size -= student_log_density(self.growth**2 / strangers, strangers, TAIL / 2, 1)
+        place = student_log_density(squared(noise.whiten(self.error)), noise.determinant, TAIL)
+        return self._rest + place + size * (self.first.unit == self.second.unit)
+
+    def slopes(self) -> tuple[np.ndarray, np.ndarray]:
+        """(K, S, COUNT) how `error` and `growth` fall with each unknown. The turn's is its logarithm."""
+        if not hasattr(self, "_slopes"):
+            first, second, turn = self.first, self.second, self.poses.turn[:, None]
+            place, size = (np.zeros((*self.error.shape, COUNT), kind) for kind in (complex, float))
+            place[..., :2], place[..., 2:4] = (turn * self.own)[..., None] * [1, 1j], [1, 1j]
+            place[..., 4:8] = turn[..., None] * first.xy_slopes[self.rows]
+            place[..., 8:12] = -second.xy_slopes[self.partner]
+            place[..., 12] = -second.velocity[self.partner] * self.poses.late[:, None]
+            size[..., 0], size[..., 4:8] = 1, first.size_slopes[self.rows]
+            size[..., 8:12] = -second.size_slopes[self.partner]
+            self._slopes = place, size * (first.unit == second.unit)
+        return self._slopes
+
+    def covered(self) -> np.ndarray:
+        """Whether each row lands where the second view was running and finds targets."""
+        corner = self.theirs[:, self.second.corners]
+        side = np.roll(corner, -1, axis=1) - corner
+        inward = 1j * side / (np.abs(side) + 1e-9)
+        depth = (self.landed[..., None] * inward.conj()[:, None]).real - (corner * inward.conj()).real[
+            :, None
+        ]
+        low, high = (
+            edge(corner.real, axis=1)[:, None] + 1j * edge(corner.imag, axis=1)[:, None]
+            for edge in (np.min, np.max)
+        )
+        within = np.abs(self.landed - (low + high) / 2) < np.abs(high - low) / 2 + self.second.unit
+        return (depth.min(axis=2) > -MARGIN * self.second.unit) & within & (self.index >= 0)
+
+    def weights(self, counted: np.ndarray) -> np.ndarray:
+        """Each track is one observation, shared among its `counted` rows, and more where it bends."""
+        _, starts, track = np.unique(self.first.track[self.rows], return_index=True, return_inverse=True)
+        count = np.add.reduceat(counted, starts, axis=1, dtype=float)[:, track]
+        return counted * np.minimum(self.novelty + 1 / np.maximum(count, 1), 1)
+
+    def evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """The log-likelihood of each row against chance, and how much of a match it is."""
+        ratio = self.log_ratio()
+        odds = self.found * np.exp(ratio)
+        weight = self.weights(self.covered() | (ratio > 0))
+        return weight * np.log(odds + 1 - self.found), weight * odds / (odds + 1 - self.found)
+
+
+def nearest_rows(
+    traces: Traces, xy: np.ndarray, index: np.ndarray, place: np.ndarray, velocity: np.ndarray
+) -> np.ndarray:
+    """At each step's `index`, the row most like each place and velocity, or -1. `xy` is (K, N) or (N,)."""
+    rows = traces.at_step[index]
+    padded = np.concatenate([xy, np.full((*xy.shape[:-1], 1), 1e9)], axis=-1).astype("c8")
+    theirs = padded[rows] if xy.ndim == 1 else padded[np.arange(len(xy))[:, None, None], rows]
+    distance = np.abs(theirs - place.astype("c8")[..., None])
+    distance += np.abs(
+        (HORIZON * traces.velocity).astype("c8")[rows] - (HORIZON * velocity).astype("c8")[..., None]
+    )
+    return np.take_along_axis(rows, distance.argmin(axis=-1)[..., None], -1)[..., 0]
+
+
+def prior_deviations(first: Traces, second: Traces, reach: float) -> np.ndarray:
+    """Of the unknowns. The angle, the shift and the lag may be anything within their ranges."""
+    scale = SCALE_ERROR * max(first.unit, second.unit) * (1 if first.unit == second.unit else UNIT[0])
+    return np.array([scale, 2.5, *[EXTENT * second.unit] * 2, *[1] * 8, max(reach, 1)])
+
+
+def refine(
+    matching: Matching, doubt: np.ndarray, deviations: np.ndarray, share: float = 1.0
+) -> tuple[Poses, np.ndarray]:
+    """One Gauss-Newton step on soft matches, which count by `share`: the hypotheses and their covariances."""
+    poses, odds = matching.poses, matching.found * np.exp(matching.log_ratio(doubt))
+    belief = odds / (odds + 1 - matching.found)
+    weight = share * FIT_WEIGHT * belief * matching.weights(belief > 0.2)
+    place, size = matching.slopes()
+    rows = matching.noise[..., None].whiten(np.concatenate([place, matching.error[..., None]], axis=2))
+    sizes = (
+        np.concatenate([size, matching.growth[..., None]], axis=2)
+        / np.sqrt(matching.size_variance)[..., None]
+    )
+    stacked = np.concatenate([rows.real, rows.imag, sizes], axis=1)
+    # Only what the hypothesis should already fit can be an outlier.
+    robust = (TAIL + 2) / (TAIL + share * np.array([*[squared(rows[..., -1])] * 2, sizes[..., -1] ** 2]))
+    normal = (stacked * np.hstack([*(weight * robust)])[..., None]).mT @ stacked
+    # Without matches, a hypothesis stays where it is.
+    covariance = np.linalg.inv(normal[:, :-1, :-1] + np.diag(deviations**-2.0))
+    step = (covariance @ (normal[:, :-1, -1] - unknowns(poses) / deviations**2)[..., None])[..., 0]
+    change = step[:, 0].clip(-0.3, 0.3) + 1j * step[:, 1]
+    middle = (weight * matching.own).sum(axis=1) / (weight.sum(axis=1) + 1e-9) * poses.turn
+    # The turn is about the matches, so that its second order does not carry them off.
+    shift = (
+        poses.shift
+        + step[:, 2]
+        + 1j * step[:, 3]
+        + middle * (1 + step[:, 0] + 1j * step[:, 1] - np.exp(change))
+    )
+    errors, lag = (poses.errors + step[:, 4:12]).clip(-4, 4), poses.lag + step[:, 12].clip(-2, 2) * poses.late
+    return replace(poses, turn=poses.turn * np.exp(change), shift=shift, errors=errors, lag=lag), covariance
+
+
+def unknowns(poses: Poses) -> np.ndarray:
+    """(K, COUNT) how far each is from what is likeliest before any match."""
+    values = np.zeros((len(poses), COUNT))
+    values[:, 0], values[:, 4:12] = np.log(np.abs(poses.turn)), poses.errors
+    return values
+
+
+def freedom(poses: Poses, covariance: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The log-likelihood that fitting the unknowns would gain by chance (Laplace's approximation)."""
+    narrowing = np.log(deviations).sum() - np.linalg.slogdet(covariance)[1] / 2
+    return narrowing + ((unknowns(poses) / deviations) ** 2).sum(axis=1) / 2

@@ -1,0 +1,68 @@
+"""Errors on the ground. A place is a complex number, so a turn with a change of scale is one product."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A 2x2 covariance, as the means of |z|² and of z²."""
+
+    total: np.ndarray
+    skew: np.ndarray
+
+    @classmethod
+    def of(cls, covariance: np.ndarray) -> Self:
+        xx, xy, yy = covariance[..., 0, 0], covariance[..., 0, 1], covariance[..., 1, 1]
+        return cls(xx + yy, xx - yy + 2j * xy)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.total[rows], self.skew[rows])
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.total + other.total, self.skew + other.skew)
+
+    def turn(self, factor: np.ndarray) -> Self:
+        return type(self)(self.total * squared(factor), self.skew * factor**2)
+
+    def widen(self, deviation: np.ndarray | float) -> Self:
+        return type(self)(self.total + 2 * deviation**2, self.skew)
+
+    @property
+    def determinant(self) -> np.ndarray:
+        return (self.total**2 - squared(self.skew)) / 4
+
+    def whiten(self, errors: np.ndarray) -> np.ndarray:
+        """Errors whose real and imaginary parts are independent, each of deviation 1."""
+        product = 4 * self.determinant
+        direct = np.sqrt((self.total + np.sqrt(product)) / product)
+        return direct * errors - self.skew / (product * direct) * errors.conj()
+
+
+def squared(z: np.ndarray) -> np.ndarray:
+    return z.real**2 + z.imag**2
+
+
+def as_complex(xy: np.ndarray) -> np.ndarray:
+    return xy[..., 0] + 1j * xy[..., 1]
+
+
+def as_rows(z: np.ndarray) -> np.ndarray:
+    return np.stack([z.real, z.imag], axis=-1)
+
+
+def fit_turn(source: np.ndarray, target: np.ndarray) -> tuple[complex, complex]:
+    """The `turn` and `shift` that lay most of `turn * source + shift` on the target."""
+    weight = np.ones(len(source))
+    for _ in range(5):
+        ours, theirs = (np.average(z, weights=weight) for z in (source, target))
+        # The ratio of the spreads is the scale that noise in either set of places does not shrink.
+        spreads = [weight @ squared(z) + 1e-9 for z in (source - ours, target - theirs)]
+        turn = np.exp(1j * np.angle(weight @ ((target - theirs) * (source - ours).conj()))) * np.sqrt(
+            spreads[1] / spreads[0]
+        )
+        miss = squared(turn * (source - ours) + theirs - target)
+        weight = 1 / (1 + miss / (4 * np.median(miss) + 1e-9))
+    return complex(turn), complex(theirs - turn * ours)

@@ -1,0 +1,120 @@
+"""A target is an upright solid on the ground, and each edge of its box is a plane that touches it.
+
+A solid has a place (x, y) and a stature: its size over a typical adult's or car's. How far a plane misses
+it is linear in all three, so one box is a small linear problem, whichever edges the frame has cut.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mvtrack.boxes import centres, sizes
+from mvtrack.geometry.camera import Camera
+
+# Each pair is a vehicle's value and a person's.
+HALF_LENGTH, HALF_WIDTH = np.array([2.2, 0.27]), np.array([0.9, 0.27])  # metres
+HEIGHT = np.array([1.5, 1.7])  # metres
+SQUARENESS = np.array([0.9, 0.0])  # of the footprint, from 0 for an ellipse to 1 for a rectangle
+BASE, CROWN = np.array([0.95, 0.45]), np.array([0.4, 0.25])  # the same of its bottom and top, from the side
+# Errors, as shares of a box's longer side: of each edge, and of both together in a box's width and height.
+EDGE_NOISE = np.array([0.03, 0.02])
+WIDTH_NOISE, HEIGHT_NOISE = np.array([0.06, 0.2]), np.array([0.05, 0.012])
+UNKNOWN_HEADING = 0.15  # more of the last two, for a vehicle that may face any way
+PIXEL_NOISE = 0.7  # pixels
+BORDER, BORDER_NOISE = 0.005, 0.04  # of the frame and of a box: an edge this near to the frame's is cut
+INWARD = np.array([1, 1, -1, -1])  # of the left, top, right and bottom edges
+AXIS = np.array([0, 1, 0, 1])
+
+
+@dataclass(frozen=True)
+class Solids:
+    """N boxes of one view, with what is known of the solids in them."""
+
+    frame: np.ndarray
+    xyxy: np.ndarray
+    cut: np.ndarray  # (N, 4) the edges that are the frame's, and not the target's
+    person: np.ndarray  # (N,) 1 for a person and 0 for a vehicle
+    heading: np.ndarray  # (N,) radians on the ground; NaN where unknown
+
+    @classmethod
+    def of(cls, frame: np.ndarray, xyxy: np.ndarray, person: np.ndarray, size: tuple[int, int]) -> Self:
+        return cls(frame, xyxy, cut_edges(xyxy, size), person.astype(int), np.full(len(frame), np.nan))
+
+    @classmethod
+    def concatenate(cls, tables: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
+
+    @property
+    def midpoints(self) -> np.ndarray:
+        """(N, 4, 2) the pixel in the middle of each edge."""
+        points = np.repeat(centres(self.xyxy)[:, None], 4, axis=1)
+        points[:, np.arange(4), AXIS] = self.xyxy
+        return points
+
+    def reach(self, normals: np.ndarray) -> np.ndarray:
+        """How far solids of stature 1 extend from their middles against planes with normals (N, 4, 3)."""
+        x, y, z = np.moveaxis(normals, -1, 0)
+        own, level = self.person[:, None], np.sqrt(x * x + y * y)
+        across = level * (HALF_LENGTH[own] + HALF_WIDTH[own]) * (0.5 + 0.11 * SQUARENESS[own])
+        if (known := np.isfinite(self.heading[:, None])).any():
+            cos, sin = np.cos(self.heading[:, None]), np.sin(self.heading[:, None])
+            a, b = HALF_LENGTH[own] * np.abs(x * cos + y * sin), HALF_WIDTH[own] * np.abs(y * cos - x * sin)
+            across = np.where(known, _combine(a, b, SQUARENESS[own]), across)
+        return _combine(np.abs(z) * HEIGHT[own] / 2, across, np.where(z > 0, BASE[own], CROWN[own]))
+
+    @property
+    def whitening(self) -> np.ndarray:
+        """(N, 4, 4) from the edges' misfits, in box sizes, to independent errors of deviation 1."""
+        own, shown = self.person, (~self.cut).astype(float)
+        edge = EDGE_NOISE[own] ** 2 + (PIXEL_NOISE / sizes(self.xyxy).max(axis=1)) ** 2
+        turned = (UNKNOWN_HEADING * (np.isnan(self.heading) & (own == 0))) ** 2
+        rows = np.zeros((len(self), 4, 4))
+        for axis, together in enumerate([WIDTH_NOISE[own] ** 2 + turned, HEIGHT_NOISE[own] ** 2 + turned]):
+            both = shown[:, axis::2]
+            count = np.maximum(both.sum(axis=1), 1)
+            rows[:, axis, axis::2] = (both.prod(axis=1) / np.sqrt(2 * edge))[:, None] * [1, -1]
+            rows[:, axis + 2, axis::2] = both / np.sqrt(count * edge + count**2 * together)[:, None]
+        return rows
+
+    def facing(self, heading: np.ndarray) -> Self:
+        return replace(self, heading=np.where(self.person == 1, np.nan, heading))
+
+
+def _combine(a: np.ndarray, b: np.ndarray, squareness: np.ndarray) -> np.ndarray:
+    """The reach of a shape whose two axes reach `a` and `b`."""
+    return squareness * (a + b) + (1 - squareness) * np.sqrt(a * a + b * b)
+
+
+def cut_edges(xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """(N, 4) which edges lie on the frame's. A label may reach past it, and is then whole."""
+    slack = np.tile(BORDER * np.array(size) + BORDER_NOISE * sizes(xyxy), 2)
+    return np.abs(xyxy - [0, 0, *size]) < slack
+
+
+def edge_planes(rotation: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The inward normals (N, 4, 3) of the planes through edges (N, 4) at a focal length of 1."""
+    return INWARD[:, None] * (rotation[..., AXIS, :] - edges[..., None] * rotation[..., 2:, :])
+
+
+def straighten(camera: Camera, solids: Solids) -> np.ndarray:
+    """The edges (N, 4) as a camera with no distortion and a focal length of 1 would show them."""
+    return camera.unproject(solids.midpoints)[:, np.arange(4), AXIS]
+
+
+def equations(camera: Camera, solids: Solids) -> tuple[np.ndarray, np.ndarray]:
+    """A (N, 4, 3) and b (N, 4), such that `A @ (x, y, stature) - b` are each box's whitened errors."""
+    rotation, centre = camera.pose(solids.frame)
+    normals = edge_planes(rotation, straighten(camera, solids))
+    reach = solids.reach(normals)
+    metres = (reach[:, :2] + reach[:, 2:]).max(axis=1)  # that the box's longer side spans
+    stature = normals[..., 2] * HEIGHT[solids.person, None] / 2 - reach
+    known = (normals * centre[..., None, :]).sum(axis=-1)
+    rows = solids.whitening @ np.dstack([normals[..., :2], stature, known]) / metres[:, None, None]
+    return rows[..., :3], rows[..., 3]
