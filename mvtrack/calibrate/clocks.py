@@ -28,8 +28,11 @@ LATE, LATE_SHARE = 6.0, 0.05  # and any lag but none: in log-likelihood, and as 
 SEARCH = 2.0  # seconds around a change of lag in which the break in the footage is sought
 
 
-def follow_lag(first: Traces, second: Traces, reach: int) -> tuple[np.ndarray, np.ndarray]:
-    """The steps from which each lag holds, and those lags, for traces on one ground. See `Poses`."""
+def follow_lag(first: Traces, second: Traces, reach: int, usual: float) -> tuple[np.ndarray, np.ndarray]:
+    """The steps from which each lag holds, and those lags, for traces on one ground. See `Poses`.
+
+    The `usual` lag, that of the clocks as the user gave them, holds unless another is clearly better.
+    """
     moves = squared(first.velocity) > first.velocity_variance
     rows = np.flatnonzero(moves & (first.steps[first.step] % WINDOW == 0))
     rows = rows[:: len(rows) // ROWS + 1]
@@ -43,12 +46,9 @@ def follow_lag(first: Traces, second: Traces, reach: int) -> tuple[np.ndarray, n
     for start, stop in zip(starts, [*starts[1:], len(windows)], strict=True):
         own = rows[(window >= start) & (window < stop)]
         tried = lags[columns[start]] + np.linspace(-0.75, 0.75, 7)
-        gain, in_step = (
-            [_gain(first, second, own, lag).sum() for lag in tried],
-            gains[start:stop, reach].sum(),
-        )
-        lag = tried[np.argmax(gain)]
-        found.append(lag * (abs(lag) >= LEAST_LAG and max(gain) > max(in_step, 0) * (1 + LATE_SHARE) + LATE))
+        in_step, *gain = (_gain(first, second, own, lag).sum() for lag in (usual, *tried))
+        lag, better = tried[np.argmax(gain)], max(gain) > max(in_step, 0) * (1 + LATE_SHARE) + LATE
+        found.append(lag if better and abs(lag - usual) >= LEAST_LAG else usual)
     changed = np.append(True, np.abs(np.diff(found)) > 1)
     return windows[starts][changed] - WINDOW / 2, np.array(found)[changed]
 
@@ -101,7 +101,8 @@ def synchronise(
     for i, j in sorted(combinations(group, 2), key=lambda pair: -overlap(*pair) * overlap(*pair[::-1])):
         if sides.connected(i, j) or not (first := traces(i)) or not (second := traces(j)):
             continue
-        begins, lags = follow_lag(first, second, int(limit / seconds))
+        ours, theirs = (views[view].times[0] - excerpts[view].view.times[0] for view in (i, j))
+        begins, lags = follow_lag(first, second, int(limit / seconds), (theirs - ours) / seconds)
         for view in sides.subset(j):
             views[view] = views[view].shifted(-lags[0] * seconds)
         for begin, change in zip(begins[1:] * seconds, -np.diff(lags) * seconds, strict=True):

@@ -32,7 +32,7 @@ def describe_links(
     for i, j in combinations(order, 2):
         pair = min(i, j), max(i, j)
         linked, confidence = _verdict(calibration, pair)
-        known = confidence > 0 or calibration.fits.get(pair) or calibration.maps.get(pair)
+        known = all((views[k].boxes.id != NO_ID).any() for k in pair)
         model = (
             ("above", "mixed", "upright")[calibration.upright[i] + calibration.upright[j]]
             if known

@@ -24,6 +24,7 @@ HORIZON = 3.0  # steps: the nearest target is the one that would stay nearest ov
 MARGIN = 0.15  # units around the ground on which a view was seen to find targets
 FIT_WEIGHT = 2.0  # a track shows a place and a direction
 EXTENT = 5.0  # units: how far from each other the middles of two overlapping views may be
+CROWD, NEIGHBOURS = 40, 5  # targets at a step from which only the nearest are compared, and how many
 COUNT = 13  # of the unknowns: turn and shift (2 each), each camera's errors (4 each), and the lag
 
 
@@ -152,7 +153,12 @@ def nearest_rows(
     traces: Traces, xy: np.ndarray, index: np.ndarray, place: np.ndarray, velocity: np.ndarray
 ) -> np.ndarray:
     """At each step's `index`, the row most like each place and velocity, or -1. `xy` is (K, N) or (N,)."""
-    rows = traces.at_step[index]
+    if traces.at_step.shape[1] <= CROWD:
+        rows = traces.at_step[index]
+    else:  # `xy` differs from the traces' own places alike for neighbours, so the nearest tells by how much
+        near = traces.near(place, index, 1)[..., 0]
+        moved = (xy[near] if xy.ndim == 1 else np.take_along_axis(xy, near, 1)) - traces.xy[near]
+        rows = traces.near(place - moved, index, NEIGHBOURS)
     padded = np.concatenate([xy, np.full((*xy.shape[:-1], 1), 1e9)], axis=-1).astype("c8")
     theirs = padded[rows] if xy.ndim == 1 else padded[np.arange(len(xy))[:, None, None], rows]
     distance = np.abs(theirs - place.astype("c8")[..., None])

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 
 from mvtrack.calibrate.single_view import VARIED, Estimate
 from mvtrack.geometry.places import FLOOR, UNIT, locate
@@ -22,6 +22,7 @@ BEND_STEPS = 6  # over which a path must bend, to say anything that its start di
 BEND = 0.6  # and by how much
 NEAR = 0.5  # the reach of the kernel from which the density of strangers is estimated
 SPARSEST = 0.01  # targets a square unit
+APART = 1e6  # metres between steps, so that one tree of neighbours serves all steps
 REFERENCES = 250
 STRAYS = 0.003  # the share of places on each side that lie outside where a view finds targets
 
@@ -90,6 +91,19 @@ class Traces:
         table = np.full((len(self.steps) + 1, slot.max() + 1), -1, np.int32)
         table[self.step[order], slot] = order
         return table
+
+    def near(self, place: np.ndarray, index: np.ndarray, count: int) -> np.ndarray:
+        """(..., count) the rows nearest to each place at its step's `index`, padded with -1."""
+        rows = self._tree.query(
+            np.dstack([place.real, place.imag, index * APART]),
+            range(1, count + 1),
+            distance_upper_bound=APART / 2,
+        )[1]
+        return np.where(rows < len(self), rows, -1)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(np.column_stack([as_rows(self.xy), self.step * APART]), balanced_tree=False)
 
     @cached_property
     def velocity_variance(self) -> np.ndarray:
