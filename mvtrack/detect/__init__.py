@@ -18,6 +18,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class Detector(Protocol):
+    """It may have `takes_strips = True`: a strip of a frame keeps the frame's scale, and so costs less."""
+
     key: str  # changes whenever the results may: with the model's files, the device and the precision
     strong: float  # the score from which a box can start a tracklet
     weak: float  # the score under which a box is noise

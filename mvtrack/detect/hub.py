@@ -47,6 +47,7 @@ class HubDetector:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{name}: cannot make sense of {' or '.join(SETTINGS)} ({error!r})") from error
         self.name, self.device, family = name, device, config.get("model_type", "")
+        self.takes_strips = not (processor.stretch or processor.bounds)
         self.strong, self.weak = THRESHOLDS.get(family, SIGMOID_THRESHOLDS)
 
         self.labels, self.classes = choose_classes(names, wanted, name)
@@ -116,4 +117,6 @@ def read_json(path: Path, name: str) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"{name} is not a transformers detector: cannot read {path.name}") from error
+        raise InputError(
+            f"{name} is not a transformers detector: cannot read {path.name} ({error})"
+        ) from error

@@ -62,6 +62,8 @@ def _scaling(settings: dict[str, Any]) -> tuple[tuple[float, ...], tuple[float, 
     if settings.get("do_normalize", "RTDetr" not in settings.get("image_processor_type", "")):
         mean, std = settings.get("image_mean") or IMAGENET[0], settings.get("image_std") or IMAGENET[1]
     white = 255 * (settings.get("rescale_factor", 1 / 255) if settings.get("do_rescale", True) else 1)
+    if not (np.isfinite([*np.ravel(mean), *np.ravel(std)]).all() and np.all(std) and white > 0):
+        raise ValueError("image_mean, image_std or rescale_factor is impossible")
     return tuple(np.ravel(mean) / white), tuple(np.ravel(std) / white)
 
 

@@ -55,6 +55,7 @@ class YoloDetector:
             raise InputError(f"{path} takes only {width}x{height}: drop --image-size, or export it again")
 
         self.path, self.device = path, self.network.device
+        self.takes_strips = not (self.fixed or self.layout.fractions)
         if device != self.device:
             logger.warning(f"{path} runs on the CPU: for CUDA, replace onnxruntime with onnxruntime-gpu")
         names = metadata.get("names") or _make_up_names(path, self.layout)
