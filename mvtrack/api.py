@@ -34,6 +34,7 @@ from mvtrack.zones.events import Counts, Crossing, Visit
 from mvtrack.zones.shapes import Zone
 
 if TYPE_CHECKING:
+    from mvtrack.evaluation.detector import DetectorScores
     from mvtrack.train.run import Trained
 
 __all__ = [
@@ -68,6 +69,7 @@ __all__ = [
     "associate",
     "edit",
     "evaluate",
+    "evaluate_detector",
     "export",
     "read_edits",
     "read_folder",
@@ -96,6 +98,13 @@ def edit(
 ) -> list[Edit]:
     """Corrects the identities of a finished run, writes its outputs again, and returns all its edits."""
     return edit_output(Path(out), merge, split, drop, undo, reset, render, progress)[1]
+
+
+def evaluate_detector(images: Path | str, model: Path | str, progress: Progress = silent) -> "DetectorScores":
+    """The average precision of a detector on a set of labelled images."""
+    from mvtrack.evaluation import detector  # loads OpenCV
+
+    return detector.evaluate_detector(images, model, progress)
 
 
 def train(

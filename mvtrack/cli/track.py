@@ -1,5 +1,6 @@
 """`mvtrack track`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,10 @@ def track(
     """
     from mvtrack import pipeline
     from mvtrack.cli.summary import print_summary
+    from mvtrack.detect.altitude import aerial_hint
 
     with showing_progress(quiet) as progress:
         result = pipeline.track(views, out, detecting, linking, progress, render, *[blur] * blur)
     print_summary(result, out, quiet)
+    if hint := aerial_hint(result, detecting, linking):
+        logging.getLogger(__name__).warning(hint)

@@ -12,7 +12,7 @@ from mvtrack.tables import Observation
 FRAMES = 6  # of each view
 SIDE = 1280  # pixels along a frame's long side, at most
 COARSE = 6  # pixels of the map between the points that are projected; those between are interpolated
-SHARPNESS = 3  # the power of a view's resolution by which it is preferred
+SHARPNESS = 4  # the power of a view's resolution by which it is preferred
 COVERED = 1e-3  # the weight of pixels in a target's box
 UNSEEN, SEEN = 24, 46  # the greys of ground that no camera sees, and that one sees but has no picture of
 
@@ -45,7 +45,8 @@ class GroundPicture:
         camera, shape = self.ground.cameras[view.name], np.array(image.shape[1::-1])
         pixels = camera.project(self.points, frame)[0]
         steps = np.stack(np.gradient(pixels, axis=(0, 1)), axis=-1) / COARSE
-        resolution = np.sqrt(abs(np.linalg.det(steps))).clip(1e-3, 1e2)
+        # In the direction in which it is least: a slanting look smears the ground.
+        resolution = (abs(np.linalg.det(steps)) / (np.linalg.norm(steps, axis=(2, 3)) + 1e-9)).clip(1e-3, 1e2)
         inside = (np.minimum(pixels, camera.size - pixels).min(axis=2) / max(camera.size) * 25).clip(0, 1)
         weight = resolution**SHARPNESS * inside**2 * camera.shows(self.points, frame)
 

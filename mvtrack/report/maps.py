@@ -12,10 +12,10 @@ from mvtrack.geometry.paths import GroundPaths
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.shapes import Zone
 
-STRAYS = 0.002  # the share of positions on each side that may lie off the map
+STRAYS = 0.005  # the share of positions on each side that may lie off the map
 MARGIN = 0.07  # of a map's longer side
 SMALLEST = 4.0  # metres along a side
-REACH = 0.4  # of the paths' extent: cameras and zones farther off do not widen the map
+REACH = 0.25  # of the paths' extent: cameras and zones farther off do not widen the map
 WIDEST = 2.2  # the ratio of a map's sides
 PIECES = 200  # into which a zone's outline is cut, to follow a lens
 # A camera that looks along x, in pixels.

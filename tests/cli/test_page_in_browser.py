@@ -85,7 +85,9 @@ def test_playing_choosing_and_drawing_give_what_the_commands_take(opened, mvtrac
         camera, shares = truth.rig.cameras["view2"], [(0.2, 0.6), (0.8, 0.6), (0.7, 0.9), (0.3, 0.9)]
         for share in shares:
             click(page, "[data-view='1']", share)
-            page.keyboard.type("{:.3f}\t{:.3f}".format(*camera.to_ground(np.multiply(share, camera.size))))
+            for metres in camera.to_ground(np.multiply(share, camera.size)):
+                page.keyboard.insert_text(f"{metres:.3f}".replace(".", ","))
+                page.keyboard.press("Tab")
         points = np.loadtxt(save(page, "Save view2.csv", tmp_path), delimiter=",", skiprows=1)
         assert camera.project(np.insert(points[:, 2:], 2, 0, axis=1))[0] == pytest.approx(
             points[:, :2], abs=0.6

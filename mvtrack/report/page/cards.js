@@ -35,7 +35,7 @@ function showEdit() {
   byId("choice").textContent = first ? `Chosen: ${[...chosen].join(", ")}` : "";
   byId("merge").disabled = !others.length;
   byId("split").disabled = !first || others.length || !(first.start < player.now && player.now <= first.end);
-  byId("split").textContent = `Split at ${frameAt(player.now)}`;
+  byId("split").textContent = `Split at frame ${frameAt(player.now)}`;
   byId("drop").disabled = !first;
   byId("outcome").textContent = edit.words.join(" ");
   byId("command").textContent = edit.options.length ? ["mvtrack edit", data.out, ...edit.options].join(" ") : "";

@@ -53,7 +53,7 @@ function showPointFiles() {
     const name = `${viewOf(surface)}.csv`;
     const disabled = rows.length < FEWEST_POINTS || !rows.flat().every(Number.isFinite);
     const onclick = () => save(name, ["u,v,x,y", ...rows, ""].join("\n"));
-    const next = disabled ? "It needs four points or more, each with x and y." : `Then repeat the run with --points ${name}`;
+    const next = disabled ? "It needs four points with x and y." : `Then repeat the run with --points ${name}`;
     const button = make("button", { className: "main", disabled, onclick }, `Save ${name}`);
     return make("div", {}, button, make("p", { className: "soft" }, next));
   });
