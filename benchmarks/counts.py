@@ -40,7 +40,7 @@ def true_events(paths: api.GroundPaths, half: np.ndarray, fps: float) -> tuple[C
 
 
 def measure(name: str, seed: int, survey: str) -> tuple[Counter, Counter, np.ndarray]:
-    """True and counted crossings, and each visit's error in seconds, where a missed or false one is all wrong."""
+    """True and counted crossings, and each visit's error in seconds. A missed or false one is all error."""
     scene, (x, y) = CASES[name](seed), SCENES[name]
     zones = [api.Zone("line", LineString([(0, -y), (0, y)])), api.Zone("area", box(-x, -y, x, y))]
     with tempfile.TemporaryDirectory() as temporary:

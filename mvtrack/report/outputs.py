@@ -88,7 +88,8 @@ def render_output(out: Path | str, progress: Progress = silent, blur: bool | Non
     with holding(out) as record:
         with reading(out):
             edits, before = Edit.recorded(record), record.get("blur", False)
-        if blur := before if blur is None else blur:
+        blur = bool(before if blur is None else blur)
+        if blur:
             check_blur(record.get("settings", {}).get("classes", ()))
         names = [MOSAIC] if blur == before else [MOSAIC, PAGE]
         check_writable(out, names)

@@ -62,7 +62,7 @@ class ZoneCounter:
         for watch in self.watches:
             view = watch.zone.view
             if (place := view or tuple(watch.zone.groups(rig))) not in tables:
-                if view in tracks:
+                if view is not None and view in tracks:
                     boxes, seconds = tracks[view]
                     margin = CLEAR_IN_VIEW * sizes(boxes.xyxy)[:, 1]
                     tables[place] = _positions(boxes.id, boxes.label, seconds, anchors(boxes), margin)

@@ -39,7 +39,7 @@ def find_doubts(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list
 
 def _stretches(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list[list[float]]]:
     """By identity, the first and last second of each stretch in which some view detected it."""
-    parts = []
+    parts: list[tuple[int, float, float]] = []
     for view, index in zip(result.views, indices, strict=True):
         rows = index.rows[~inferred(view.boxes)[index.rows]]
         ids, times = view.boxes.id[rows], view.time_of(view.boxes.frame[rows])

@@ -54,7 +54,7 @@ class Pictures:
 
         filmed = {view.name for view in result.views if view.source}
         grounds = {m.group: GroundPicture(m, MAP_WIDTH) for m in maps if filmed & m.cameras.keys()}
-        each = int(np.clip(MAX_THUMBNAILS // max(np.count_nonzero(census.seen), 1), 1, LANE_THUMBNAILS))
+        each = int(np.clip(MAX_THUMBNAILS // max(int(np.count_nonzero(census.seen)), 1), 1, LANE_THUMBNAILS))
         side = min(FRAME_SIDE, (FRAME_PIXELS / len(filmed) * 16 / 9) ** 0.5)
         for column, view in enumerate(result.views):
             if view.source is None:
