@@ -1,5 +1,6 @@
 """The `--zones` file: GeoJSON, in metres on the ground or in a view's pixels."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -71,9 +72,7 @@ def _zone(feature: Any) -> Zone:
     if not isinstance(feature, dict) or not isinstance(properties := feature.get("properties") or {}, dict):
         raise ValueError("is not a GeoJSON Feature")
     # A GIS writes every column for every feature, with null where it is not filled in.
-    given = {
-        key.strip().lower(): str(value).strip() for key, value in properties.items() if value is not None
-    }
+    given = {_tidy(key).lower(): _tidy(value) for key, value in properties.items() if value is not None}
     name, role, view, group = (given.get(key, "") for key in PROPERTIES)
     if role.lower() not in ("", KEEP, IGNORE):
         raise ValueError(
@@ -91,6 +90,10 @@ def _zone(feature: Any) -> Zone:
     if zone.is_line and shapely.get_num_coordinates(zone.shape) > MAX_LINE_POINTS:
         raise ValueError(f"is a line of more points than the limit of {MAX_LINE_POINTS:,}")
     return zone
+
+
+def _tidy(value: object) -> str:
+    return re.sub(r"[\x00-\x1f]", " ", str(value)).strip()
 
 
 def _shape(geometry: Any) -> shapely.Geometry:

@@ -31,7 +31,7 @@ def read(tmp_path):
     [
         feature(coordinates=[SQUARE[:-1]], name="7", role="keep"),
         feature(coordinates=[[[*corner, 1.5] for corner in SQUARE]], name=7, role="keep"),
-        feature("MultiPolygon", [[SQUARE]], Name=" 7", ROLE="Keep ", view=None, group="", fid=3),
+        feature("MultiPolygon", [[SQUARE]], Name=" 7\0", ROLE="Keep ", view=None, group="", fid=3),
     ],
 )
 def test_a_gis_or_a_person_may_write_one_area_in_many_ways(read, variant):
