@@ -37,7 +37,5 @@ def associate(
     from mvtrack.cli.summary import print_summary
 
     with showing_progress(quiet) as progress:
-        result = pipeline.associate(
-            boxes, out, videos or (), linking, progress, render, min_score, *[blur] * blur
-        )
+        result = pipeline.associate(boxes, out, videos or (), linking, progress, render, min_score, blur)
     print_summary(result, out, quiet)

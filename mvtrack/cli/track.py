@@ -38,7 +38,7 @@ def track(
     from mvtrack.detect.altitude import aerial_hint
 
     with showing_progress(quiet) as progress:
-        result = pipeline.track(views, out, detecting, linking, progress, render, *[blur] * blur)
+        result = pipeline.track(views, out, detecting, linking, progress, render, blur)
     print_summary(result, out, quiet)
     if hint := aerial_hint(result, detecting, linking):
         logging.getLogger(__name__).warning(hint)

@@ -12,7 +12,7 @@ from mvtrack.errors import InputError
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.joins import join
-from mvtrack.report.style import inferred, interval
+from mvtrack.report.style import inferred
 from mvtrack.tables import Observation, Result
 from mvtrack.track.index import surest
 from mvtrack.zones.counting import count_zones
@@ -80,10 +80,7 @@ def _require(views: Sequence[Observation], identity: int) -> int:
 def _split(views: Sequence[Observation], old: int, frame: int, new: int) -> list[Observation]:
     _require(views, old)
     lead = views[0]
-    frames = lead.first + np.arange(len(lead.times))
-    beyond = frame - 0.5 - np.clip(frame - 0.5, frames[0], frames[-1])
-    cut = np.interp(frame - 0.5, frames, lead.times) + beyond * interval(lead)
-    later = [(view.boxes.id == old) & (view.time_of(view.boxes.frame) > cut) for view in views]
+    later = [(v.boxes.id == old) & (lead.step_at(v.time_of(v.boxes.frame)) >= frame) for v in views]
     if not 0 < sum(map(np.sum, later)) < sum(np.sum(view.boxes.id == old) for view in views):
         side = "before" if any(map(np.any, later)) else "from"
         raise InputError(

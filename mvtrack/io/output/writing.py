@@ -17,7 +17,6 @@ from mvtrack.tables import Observation, Result
 from mvtrack.zones.geojson import to_geojson
 
 CLOCK_TOLERANCE = 0.002  # seconds by which a frame's time may be off in run.json
-Reports = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -26,18 +25,14 @@ class Output:
 
     folder: Path
     kept: Sequence[str]  # its files that the run reads
-    reports: Any = None
 
     @property
     def work(self) -> Path:
         """A private folder that outlasts the run."""
         return self.folder / PRIVATE / "work"
 
-    def write(self, result: Result, record: Mapping[str, Any], extra: Writers | None = None) -> None:
+    def write(self, result: Result, record: Mapping[str, Any], extra: Writers) -> None:
         """Writes the run whole or not at all, with more keys for run.json and `extra` files."""
-        if extra is None:
-            record = {"settings": record}
-            extra = {n: (lambda path, w=w: w(result, path)) for n, w in self.reports.items()}
         writers = {**track_files(result), **count_files(result), **observed_files(result), **extra}
         record = {
             **record,
@@ -63,7 +58,7 @@ def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], extra: Iterab
         if lost := [name for name in needed if name in kept]:
             raise InputError(f"{out / lost[0]} is an input and would be overwritten: choose another folder")
         check_writable(out, needed + [name for name in detections if name not in kept])
-        output = Output(out, kept, extra)
+        output = Output(out, kept)
         output.work.mkdir(exist_ok=True)
         yield output
 

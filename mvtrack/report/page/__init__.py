@@ -45,7 +45,7 @@ def write_page(
         "span": census.span,
         "moment": moment,
         "clock": [(views[0].first + knots).tolist(), views[0].times[knots].round(4).tolist()],
-        "interval": interval(views[0]),
+        "interval": views[0].seconds_per_frame,
         "cards": [card.brief for card in cards],
         "maps": [figures.describe_map(ground, result) for ground in maps],
         "paths": figures.sample_paths(maps, {card.id for card in cards}),
