@@ -71,6 +71,11 @@ class Boxes:
         """The rows chosen by a mask, a slice or indices."""
         return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
 
+    @property
+    def inferred(self) -> np.ndarray:
+        """Which boxes were filled in or recovered, and not detected."""
+        return (self.score == FILLED_SCORE) | (self.score == RECOVERED_SCORE)
+
     def _sorted(self) -> Self:
         return self[np.argsort(self.frame, kind="stable")]
 

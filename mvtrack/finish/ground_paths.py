@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.places import FLOOR, SPREAD, UNIT, Places, locate
 from mvtrack.geometry.rig import Rig
@@ -106,7 +105,7 @@ def _locate(
     """Each identity paired with the steps at which it was detected, its places given its stature, and its kind."""
     keys, found, kinds = [], [], []
     for view in views:
-        camera, detected = rig.cameras[view.name], ~np.isin(view.boxes.score, [FILLED_SCORE, RECOVERED_SCORE])
+        camera, detected = rig.cameras[view.name], ~view.boxes.inferred
         boxes = view.with_boxes(view.boxes[detected])
         seen = sight(boxes, times, source != "vehicles").orient(camera, times)
         keys.append(paired(seen.id, seen.step))
