@@ -60,6 +60,7 @@ class Bundle:
             self.boxes,
             prior(self.statures, 1.0, SPREAD[self.person, None], robust=True),
             prior(self.lenses, lens.USUAL, lens.SPREAD),
+            Term(lambda own: own[:, 3:4].clip(0) / lens.PINCUSHION, [(self.lenses, np.arange(len(views)))]),
             prior(self.poses, self.poses.values.copy(), POSE_SPREAD),
             Term(
                 lambda pose: pose[:, 2:3] / LEVEL, [(self.poses, np.array([*self.first_pose.values()]))], True

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from mvtrack.calibrate.clocks import synchronise
-from mvtrack.calibrate.excerpt import make_excerpts
+from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
 from mvtrack.calibrate.fixed_rig import Fits, adjust_on_pairs, adjust_on_tracks, link_fixed
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moved import release_moved
@@ -30,10 +30,17 @@ class Calibration:
     fits: Fits  # of the pairs of fixed cameras that were searched
     shared: Mapping[tuple[int, int], int]  # the sightings that two cameras of one group have in common
     maps: Pairings  # of the pairs in which a camera moves
-    people: Sequence[bool]  # see `Excerpt`
-    upright: Sequence[bool]
-    tempo: float
-    seconds: float  # of a step
+    excerpts: Sequence[Excerpt]
+    tempo: float  # see `pace.tempo`
+
+    @property
+    def people(self) -> list[bool]:
+        return [excerpt.people for excerpt in self.excerpts]
+
+    @property
+    def seconds(self) -> float:
+        """Of a step."""
+        return self.excerpts[0].seconds
 
 
 def calibrate(
@@ -41,50 +48,39 @@ def calibrate(
 ) -> Calibration:
     """`rig` and `points` are what the user gave, and `limit` the seconds by which clocks may differ."""
     excerpts, layout, tempo = make_excerpts(views, limit), Layout.apart(len(views)), pace.tempo(views)
-    seconds, steps = excerpts[0].seconds, np.unique(np.concatenate([excerpt.steps for excerpt in excerpts]))
-    filled = [k for k, excerpt in enumerate(excerpts) if len(excerpt.sightings)]
-    given = {
-        k
-        for k, view in enumerate(views)
-        if view.name in points or (view.name in rig.cameras and not rig.cameras[view.name].moves)
+    surveyed = {name for name, camera in rig.cameras.items() if not camera.moves} | points.keys()
+    shakes = {
+        k: shake(own, own.view.name in surveyed) for k, own in enumerate(excerpts) if len(own.sightings)
     }
-    shakes = {k: shake(excerpts[k], k in given) for k in filled}
-    moving = {k for k in filled if shakes[k] > MOVING}
-    fixed = [k for k in filled if k not in moving]
+    moving = {k for k in shakes if shakes[k] > MOVING}
+    fixed, reach = [k for k in shakes if k not in moving], limit / excerpts[0].seconds
 
     lay_survey(layout, excerpts, rig, points, moving)
-    release_moved(layout, excerpts, fixed, limit / seconds)
+    release_moved(layout, excerpts, fixed, reach)
     for view in set(fixed) - layout.cameras.keys():
         layout.place(view, excerpts[view].estimate.camera, excerpts[view].estimate.scale)
-    fits = link_fixed(layout, excerpts, fixed, limit / seconds, progress)
-    views, shared = [view.shifted(delay) for view, delay in zip(views, layout.delays, strict=True)], {}
+    fits = link_fixed(layout, excerpts, fixed, reach, progress)
+    views, shared = _delay(views, layout.delays), {}
     for group in ([view for view in group if view in fixed] for group in layout.groups()):
         if len(group) > 1:
             adjust_on_pairs(layout, excerpts, group, fits)
-            views = synchronise(views, layout, group, excerpts, limit)
-            synced = [e.retime(view, steps) for view, e in zip(views, excerpts, strict=True)]
-            shared |= adjust_on_tracks(layout, synced, group, tempo)
+            shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
+            before, views = views, synchronise(views, layout, group, excerpts, limit)
+            if any(views[k].times[-1] != before[k].times[-1] for k in group):
+                shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
 
-    def drifts(i: int, j: int) -> bool:
-        """A camera that may move is given the benefit of the doubt only where no fixed one explains anything."""
+    def may_drift(i: int, j: int) -> bool:
+        """A camera that is only suspected of moving is tried so where no fixed one explains anything."""
         fit, lone = fits.get((i, j)), [k for k in (i, j) if len(layout.members(k)) == 1]
         return bool(moving & {i, j}) or (
             not (fit and fit.ambiguous) and any(shakes[k] > SUSPECT for k in lone)
         )
 
-    maps, delays = link_moving(
-        views, [p for p in combinations(filled, 2) if drifts(*p)], layout.group, limit, progress
-    )
+    pairs = [pair for pair in combinations(shakes, 2) if may_drift(*pair)]
+    maps, delays = link_moving(views, pairs, moving, layout.group, limit, progress)
     progress("linking", 1, 1)
-    views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
-    return Calibration(
-        views,
-        layout,
-        fits,
-        shared,
-        maps,
-        [e.people for e in excerpts],
-        [e.upright for e in excerpts],
-        tempo,
-        seconds,
-    )
+    return Calibration(_delay(views, delays), layout, fits, shared, maps, excerpts, tempo)
+
+
+def _delay(views: Sequence[Observation], delays: np.ndarray) -> list[Observation]:
+    return [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed_pair import LEAST_LAG
+from mvtrack.calibrate.fixed_pair import LATE, LATE_SHARE, LEAST_LAG
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.poses import Matching, Poses
 from mvtrack.calibrate.single_view import Estimate
@@ -24,7 +24,7 @@ from mvtrack.track.index import TrackIndex
 WINDOW = 5  # steps that share a lag, and in which a target counts once
 ROWS = 20_000
 JUMP = 25.0  # the log-likelihood that a change of lag must win
-LATE, LATE_SHARE = 6.0, 0.05  # and any lag but none: in log-likelihood, and as a share of the evidence
+NEW_LAG = (0.5, 15.0)  # and a lag other than the usual: as a share of the evidence, and in log-likelihood
 SEARCH = 2.0  # seconds around a change of lag in which the break in the footage is sought
 
 
@@ -46,8 +46,10 @@ def follow_lag(first: Traces, second: Traces, reach: int, usual: float) -> tuple
     for start, stop in zip(starts, [*starts[1:], len(windows)], strict=True):
         own = rows[(window >= start) & (window < stop)]
         tried = lags[columns[start]] + np.linspace(-0.75, 0.75, 7)
+        # A lag that the search for the cameras found along with them needs less to be kept than a new one.
+        share, least = (LATE_SHARE, LATE) if abs(lags[columns[start]]) < LEAST_LAG else NEW_LAG
         in_step, *gain = (_gain(first, second, own, lag).sum() for lag in (usual, *tried))
-        lag, better = tried[np.argmax(gain)], max(gain) > max(in_step, 0) * (1 + LATE_SHARE) + LATE
+        lag, better = tried[np.argmax(gain)], max(gain) > max(in_step, 0) * (1 + share) + least
         found.append(lag if better and abs(lag - usual) >= LEAST_LAG else usual)
     changed = np.append(True, np.abs(np.diff(found)) > 1)
     return windows[starts][changed] - WINDOW / 2, np.array(found)[changed]

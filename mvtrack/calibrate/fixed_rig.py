@@ -19,6 +19,7 @@ from mvtrack.geometry.planar import as_complex, fit_turn
 from mvtrack.geometry.sightings import Sightings
 from mvtrack.joins import paired
 from mvtrack.progress import Progress
+from mvtrack.tables import Observation
 from mvtrack.track.on_ground import track_ground
 
 SIGHTINGS, SIGHTINGS_A_VIEW = 1200, 200  # in one adjustment
@@ -81,11 +82,16 @@ def adjust_on_pairs(layout: Layout, excerpts: Sequence[Excerpt], views: Sequence
 
 
 def adjust_on_tracks(
-    layout: Layout, excerpts: Sequence[Excerpt], views: Sequence[int], tempo: float
+    layout: Layout,
+    excerpts: Sequence[Excerpt],
+    synced: Sequence[Observation],
+    views: Sequence[int],
+    tempo: float,
 ) -> dict[tuple[int, int], int]:
     """One group's cameras, from its targets as all its views together track them. Returns the sightings that each pair shares."""
-    own = [excerpts[view] for view in views]
-    times = np.unique(np.concatenate([excerpt.steps for excerpt in own])) * own[0].seconds
+    steps = np.unique(np.concatenate([excerpts[view].steps for view in views]))
+    own = [excerpts[view].retime(synced[view], steps) for view in views]
+    times = steps * own[0].seconds
     tracks = track_ground(
         [e.view for e in own], [layout.cameras[v] for v in views], [e.people for e in own], times, tempo
     )

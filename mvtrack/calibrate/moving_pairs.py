@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.associate.cluster import cluster
+from mvtrack.calibrate.homography import FIXED
 from mvtrack.calibrate.pairing import Pairing, Pairings, step_seconds
 from mvtrack.calibrate.samples import Pair, Paths
 from mvtrack.calibrate.time_offset import at_any_offset, exact_offset
@@ -15,17 +16,26 @@ from mvtrack.progress import Progress
 from mvtrack.tables import Edges, Observation
 from mvtrack.track.stitching import continuity
 
+AT_ONCE = 1.6  # targets
 Pairs = Sequence[tuple[int, int]]
 
 
 def link_moving(
-    views: Sequence[Observation], pairs: Pairs, group: np.ndarray, limit: float, progress: Progress
+    views: Sequence[Observation],
+    pairs: Pairs,
+    moving: set[int],
+    group: np.ndarray,
+    limit: float,
+    progress: Progress,
 ) -> tuple[Pairings, np.ndarray]:
-    """The maps of `pairs`, and each view's delay. Views of one `group` are linked already, and in step."""
+    """The maps of `pairs`, and each view's delay. Views of one `group` are linked already, and in step.
+
+    A pair without a view that is known to be `moving` must prove that one is.
+    """
     paths = {
         i: Paths.of(views[i], looks_upright(views[i])) for i in sorted({i for pair in pairs for i in pair})
     }
-    pairings = _search(paths, list(pairs), _joined(group), limit, progress)
+    pairings = _search(paths, list(pairs), moving, _joined(group), limit, progress)
     groups = _joined(group)
     delays = _synchronise(pairings, groups, limit)
     if not linked(pairings):
@@ -60,6 +70,7 @@ def _joined(group: np.ndarray) -> DisjointSet:
 def _search(
     paths: dict[int, Paths],
     pairs: list[tuple[int, int]],
+    moving: set[int],
     joined: DisjointSet,
     limit: float,
     progress: Progress,
@@ -70,19 +81,28 @@ def _search(
         progress("linking", done, 2 * len(pairs))
         if not joined.connected(i, j):
             pairings[i, j] = pairing = Pairing.searched(paths[i], paths[j], 0.0)
-            if pairing and pairing.verdict.sure:
+            if not moving & {i, j} and not (pairing and _proves_drift(pairing)):
+                pairings[i, j] = None
+            elif pairing and pairing.verdict.sure:
                 joined.merge(i, j)
     # A search for an offset is slow, so the likeliest go first: doubtful links, then the fullest views.
     doubtful = linked(pairings)
     pairs.sort(key=lambda pair: (pair not in doubtful, -len(paths[pair[0]].time) * len(paths[pair[1]].time)))
     for done, (i, j) in enumerate(pairs, len(pairs)):
         progress("linking", done, 2 * len(pairs))
-        if not joined.connected(i, j):
+        if moving & {i, j} and not joined.connected(i, j):
             pairings[i, j] = pairing = at_any_offset(pairings[i, j], paths[i], paths[j], limit)
             # A link that no offset betters is in step.
             if pairing and (pairing.verdict.sure or (pairing.verdict.linked and not pairing.pair.offset)):
                 joined.merge(i, j)
     return pairings
+
+
+def _proves_drift(pairing: Pairing) -> bool:
+    """A map that may drift can follow any one stranger, but not two targets at once."""
+    found = pairing.evidence
+    steps = found.pair.a.step[found.a[found.matched]]
+    return pairing.verdict.sure and found.fit.rate > FIXED and len(steps) > AT_ONCE * len(np.unique(steps))
 
 
 def _synchronise(pairings: Pairings, groups: DisjointSet, limit: float) -> np.ndarray:

@@ -29,8 +29,6 @@ def shake(excerpt: Excerpt, surveyed: bool) -> float:
         sizes(seen.solids.xyxy),
     )
     row = np.flatnonzero(keys[4:] - keys[:-4] == 4)
-    if not len(row):  # stills from above link by their layout, under any map
-        return 0.0 if excerpt.upright else (MOVING + SUSPECT) / 2
     if not excerpt.upright and _drifts(
         middle[row], middle[row + 4] - middle[row], size[row].max(axis=1), seen.step[row]
     ):

@@ -10,6 +10,7 @@ from mvtrack.geometry.camera import Camera
 
 USUAL = np.array([np.log(1.6), 0, 0, 0, 0])  # about 57 degrees across
 SPREAD = np.array([0.4, 0.01, 0.01, 0.08, 0.02])
+PINCUSHION = 0.01  # the spread of distortion the other way, which is rare
 RADII = np.linspace(0.05, 1, 20)
 
 
