@@ -8,16 +8,18 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.detect import Detector
+from mvtrack.detect.hub import HubDetector
 from mvtrack.detect.search import Search
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import View, fit
 from mvtrack.observe.chunk import THUMBNAIL, Chunk
-from mvtrack.observe.keyframes import Keyframes
+from mvtrack.observe.keyframes import Keyframes, Policy
 from mvtrack.observe.plan import Plan
 from mvtrack.observe.strip import active_strip, whole_frame
 
 DESCRIBED_SIDE = 64  # pixels along a typical box's longer side: more detail does not change its descriptor
 CHEAP_TILES = 2  # along a side, up to which a GPU examines every frame
+LIGHT_DENSITY = 2  # of the keyframes of a YOLO or a joint network, which cost a fraction of a transformer
 
 
 class Found(NamedTuple):
@@ -55,7 +57,7 @@ class Detected:
         self, chunks: Sequence[Chunk], before: Sequence[Found | None], at_most: int | None
     ) -> list[Found]:
         choices = [
-            Keyframes(chunk, _seed(chunk, found), self.strong, self._every(chunk.plan), at_most)
+            Keyframes(chunk, _seed(chunk, found), self._policy(chunk.plan, at_most))
             for chunk, found in zip(chunks, before, strict=True)
         ]
         while wanted := [(choice, index) for choice in choices for index in choice.wanted()]:
@@ -86,10 +88,12 @@ class Detected:
             return active_strip(chunk, choice.found, index)
         return whole_frame(chunk)
 
-    def _every(self, plan: Plan) -> int | None:
-        """On a GPU, choosing keyframes costs what it saves. No clock decides it, so that runs repeat."""
-        cheap = self.search.detector.device == "cuda" and plan.tiles <= CHEAP_TILES
-        return self.search.detecting.detect_every or (1 if cheap else None)
+    def _policy(self, plan: Plan, at_most: int | None) -> Policy:
+        """The cheaper the detector, the more keyframes. No clock decides it, so that runs repeat."""
+        detector, every = self.search.detector, self.search.detecting.detect_every
+        if detector.device == "cuda" and plan.tiles <= CHEAP_TILES:  # choosing would cost what it saves
+            every = every or 1
+        return Policy(self.strong, 1 if isinstance(detector, HubDetector) else LIGHT_DENSITY, every, at_most)
 
 
 class Supplied:

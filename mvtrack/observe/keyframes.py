@@ -6,6 +6,7 @@ it that neither end has seen. Speeds are measured in the pixels, so a wrongly st
 
 from itertools import pairwise
 from math import ceil
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,15 +25,20 @@ AROUND = 0.5  # box widths around a box, within which its target explains a chan
 MARGIN = 9  # thumbnail pixels: the side of the square that a changed pixel explains
 
 
+class Policy(NamedTuple):
+    strong: float  # the score from which a box counts as a target
+    density: int  # keyframes for each that a tracker needs: more miss less where targets come and go
+    every: int | None  # frames between keyframes, in place of a choice by need
+    at_most: int | None  # keyframes in a chunk
+
+
 class Keyframes:
     """The frames of one chunk that have been examined, and the choice of the next."""
 
-    def __init__(
-        self, chunk: Chunk, found: dict[int, Boxes], strong: float, every: int | None, at_most: int | None
-    ) -> None:
-        self.chunk, self.strong = chunk, strong
+    def __init__(self, chunk: Chunk, found: dict[int, Boxes], policy: Policy) -> None:
+        self.chunk, self.policy = chunk, policy
         self.found = found  # by index, at the working size
-        at_most = at_most or len(chunk.new)
+        every, at_most = policy.every, policy.at_most or len(chunk.new)
         self.limit = len(found) + at_most
         # A regular choice that would exceed the limit gives way to one by need.
         self.every = every if every and len(chunk.new) <= every * at_most else None
@@ -76,23 +82,26 @@ class Keyframes:
         speeds = np.append(self._speeds(a), self._speeds(b))
         if not len(speeds):
             return 1
-        by_clock = ceil((self.chunk.frames[b].seconds - self.chunk.frames[a].seconds) / LONGEST_GAP)
+        seconds, density = self.chunk.frames[b].seconds - self.chunk.frames[a].seconds, self.policy.density
+        by_clock = ceil(density * seconds / LONGEST_GAP)
         if self._is_hurried(a, b) or self._is_hurried(b, a):
             return max(by_clock, 2)  # the hurry may be at one end alone
-        way = (b - a) * speeds[speeds <= FAST].max(initial=0)
+        way = density * (b - a) * speeds[speeds <= FAST].max(initial=0)
         return max(by_clock, round(way / REACH) if way > FARTHEST else 1)
 
     def _is_hurried(self, end: int, other: int) -> bool:
-        """Whether targets are fast at one end of a gap. A lone one with a box near it at the other is not:
-        its speed was mistaken, as it is when it passes behind someone."""
+        """Whether targets are fast at one end of a gap.
+
+        A lone one with a box near it at the other end does not count: passing behind someone misleads so.
+        """
         fast = self._strong(end)[self._speeds(end) > FAST]
         if len(fast) != 1:
             return len(fast) > 1
         apart = np.linalg.norm(centres(self._strong(other)) - centres(fast), axis=1)
-        return bool(apart.min(initial=np.inf) > FARTHEST * np.sqrt(areas(fast[0])))
+        return bool(self.policy.density * apart.min(initial=np.inf) > FARTHEST * np.sqrt(areas(fast[0])))
 
     def _strong(self, index: int) -> np.ndarray:
-        return self.found[index].xyxy[self.found[index].score >= self.strong]
+        return self.found[index].xyxy[self.found[index].score >= self.policy.strong]
 
     def _speeds(self, index: int) -> np.ndarray:
         if index not in self.speeds:

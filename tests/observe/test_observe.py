@@ -12,7 +12,7 @@ from mvtrack.boxes import Boxes, iou
 from mvtrack.detect.int8 import dead_leaves
 from mvtrack.io.video.images import resize
 from mvtrack.io.video.view import View, fit
-from mvtrack.observe import observer
+from mvtrack.observe import examine, observer
 from mvtrack.observe import views as module
 from mvtrack.observe.chunk import Chunk
 from mvtrack.progress import silent
@@ -97,27 +97,30 @@ def assert_same(a, b):
         )
 
 
-@pytest.mark.parametrize(
-    ("speed", "least", "most"), [(0, 10, 10), (2, 6, 8), (4, 3, 5), (9, 1, 2), (16, 1, 1)]
-)
+@pytest.mark.parametrize(("speed", "least", "most"), [(0, 5, 5), (2, 3, 5), (4, 2, 3), (9, 1, 1), (16, 1, 1)])
 def test_keyframes_follow_the_speed_of_targets(speed, least, most):
     gaps = np.diff(keyframes(*observe(view(walker(speed), 61))))
     assert least <= gaps.mean() <= gaps.max() <= most
 
 
-@pytest.mark.parametrize(("fps", "gap"), [(1, 1), (5, 2), (25, 10), (60, 15)])
+@pytest.mark.parametrize(("fps", "gap"), [(1, 1), (5, 1), (25, 5), (60, 10)])
 def test_a_target_that_stands_is_examined_by_the_clock(fps, gap):
     [seen] = observe(replace(view(walker(0)), times=np.arange(61) / fps))
     assert set(np.diff(keyframes(seen))) == {gap}
+
+
+def test_a_transformer_gets_half_as_many_keyframes(monkeypatch):
+    monkeypatch.setattr(examine, "HubDetector", RedDetector)
+    assert keyframes(*observe(view(walker(0), 31))) == [1, 11, 21, 31]
 
 
 def test_a_gpu_examines_every_frame_unless_told_otherwise_or_tiles_are_many(detector):
     detector.device = "cuda"
     counts = [
         observe(view(walker(0), 11), **settings)[0].examined.sum()
-        for settings in ({}, {"tiles": 2}, {"tiles": 3}, {"detect_every": 5})
+        for settings in ({}, {"tiles": 2}, {"tiles": 3}, {"detect_every": 10})
     ]
-    assert counts == [11, 11, 2, 3]
+    assert counts == [11, 11, 3, 2]
 
 
 def test_empty_footage_is_cheap_even_with_leaves_or_a_moving_camera():
@@ -137,7 +140,7 @@ def test_a_fast_brief_target_is_found_on_all_its_frames_beside_a_slow_one(start)
 
     [seen] = observe(view(targets))
     assert seen.boxes.frame[seen.boxes.xyxy[:, 1] > 60].tolist() == list(range(start, start + 4))
-    assert seen.examined.sum() < 18
+    assert seen.examined.sum() < 20
 
 
 @pytest.mark.parametrize("every", [None, 10])
