@@ -1,4 +1,4 @@
-"""A joint network as a detector: it finds targets and describes them in one pass.
+"""A joint network as a detector: it finds targets and describes them in one pass, or only finds them.
 
 Once a light network is in the ONNX cache, detecting with it does not import torch.
 """
@@ -27,17 +27,20 @@ if TYPE_CHECKING:
 
 RELEASED_STRONG = 0.5  # CrossMOT's
 STRONG = 0.4  # networks trained for minutes are less sure of themselves
+DETECTOR_STRONG = 0.3  # and less again on footage that they were not trained on
+TILE_SIDE = 640  # pixels: a network without embeddings sees finer scales in tiles, so its memory is bounded
 
 
 class JointDetector:
-    small = 0.0  # no tiles: the network sees targets at the size at which it learnt them
+    small = 0.0  # a joint network sees targets at the size at which it learnt them, and needs no tiles
 
     def __init__(
         self, weights: Path, image_size: int | None, device: str, wanted: Sequence[str] = ()
     ) -> None:
         self.weights, self.image_size, self.device = Path(weights), image_size, device
         ours = stored_design(self.weights)
-        self.design, self.strong = (ours, STRONG) if ours else (self.module.design, RELEASED_STRONG)
+        self.design = ours or self.module.design
+        self.strong = (STRONG if ours.embedding else DETECTOR_STRONG) if ours else RELEASED_STRONG
         self.key = fingerprint(self.weights, device)
         self.weak = self.design.weak
         self.labels, self.classes = choose_classes(self.design.classes, wanted, str(weights))
@@ -56,7 +59,8 @@ class JointDetector:
         return self._open(lambda: self._load().trunk, f"{self.key}-trunk")
 
     def long_side(self, size: Size) -> int:
-        return self.image_size or max(self.design.fit(size))
+        own = max(self.design.fit(size)) if self.design.embedding else min(self.design.size[0], TILE_SIDE)
+        return self.image_size or own
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
         found = []
@@ -78,11 +82,8 @@ class JointDetector:
         return load(self.weights)
 
     def _open(self, build: Callable[[], nn.Module], key: str) -> Network:
-        if self.design.backbone == DLA:  # torch cannot export its deformable convolutions
-            from mvtrack.detect.cuda import TorchNetwork
-
-            return TorchNetwork(build(), self.device)
-        return open_network(build, key, self.device)
+        # torch cannot export DLA's deformable convolutions.
+        return open_network(build, key, self.device, exports=self.design.backbone != DLA)
 
     def _run(
         self, network: Network, images: Sequence[np.ndarray]

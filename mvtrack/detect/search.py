@@ -6,10 +6,12 @@ from itertools import islice, product
 
 import numpy as np
 
-from mvtrack.boxes import Boxes, sizes
+from mvtrack.boxes import Boxes, areas, sizes
 from mvtrack.detect import Detector
 from mvtrack.detect.duplicates import distinct, doubting_groups
+from mvtrack.detect.joint import JointDetector
 from mvtrack.io.video.view import Size, View, fit, size_of
+from mvtrack.limits import MAX_TILES
 from mvtrack.settings import Detecting
 
 OVERLAP = 0.15  # of a tile, shared with its neighbour
@@ -21,6 +23,11 @@ NEARBY = 3  # times the detector's `small`: with targets this large, no tile is 
 HARD = 1.5  # times `small`: only targets under this are credited to tiles, which also add false boxes
 GAIN = 0.25  # of the targets found without them, that tiles must add to be worth their cost
 
+# For a network that was trained on crops at many scales. Lengths are in its input's pixels.
+PLAIN = 24.0  # the root of the area to which all but the SMALL_SHARE of targets are brought
+ENLARGEMENT = 1.8  # of the footage, at most
+WHOLE = 20.0  # along a box: beside tiles, the whole frame is there for the targets that are longer
+
 
 @dataclass(frozen=True)
 class Search:
@@ -31,6 +38,10 @@ class Search:
     def strong(self) -> float:
         return self.detector.strong if self.detecting.min_score is None else self.detecting.min_score
 
+    @property
+    def any_scale(self) -> bool:
+        return isinstance(self.detector, JointDetector) and not self.detector.design.embedding
+
     def __call__(self, images: Sequence[np.ndarray], tiles: Sequence[int]) -> list[Boxes]:
         """The wanted targets in each image, with its number of tiles along a side, all in one batch."""
         layouts = [windows(size_of(image), n) for image, n in zip(images, tiles, strict=True)]
@@ -40,6 +51,10 @@ class Search:
 
     def _merge(self, found: Sequence[Boxes], layout: np.ndarray) -> Boxes:
         found = [boxes[boxes.score >= min(self.detector.weak, self.strong)] for boxes in found]
+        if self.any_scale and len(found) > 1:
+            size = tuple(layout[0, 2:])
+            longer = sizes(found[0].xyxy).max(axis=1) * self.detector.long_side(size) / max(size)
+            found[0] = found[0][longer >= WHOLE]
         boxes, window = Boxes.concatenate(found), layout.repeat([len(boxes) for boxes in found], axis=0)
         near, far = np.tile(window[:, :2], 2), np.tile(window[:, 2:], 2)
         xyxy = np.clip(boxes.xyxy + near, near, far)
@@ -53,12 +68,33 @@ class Search:
         return fit(view.size, min(max(view.size), self.detector.long_side(view.size) * zoom(tiles)))
 
     def choose_tiles(self, view: View, first: int, last: int) -> int:
-        """Adds tiles while sampled frames show small targets, or none, and keeps those that find more."""
+        """The tiles along a side that suit a view, judged on a few of its frames."""
+        if self.detecting.tiles:
+            return self.detecting.tiles
+        frames = np.unique(np.linspace(first, last, 2 * SAMPLES + 1)[1::2].round().astype(int))
+        return self._tiles_by_size(view, frames) if self.any_scale else self._tiles_by_gain(view, frames)
+
+    def _tiles_by_size(self, view: View, frames: np.ndarray) -> int:
+        """The fewest tiles that make the targets plain, as measured at the footage's own scale."""
+        if self.detecting.image_size:
+            return 1
+        levels = np.arange(1, MAX_TILES + 1)
+        scales = np.array(list(map(zoom, levels))) * self.detector.long_side(view.size) / max(view.size)
+        own = int(levels[np.abs(np.log(scales)).argmin()])
+        size = self.frame_size(view, own)
+        boxes = Boxes.concatenate([self([image], [own])[0] for _, image in view.read(frames, size)])
+        roots = np.sqrt(areas(boxes.xyxy[boxes.score >= self.detector.strong])) * max(view.size) / max(size)
+        if not len(roots):
+            return own
+        too_coarse = scales * np.quantile(roots, SMALL_SHARE) < PLAIN
+        return int(min(1 + too_coarse.sum(), max((scales <= ENLARGEMENT).sum(), own)))
+
+    def _tiles_by_gain(self, view: View, frames: np.ndarray) -> int:
+        """Adds tiles while the frames show small targets, or none, and keeps those that find more."""
         side = self.detector.long_side(view.size)
         levels = [n for n in LEVELS if side * zoom(n - 0.5) <= max(view.size)]  # the footage has that detail
-        if self.detecting.tiles or not (levels and self.detector.small):
-            return self.detecting.tiles or 1
-        frames = np.unique(np.linspace(first, last, 2 * SAMPLES + 1)[1::2].round().astype(int))
+        if not (levels and self.detector.small):
+            return 1
         images = [image for _, image in view.read(frames, self.frame_size(view, levels[-1]))]
 
         def extents(tiles: int) -> tuple[np.ndarray, np.ndarray]:
