@@ -1,13 +1,16 @@
 """CrossMOT's single-view tracker: DeepSORT on the single-view embedding, with the published thresholds."""
 
+from dataclasses import dataclass
+from itertools import compress
+
 import numpy as np
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import NO_ID, iou
-from mvtrack.classes import kind
 from mvtrack.errors import InputError
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
+from mvtrack.track.frames import FrameBoxes, track_clip
 
 MAX_COSINE_DISTANCE = 0.3
 MAX_IOU_DISTANCE = 0.7
@@ -18,55 +21,83 @@ GALLERY = 100  # of a target's latest embeddings
 BARRED = 2.0  # a distance that no limit admits
 
 
+@dataclass
+class Track:
+    tracklet: int
+    kind: int
+    first: int  # frames
+    last: int
+    step: int  # the examined frames up to its last
+    gallery: np.ndarray  # (N, D) its latest embeddings
+
+
 def track(view: Observation) -> np.ndarray:
     """Unlike in DeepSORT, a confirmed track keeps the boxes that confirmed it."""
-    strong = (view.boxes.score >= view.strong).nonzero()[0]
-    boxes = view.boxes[strong]
-    if len(boxes) and not boxes.descriptor.shape[1]:
-        raise InputError("--tracker crossmot matches by appearance: give it videos, and --weights")
-    measured, kinds = kalman.measure(boxes.xyxy), kind(boxes.label)
-    step = view.examined.cumsum()[boxes.frame - view.first]  # a frame that was skipped is no miss
-    ids, confirmed = np.zeros(len(boxes), int), np.zeros(len(boxes), bool)
-    needed = min(CONFIRMING, len(view.times))
-    # A target is its filter state and the rows of its latest boxes, newest first.
-    state, gallery, previous = kalman.start(measured[:0]), np.zeros((0, GALLERY), int), view.first
-    for frame, rows in boxes.by_frame():
-        last, now = gallery[:, 0], rows.start
-        remembered = confirmed[ids[last]] & (frame - boxes.frame[last] <= MAX_AGE)
-        alive = remembered | (step[last] == step[now] - 1)
-        moves = (
-            ()
-            if view.camera_motion is None
-            else view.camera_motion[previous + 1 - view.first : frame + 1 - view.first]
-        )
-        alive &= not np.isnan(moves).any()  # a cut ends every track
-        state, gallery, last = state[alive], gallery[alive], last[alive]
-        seconds, previous = view.times[frame - view.first] - view.times[previous - view.first], frame
-        for affine in moves if len(state) else ():
-            kalman.warp(state, affine)
+    ids = track_clip(DeepSort(needed := min(CONFIRMING, len(view.times))), view)
+    lasting = (ids != NO_ID) & (view.boxes.frame - view.boxes.frame[ids] + 1 >= needed)
+    return np.where(np.isin(ids, ids[lasting]), ids, NO_ID)
+
+
+class DeepSort:
+    def __init__(self, needed: int = CONFIRMING) -> None:
+        """A track is confirmed once it has lasted the `needed` frames."""
+        self.needed, self.count, self.step, self.predicted_to = needed, 0, 0, 0.0
+        self.state = kalman.start(np.zeros((0, 4)))
+        self.tracks: list[Track] = []
+
+    def update(self, frame: FrameBoxes) -> np.ndarray:
+        """See `OnlineTracker`. Tracks that are not confirmed yet have their numbers too."""
+        self.step += frame.examined  # a frame that was skipped is no miss
+        if frame.camera_motion is not None and np.isnan(frame.camera_motion).any():
+            self._keep([False] * len(self.tracks))  # a cut ends every track
+        elif frame.camera_motion is not None and self.tracks:
+            kalman.warp(self.state, frame.camera_motion)
+        ids, strong = np.full(len(frame.weak), NO_ID), (~frame.weak).nonzero()[0]
+        if len(strong):
+            if not frame.descriptor.shape[1]:
+                raise InputError("--tracker crossmot matches by appearance: give it videos, and --weights")
+            self._keep([self._is_expected(track, frame.number) for track in self.tracks])
+            if self.tracks:
+                self._continue(frame, strong, ids)
+            self._start(frame, strong[ids[strong] == NO_ID], ids)
+            self.predicted_to = frame.seconds
+        self.count += len(ids)
+        return ids
+
+    def _is_confirmed(self, track: Track) -> bool:
+        return track.last - track.first + 1 >= self.needed
+
+    def _is_expected(self, track: Track, frame: int) -> bool:
+        return track.step == self.step - 1 or (self._is_confirmed(track) and frame - track.last <= MAX_AGE)
+
+    def _keep(self, alive: list[bool]) -> None:
+        self.state, self.tracks = self.state[np.array(alive, bool)], list(compress(self.tracks, alive))
+
+    def _continue(self, frame: FrameBoxes, rows: np.ndarray, ids: np.ndarray) -> None:
+        state, tracks, seconds = self.state, self.tracks, frame.seconds - self.predicted_to
+        measured, embeddings = frame.measured[rows], frame.descriptor[rows].astype("f4")
         kalman.predict(state, seconds)
+        unlike = np.outer([track.kind for track in tracks], frame.kinds[rows]) < 0
+        appearance = 1 - np.array([(track.gallery @ embeddings.T).max(axis=0) for track in tracks])
+        appearance[unlike | (kalman.distance(state, measured) > GATE)] = BARRED
+        appearance[[not self._is_confirmed(track) for track in tracks]] = BARRED
+        overlap = np.where(unlike, BARRED, 1 - iou(kalman.boxes(state)[:, None], frame.xyxy[rows]))
+        targets, columns = cascade(appearance, overlap, self.step - np.array([t.step for t in tracks]))
+        state[targets] = kalman.update(state[targets], measured[columns], seconds)
+        for target, column in zip(targets, columns, strict=True):
+            track, row = tracks[target], rows[column]
+            ids[row], track.kind, track.last, track.step = (
+                track.tracklet,
+                frame.kinds[row],
+                frame.number,
+                self.step,
+            )
+            track.gallery = np.vstack([embeddings[column], track.gallery[: GALLERY - 1]])
 
-        age, unlike = step[now] - step[last], kinds[last, None] * kinds[rows] < 0
-        appearance = 1 - (boxes.descriptor[gallery].astype("f4") @ boxes.descriptor[rows].astype("f4").T).max(
-            axis=1
-        )
-        appearance[unlike | (kalman.distance(state, measured[rows]) > GATE)] = BARRED
-        appearance[~confirmed[ids[last]]] = BARRED
-        overlap = np.where(unlike, BARRED, 1 - iou(kalman.boxes(state)[:, None], boxes.xyxy[rows]))
-        targets, columns = cascade(appearance, overlap, age)
-
-        found = columns + now
-        state[targets] = kalman.update(state[targets], measured[found], seconds)
-        ids[rows] = np.arange(rows.start, rows.stop)  # a tracklet is numbered by its first row
-        ids[found] = ids[last[targets]]
-        confirmed[ids[rows]] = frame - boxes.frame[ids[rows]] + 1 >= needed
-        gallery[targets] = np.column_stack([found, gallery[targets, :-1]])
-        new = ids[rows][ids[rows] >= now]
-        state = np.vstack([state, kalman.start(measured[new])])
-        gallery = np.vstack([gallery, np.repeat(new[:, None], GALLERY, axis=1)])
-    tracklets = np.full(len(view.boxes), NO_ID)
-    tracklets[strong] = np.where(confirmed[ids], ids, NO_ID)
-    return tracklets
+    def _start(self, frame: FrameBoxes, rows: np.ndarray, ids: np.ndarray) -> None:
+        ids[rows], now = self.count + rows, (frame.number, frame.number, self.step)
+        self.state = np.vstack([self.state, kalman.start(frame.measured[rows])])
+        self.tracks += [Track(ids[r], frame.kinds[r], *now, frame.descriptor[[r]].astype("f4")) for r in rows]
 
 
 def cascade(appearance: np.ndarray, overlap: np.ndarray, age: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import NO_ID
-from mvtrack.classes import kind
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
 from mvtrack.track.box_shape import outline_noise, outline_odds
+from mvtrack.track.frames import FrameBoxes, track_clip
 
 GATE = 10.0  # the highest cost of a match
 WEAK_GATE = 2.0  # the same for a weak box
@@ -20,63 +20,75 @@ PATIENCE = 0.4  # seconds for which an unseen target is still expected
 MIN_PIECE = 0.2  # seconds between cuts, so that a long encounter does not shatter its tracklets
 JOLT = 0.5  # seconds
 QUORUM = 5  # matches from which their common error is taken as the camera's
+# Beside its filter state: its tracklet, the seconds at which that began and was last seen, and its kind.
+TARGET = np.dtype([("tracklet", int), ("begun", float), ("seen", float), ("kind", int)])
 
 
 def track(view: Observation) -> np.ndarray:
-    boxes = view.boxes
-    measured, kinds, weak = kalman.measure(boxes.xyxy), kind(boxes.label), boxes.score < view.strong
-    mixed, any_weak = kinds.min(initial=0) < 0 < kinds.max(initial=0), weak.any()
-    time, ids = view.time_of(boxes.frame), np.full(len(boxes), NO_ID)
-    earliest, noise = _expected_since(view), outline_noise(view)
-    # A target is its filter state and the row of its last box. A tracklet is numbered by its first row.
-    state, last, previous = kalman.start(measured[:0]), np.zeros(0, int), view.first
-    for frame, rows in boxes.by_frame():
-        index = frame - view.first
-        alive = time[last] >= earliest[index]
-        if not alive.all():
-            state, last = state[alive], last[alive]
-        seconds = view.times[index] - view.times[previous - view.first]
-        if view.camera_motion is not None and len(state):
-            for affine in view.camera_motion[previous - view.first + 1 : index + 1]:
-                kalman.warp(state, affine)
-        kalman.predict(state, seconds)
-        previous = frame
+    return track_clip(MotionTracker(outline_noise(view)), view)
 
-        cost = kalman.cost(state, measured[rows])
-        if noise < kalman.SHAPE_NOISE:
-            cost -= outline_odds(
-                cdist(state[:, kalman.SHAPE], measured[rows, kalman.SHAPE], "sqeuclidean"), noise
-            )
-        if mixed:
-            cost[kinds[last, None] * kinds[rows] < 0] = 2 * GATE
-        targets, columns, doubtful = _match(cost, weak[rows] if any_weak else None)
-        found = columns + rows.start
-        if view.camera_motion is None and len(targets) >= QUORUM:
+
+class MotionTracker:
+    def __init__(self, noise: float = kalman.SHAPE_NOISE) -> None:
+        """`noise` is the boxes' `outline_noise`, and may be changed between frames."""
+        self.noise, self.count = noise, 0
+        self.state, self.targets = kalman.start(np.zeros((0, 4))), np.zeros(0, TARGET)
+        self.examined_at = self.predicted_to = -np.inf  # seconds
+
+    def update(self, frame: FrameBoxes) -> np.ndarray:
+        """See `OnlineTracker`."""
+        if len(self.state):
+            self._follow_camera(frame.camera_motion)
+        ids = np.full(len(frame.weak), NO_ID)
+        if len(ids):
+            self._keep(self.targets["seen"] >= self.examined_at - PATIENCE)
+            if len(self.state):
+                self._continue(frame, ids)
+            self._start(frame, ids)
+            self.count, self.predicted_to = self.count + len(ids), frame.seconds
+        if frame.examined:
+            self.examined_at = frame.seconds
+        return ids
+
+    def _follow_camera(self, motion: np.ndarray | None) -> None:
+        if motion is not None and np.isnan(motion[0, 0]):
+            self._keep(np.zeros(len(self.state), bool))
+        elif motion is not None:
+            kalman.warp(self.state, motion)
+
+    def _keep(self, alive: np.ndarray) -> None:
+        if not alive.all():
+            self.state, self.targets = self.state[alive], self.targets[alive]
+
+    def _continue(self, frame: FrameBoxes, ids: np.ndarray) -> None:
+        state, measured, seconds = self.state, frame.measured, frame.seconds - self.predicted_to
+        tracklet, begun, seen, kinds = (self.targets[name] for name in TARGET.names or ())
+        kalman.predict(state, seconds)
+        cost = kalman.cost(state, measured)
+        if self.noise < kalman.SHAPE_NOISE:
+            change = cdist(state[:, kalman.SHAPE], measured[:, kalman.SHAPE], "sqeuclidean")
+            cost -= outline_odds(change, self.noise)
+        cost[kinds[:, None] * frame.kinds < 0] = 2 * GATE
+        targets, found, doubtful = _match(cost, frame.weak if frame.weak.any() else None)
+        if frame.camera_motion is None and len(targets) >= QUORUM:
             errors = np.sort(measured[found, :2] - state[targets, :2], axis=0)
             state[:, kalman.CENTRE] += errors[len(errors) // 2]
             # An error that all share for long is one of velocity, which would otherwise never be corrected.
             state[:, kalman.VELOCITY] += errors[len(errors) // 2] / (JOLT + seconds)
         state[targets] = kalman.update(state[targets], measured[found], seconds)
-        tracklets = ids[last[targets]]
-        ids[found] = np.where(doubtful & (view.times[index] - time[tracklets] >= MIN_PIECE), found, tracklets)
-        kinds[found] = np.sign(kinds[found] + kinds[last[targets]])
-        last[targets] = found
+        if doubtful.any():
+            cut = doubtful & (frame.seconds - begun[targets] >= MIN_PIECE)
+            tracklet[targets[cut]], begun[targets[cut]] = self.count + found[cut], frame.seconds
+        ids[found], seen[targets] = tracklet[targets], frame.seconds
+        kinds[targets] = np.sign(kinds[targets] + frame.kinds[found])
 
-        new = ((ids[rows] == NO_ID) & ~weak[rows]).nonzero()[0] + rows.start
-        if len(new):
-            ids[new] = new
-            state, last = np.vstack([state, kalman.start(measured[new])]), np.append(last, new)
-    return ids
-
-
-def _expected_since(view: Observation) -> np.ndarray:
-    """For each frame, the time since which a target must have been seen to be expected in it."""
-    looked = np.maximum.accumulate(np.where(view.examined, view.times, view.times[0]))
-    since = np.append(looked[0], looked[:-1]) - PATIENCE
-    if view.camera_motion is None:
-        return since
-    cuts = np.where(np.isnan(view.camera_motion[:, 0, 0]), view.times, -np.inf)
-    return np.maximum(since, np.maximum.accumulate(cuts))
+    def _start(self, frame: FrameBoxes, ids: np.ndarray) -> None:
+        if len(new := ((ids == NO_ID) & ~frame.weak).nonzero()[0]):
+            ids[new], born = self.count + new, np.empty(len(new), TARGET)
+            born["tracklet"], born["kind"] = ids[new], frame.kinds[new]
+            born["begun"] = born["seen"] = frame.seconds
+            self.state = np.vstack([self.state, kalman.start(frame.measured[new])])
+            self.targets = np.concatenate([self.targets, born], dtype=TARGET)
 
 
 def _match(cost: np.ndarray, weak: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
