@@ -2,12 +2,13 @@
 
     python -m benchmarks.graph [PART...]
 
-The parts are stills, dropout, loss, complementing, ablation, stages, unrelated, real, rendered, default and
-crowd; all of them by default. `dropout` also draws docs/graph-dropout.png.
+The parts are stills, dropout, loss, complementing, ablation, stages, unrelated, real, rendered, default,
+crowd and cpu; all of them by default. `dropout` also draws docs/graph-dropout.png.
 """
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -275,6 +276,24 @@ def crowd() -> Table:
         yield counts, side, round(peak), score_scene(truth, tracks).overall["mda"]
 
 
+def cpu() -> Table:
+    """What a GPU leaves to the CPU, apart from launching its kernels, for a pair of 1920x1080 frames."""
+    scene, encoder = drones(903, recording=Recording(seconds=8, fps=1, scale=3)), load_encoder(WEIGHTS, "cpu")
+    sides, resizing = [], 0.0
+    for view, boxes in scene.detections().items():
+        size, images, strong = scene.cameras[view].size, list(scene.images(view)), boxes[boxes.score > 0.5]
+        start = time.process_time()
+        small = [resize(image, encoder.input_size(size)) for image in images]
+        resizing += time.process_time() - start
+        sides.append(encoder.encode(small, [strong[rows] for _, rows in strong.by_frame()], size))
+    pairs = match_locally(encoder, list(zip(*sides, strict=True)))
+    start = time.process_time()
+    for pair in pairs:
+        match_frames([pair])
+    yield "CPU ms to resize", "for the global match"
+    yield 1e3 * resizing / len(pairs), 1e3 * (time.process_time() - start) / len(pairs)
+
+
 PARTS: dict[str, Callable[[], Table]] = {
     part.__name__: part
     for part in (
@@ -289,6 +308,7 @@ PARTS: dict[str, Callable[[], Table]] = {
         rendered,
         default,
         crowd,
+        cpu,
     )
 }
 

@@ -3,6 +3,7 @@
 Landmarks on the ground and the boxes' descriptors feed the graph's global match. No network is loaded.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,12 +19,14 @@ from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.geometry.ground_plane import looks_upright
 from mvtrack.io.video.view import fit
 from mvtrack.progress import Progress
-from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, linked_groups
 
-SHORT = 2.0  # seconds
 MOMENTS = 6  # at most, since each looks much like the last
 SLOPE = 4.0  # log-odds for each unit of the cosine of two descriptors
+SURE = 0.99  # the least confidence, since the movement has already failed to link these views
+# Any two car parks fit one map, and so does one on two days, so matched boxes must also resemble each other.
+RESEMBLANCE = 0.25  # their mean log-odds, at the least
+WITHOUT_LANDMARKS = 1.0  # the same, where the map was chosen for that very resemblance
 
 
 @dataclass(frozen=True)
@@ -47,21 +50,29 @@ def link_stills(found: Association, progress: Progress) -> Association:
     stills = [_read(view, frames) for view, frames in zip(views, moments.T, strict=True)]
     links, edges = {frozenset((link.first, link.second)): link for link in found.links}, [found.edges]
     for done, (a, b) in enumerate(pairs, 1):
-        tally, names = Tally(), (views[a].name, views[b].name)
-        for ours, theirs in moments[moments[:, [a, b]].all(axis=1)][:, [a, b]]:
-            first, second = stills[a][ours], stills[b][theirs]
-            tally.add(_pair(first, second), first.boxes.id, second.boxes.id)
-        link, matches = tally.close(*names, 0.0)
-        if link.linked and link.model == MAPPED:
-            key = frozenset(names)
-            links[key] = replace(links[key], linked=True, confidence=link.confidence, model=MAPPED, reason="")
+        both = [(stills[a][f], stills[b][g]) for f, g in moments[:, [a, b]] if f and g]
+        if match := _match(both):
+            key, (confidence, matches) = frozenset((views[a].name, views[b].name)), match
+            links[key] = replace(links[key], linked=True, confidence=confidence, model=MAPPED, reason="")
             edges.append(matches)
         progress("matching stills", done, len(pairs))
     return replace(found, edges=Edges.concatenate(edges), links=list(links.values()))
 
 
-def with_graph(found: Association, paths: object, settings: Linking, progress: Progress) -> Association:
-    return link_stills(found, progress)
+def _match(moments: Sequence[tuple[Still, Still]]) -> tuple[float, Edges] | None:
+    """The confidence and the edges of two views' link, if they have one."""
+    tally, pairs = Tally(), [_pair(*both) for both in moments]
+    for pair, (first, second) in zip(pairs, moments, strict=True):
+        tally.add(pair, first.boxes.id, second.boxes.id)
+    link, edges = tally.close("", "", 0.0)
+    if link.confidence < SURE or link.model != MAPPED:
+        return None
+    surplus = [
+        pair.alike[found.matches] - (RESEMBLANCE if pair.leeway < 1 else WITHOUT_LANDMARKS)
+        for pair, found in zip(pairs, tally.matched, strict=True)
+        if found.mapped
+    ]
+    return (link.confidence, edges) if np.concatenate(surplus).sum() > 0 else None
 
 
 def _suits(view: Observation) -> bool:

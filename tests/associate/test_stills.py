@@ -19,9 +19,15 @@ from mvtrack.track.motion import track
 from mvtrack.track.tracklets import make_tracklets
 
 
-def matched(scene, folder):
-    """The link that `link_stills` makes of two unlinked views, and whether each of its matches is right."""
-    views = make_tracklets(observe_boxes(scene.detections(), scene.save(folder)), track, silent)
+def matched(scene, folder, other=None):
+    """The link that `link_stills` makes of two unlinked views, and whether each of its matches is right.
+
+    The second view films the `other` scene, if there is one.
+    """
+    views = observe_boxes(scene.detections(), scene.save(folder))
+    if other:
+        views[1] = observe_boxes(other.detections(), other.save(folder / "other"))[1]
+    views = make_tracklets(views, track, silent)
     apart = PairLink(*scene.cameras, False, 0.0, "none", reason="no map")
     found = link_stills(Association(views, Edges.concatenate([]), [apart]), silent)
     target = {}
@@ -33,16 +39,23 @@ def matched(scene, folder):
     return found.links[0], [target[a] == target[b] for a, b in zip(edges.a[sure], edges.b[sure], strict=True)]
 
 
-def test_photographs_of_a_few_identical_cars_link_through_the_ground(tmp_path):
-    link, right = matched(drones(906, Cast(driving=7, parked=7, looks=0), Recording(1, 1)), tmp_path)
+def test_photographs_of_a_few_cars_link(tmp_path):
+    link, right = matched(drones(906, Cast(driving=7, parked=7, looks=0.3), Recording(1, 1)), tmp_path)
     assert link.linked and not link.reason
     assert len(right) >= 5 and all(right)
 
 
 def test_a_car_park_is_not_matched_one_bay_along(tmp_path):
-    link, right = matched(CASES["car-park"](3, seconds=0.2).resize(0.25), tmp_path)
+    link, right = matched(CASES["car-park"](3, seconds=0.1).resize(0.25), tmp_path)
     assert link.linked
     assert len(right) >= 15 and all(right)
+
+
+@pytest.mark.parametrize("same_place", [True, False])
+def test_other_cars_in_such_bays_do_not_link(same_place, tmp_path):
+    here, there = (CASES["car-park"](seed, seconds=0.1).resize(0.33) for seed in (10, 19))
+    link, _ = matched(here, tmp_path, replace(here, targets=there.targets) if same_place else there)
+    assert not link.linked
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -15,7 +15,7 @@ from torchvision.transforms.functional import normalize
 
 from mvtrack.boxes import Boxes
 from mvtrack.detect.device import choose_device
-from mvtrack.detect.network import GREY
+from mvtrack.detect.letterbox import GREY
 from mvtrack.io.video.view import Size, fit
 from mvtrack.nets import weights
 from mvtrack.nets.backbone import create_backbone

@@ -10,7 +10,6 @@ from mvtrack.associate.graph.global_match import match_globally
 
 BELIEVED = 3.0  # the log-odds from which a map is used, and two views are linked
 SUREST = 4.0  # the most log-odds that one frame pair gives a match
-LOCAL = 0.5  # the log-odds of a local match between nodes whose likeness says nothing
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,8 @@ def match_frames(pairs: Sequence[FramePair]) -> list[FrameMatch]:
             options.append((own.evidence, own.explanations[0], own.evidence))
         if options:
             _, found, evidence = max(options, key=lambda option: option[0])
-            matched.append(
-                FrameMatch(found.matches, np.minimum(measure_margins(found), SUREST), True, evidence)
-            )
+            log_odds = np.minimum(measure_margins(found), SUREST)
+            matched.append(FrameMatch(found.matches, log_odds, True, evidence))
         else:
             matched.append(match_without_map(pair))
     return matched
@@ -59,5 +57,4 @@ def measure_margins(found: Explanation) -> np.ndarray:
 
 def match_without_map(pair: FramePair) -> FrameMatch:
     """The local match stands."""
-    log_odds = LOCAL + pair.alike[pair.seeds].astype(float) / 2
-    return FrameMatch(pair.seeds, log_odds, False, score_likeness(pair.alike))
+    return FrameMatch(pair.seeds, pair.alike[pair.seeds].astype(float) / 2, False, score_likeness(pair.alike))

@@ -46,11 +46,12 @@ class Family:
 
     def fit_boxes(self, source: np.ndarray, target: np.ndarray) -> np.ndarray | None:
         tolerance = np.sqrt(np.median(areas(target)))
-        found = self.estimate(centres(source), centres(target), tolerance)
+        points = centres(source)
+        found = self.estimate(points, centres(target), tolerance)
         if found is None or not np.isfinite(found).all():
             return None
         found = found if len(found) == 3 else np.vstack([found, (0, 0, 1)])
-        return found if np.median(project(found, centres(source))[1]) > 0 else None
+        return found if 2 * np.count_nonzero(project(found, points)[1]) >= len(points) else None
 
     def cost(self, pair: FramePair) -> float:
         """The evidence that the best map of this kind would collect by chance."""
@@ -79,6 +80,10 @@ class GlobalMatch:
     explanations: list[Explanation]
     evidence: float  # that the map is true rather than luck
 
+    @property
+    def matches(self) -> list[Matches]:
+        return [found.matches for found in self.explanations]
+
 
 def match_globally(pairs: Sequence[FramePair]) -> GlobalMatch | None:
     """The best single map for all these frame pairs, if any matches enough boxes.
@@ -92,16 +97,18 @@ def match_globally(pairs: Sequence[FramePair]) -> GlobalMatch | None:
 
 
 def _from_seeds(pairs: Sequence[FramePair], seeds: Sequence[Matches]) -> GlobalMatch | None:
-    """The paper's homography, and where that does not convince, each family from the simplest up."""
+    """The paper's homography, and where that does not convince, simpler maps and what grows from them."""
     best = _grow(HOMOGRAPHY, pairs, seeds)
     if best and best.evidence > CONVINCING:
         return best
-    found = None
-    for family in (SIMILARITY, AFFINE, HOMOGRAPHY):
-        starts = [] if family is HOMOGRAPHY else [seeds]
-        starts += [[each.matches for each in found.explanations]] if found else []
-        found = _best(found, *(_grow(family, pairs, start) for start in starts))
-    return _best(found, best)
+    best = _best(best, _grow(SIMILARITY, pairs, seeds), _grow(AFFINE, pairs, seeds))
+    if best is None:
+        return None
+    for family in (AFFINE, HOMOGRAPHY):
+        best = _best(best, _grow(family, pairs, best.matches)) or best
+    # Targets stand in groups. A map that has lost a whole group finds it again only through its seeds.
+    both = [np.unique(np.hstack(each), axis=1) for each in zip(best.matches, seeds, strict=True)]
+    return _best(best, _grow(HOMOGRAPHY, pairs, [(rows, columns) for rows, columns in both]))
 
 
 def _best(*options: GlobalMatch | None) -> GlobalMatch | None:
@@ -109,15 +116,18 @@ def _best(*options: GlobalMatch | None) -> GlobalMatch | None:
 
 
 def _grow(family: Family, pairs: Sequence[FramePair], matches: Sequence[Matches]) -> GlobalMatch | None:
-    """Fits, matches and repeats."""
-    fitted = None
-    for widening in WIDENING:
-        if fitted != (chosen := [np.concatenate(rows).tolist() for rows in matches]):
-            maps, fitted = family.fit(pairs, matches), chosen
-        if maps is None:
-            return None
+    """Fits, matches and repeats. Matches that a round leaves as they were are only tried more strictly."""
+    rounds, maps = list(WIDENING), family.fit(pairs, matches)
+    while maps and rounds:
+        widening = rounds.pop(0)
         explanations = [explain(maps, pair, widening) for pair in pairs]
-        matches = [found.matches for found in explanations]
+        before, matches = matches, [found.matches for found in explanations]
+        if all(map(np.array_equal, before, matches)):
+            rounds = [later for later in rounds if later == 1 < widening]
+        elif rounds:
+            maps = family.fit(pairs, matches)
+    if maps is None:
+        return None
     if sum(len(rows) for rows, _ in matches) < MIN_MATCHES:
         return None
     return GlobalMatch(explanations, _support(pairs, explanations) - family.cost(pairs[0]))

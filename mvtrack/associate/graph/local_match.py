@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mvtrack.associate.graph.encoders import EncodedFrame, Encoder
-from mvtrack.associate.graph.explanation import FramePair, Layout, best_matches, rule_out_kinds
+from mvtrack.associate.graph.explanation import IMPOSSIBLE, FramePair, Layout, best_matches, rule_out_kinds
 from mvtrack.associate.graph.rrwm import rrwm
 from mvtrack.classes import kind
 from mvtrack.nets.graph import edge_features
@@ -15,9 +15,7 @@ from mvtrack.nets.graph import edge_features
 KEY_SCORE = 0.5
 MIN_KEYS = 12  # the best so many are key objects whatever their scores
 MAX_KEYS = 40  # the affinity has the fourth power of this in entries: 10 MB
-BATCH = 8  # frame pairs solved at once
-CUT_OFF = -2.0  # the log-odds from two nodes' likeness under which their match is dropped
-MOST_ALIKE = 4.0  # the most log-odds that appearance gives, for or against
+BATCH = 16  # frame pairs solved at once
 
 
 def affinity(first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
@@ -63,9 +61,9 @@ def _solve(encoder: Encoder, encoded: Sequence[tuple[EncodedFrame, EncodedFrame]
     pairs = []
     for (a, b), cosine, (own, other), walk in zip(encoded, cosines, keys, walks, strict=True):
         i, j = best_matches(walk[: len(own), : len(other)])
-        alike = np.clip(encoder.slope * (cosine - encoder.even), -MOST_ALIKE, MOST_ALIKE)
+        alike = encoder.slope * (cosine - encoder.even)
         alike = rule_out_kinds(alike, a.boxes, b.boxes).astype(np.float16)
-        kept = alike[own[i], other[j]] >= CUT_OFF
+        kept = alike[own[i], other[j]] > IMPOSSIBLE
         layouts = Layout(a.boxes.xyxy, a.frame_size), Layout(b.boxes.xyxy, b.frame_size)
         pairs.append(FramePair(*layouts, alike, (own[i[kept]], other[j[kept]])))
     return pairs

@@ -1,4 +1,4 @@
-"""From the matched on two views' frames to evidence on their tracklets."""
+"""From the matches in two views' frames to evidence on their tracklets."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from mvtrack.associate.graph.frame_match import BELIEVED, FrameMatch, match_fram
 from mvtrack.tables import Edges, PairLink
 
 WINDOW = 40  # frame pairs that may share one map
-APART = {True: -2.0, False: -0.5}  # log-odds of being seen together and not matched, with a map and without
+APART = -2.0  # log-odds of being seen together and not matched
 MAPPED, UNMAPPED = "homography", "appearance"
 NEVER_TOGETHER = "they never show targets at the same time: check --offset and --fps"
 UNLIKE = (
@@ -44,9 +44,8 @@ class Tally:
         # The best of many tries is luckier than one, and look-alikes prove no more for being seen again.
         by_map = max(maps, default=-np.inf) - np.log(len(self.matched))
         by_appearance = np.mean([found.evidence for found in self.matched if not found.mapped] or -np.inf)
-        model, evidence = (
-            (MAPPED, by_map) if by_map > min(by_appearance, BELIEVED) else (UNMAPPED, by_appearance)
-        )
+        mapped = by_map > min(by_appearance, BELIEVED)
+        model, evidence = (MAPPED, by_map) if mapped else (UNMAPPED, by_appearance)
         linked = bool(evidence > BELIEVED)
         reason = "" if linked else UNLIKE
         link = PairLink(first, second, linked, float(expit(evidence - BELIEVED)), model, offset, reason)
@@ -61,8 +60,7 @@ class Tally:
                 seen[tracklet].add(moment)
             rows, columns = found.matches
             for a, b, log_odds in zip(first[rows], second[columns], found.log_odds, strict=True):
-                total[a, b] += log_odds - APART[found.mapped]
-        apart = np.array([APART[found.mapped] for found in self.matched])
-        log_odds = [value + apart[list(seen[a] & seen[b])].sum() for (a, b), value in total.items()]
+                total[a, b] += log_odds - APART
+        log_odds = [value + APART * len(seen[a] & seen[b]) for (a, b), value in total.items()]
         ends = np.array(list(total), int).reshape(-1, 2)
         return Edges(ends[:, 0], ends[:, 1], np.array(log_odds))
