@@ -14,6 +14,7 @@ from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.boxes import Boxes, centres
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
+from mvtrack.geometry.frame_size import guess_size
 from mvtrack.io.datasets.layouts import name_views
 from mvtrack.io.mot.given import GivenBoxes, Supplied
 from mvtrack.io.mot.read_as import parse_entries
@@ -122,10 +123,9 @@ class Inputs:
         return camera.size if camera else self.linking.size_of(name)
 
     def _size(self, name: str) -> tuple[int, int]:
-        """Of a view without a video. If nothing states it, the least that holds its boxes and points."""
+        """Of a view without a video. If nothing states it, the likeliest that holds its boxes and points."""
         pixels = [(self.boxes or {})[name].xyxy[:, 2:], self.survey[1].get(name, np.zeros((0, 4)))[:, :2]]
-        width, height = np.ceil(np.vstack(pixels).max(axis=0, initial=1)).astype(int).tolist()
-        return self._known_size(name) or (width, height)
+        return self._known_size(name) or guess_size(np.vstack(pixels))
 
     def _check_boxes(self) -> None:
         for name, boxes in (self.boxes or {}).items():
