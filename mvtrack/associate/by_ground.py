@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 from scipy.spatial import KDTree
 
 from mvtrack.boxes import NO_ID, iou
@@ -16,6 +17,10 @@ from mvtrack.track.on_ground import GroundTracks, track_ground
 TOGETHER = 50.0  # log-odds that two views' tracklets of one target are one
 LOST = 0.7  # seconds unseen by all views, after which the tracker may have resumed on another target
 ONWARD = 3.0  # log-odds that it has not
+CLOSE, PASSING = (
+    0.8,
+    9,
+)  # metres within which it may have swapped two that pass, and the steps that passing takes
 APART = -2.0  # for each second in which two views show different targets
 RIVALS = 8  # the nearest other targets, of which that is noted
 SAME_BOX = 0.5  # IoU
@@ -30,7 +35,8 @@ def ground_evidence(calibration: Calibration) -> tuple[list[Observation], Edges]
         times = np.arange(min(v.times[0] for v in own), max(v.times[-1] for v in own) + seconds / 2, seconds)
         cameras, people = [layout.cameras[k] for k in group], [calibration.people[k] for k in group]
         tracks = track_ground(own, cameras, people, times, calibration.tempo)
-        legs, resumed = _legs(tracks, LOST / (seconds * calibration.tempo))
+        described = any(view.boxes.descriptor.size or view.boxes.embedding.size for view in own)
+        legs, resumed = _legs(tracks, LOST / (seconds * calibration.tempo), CLOSE * described)
         for k, found, leg in zip(group, tracks, legs, strict=True):
             keys[k] = _follow(views[k], found, leg, times)
         groups.append((group, tracks, legs, resumed))
@@ -57,13 +63,22 @@ def ground_evidence(calibration: Calibration) -> tuple[list[Observation], Edges]
     return views, Edges.concatenate(edges)
 
 
-def _legs(tracks: Sequence[GroundTracks], longest: float) -> tuple[list[np.ndarray], np.ndarray]:
+def _legs(
+    tracks: Sequence[GroundTracks], longest: float, close: float
+) -> tuple[list[np.ndarray], np.ndarray]:
     """The unbroken stretch of its target that each sighting lies on, and whether each stretch resumes the last."""
     keys = [paired(found.target, found.sightings.step) for found in tracks]
     moments = np.unique(
         np.concatenate([own[found.target != NO_ID] for own, found in zip(keys, tracks, strict=True)])
     )
     begins = np.diff(moments, prepend=-(1 << 32)) > longest + 1
+    if close and len(moments):
+        xy, which = np.concatenate([found.xy for found in tracks]), np.concatenate(keys)
+        xy, which = xy[which >= 0], moments.searchsorted(which[which >= 0])
+        xy = np.column_stack([np.bincount(which, axis) / np.bincount(which) for axis in xy.T])
+        places = np.column_stack([xy, unpaired(moments)[1] * 1e6])
+        gap = KDTree(places).query(places, [2])[0][:, 0]
+        begins |= (gap < close) & (gap == minimum_filter1d(gap, PASSING))
     leg = np.append(NO_ID, begins.cumsum() - 1)
     return [leg[moments.searchsorted(own, "right")] for own in keys], np.diff(
         unpaired(moments[begins])[0], prepend=-1

@@ -184,7 +184,7 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
         moment, rivals = Moment(pair, step), []
         if beam is not None and before is not None:
             seconds = abs(pair.times[step] - pair.times[step - steps.step])
-            beam = _drifted(beam, prior, seconds)
+            beam = drift(beam, prior, seconds)
             rivals.append(moment.advance(replace(beam, partner=moment.inherit(before, beam.partner)), 1))
             gain = (rivals[0].score.max() - beam.score[0]) / min(len(moment.a), len(moment.b))
             health += (gain - health) / GUESS_EVERY
@@ -205,7 +205,7 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
     return course
 
 
-def _drifted(beam: Beam, prior: Prior, seconds: float) -> Beam:
+def drift(beam: Beam, prior: Prior, seconds: float) -> Beam:
     """The beam some time later: less sure, and drawn back towards likely maps."""
     covariance = beam.covariance + prior.wander * (seconds * beam.rate**2)[:, None, None]
     pull = prior.precision * (min(seconds / homography.MEMORY, 1) * beam.rate**2)[:, None, None]

@@ -55,7 +55,7 @@ def complete_rig(
                 layout.scales[layout.group[members[0]]] = replace(
                     scale, error=round(float(np.hypot(scale.error, FRAME_ERROR)), 3)
                 )
-            _face_first(layout, members)
+            face_first(layout, members)
     return layout.to_rig(names)
 
 
@@ -127,7 +127,7 @@ def _shared_places(
     ]
 
 
-def _face_first(layout: Layout, members: list[int]) -> None:
+def face_first(layout: Layout, members: list[int]) -> None:
     """Puts the origin under the first camera, with x to its right."""
     camera = layout.cameras[members[0]]
     right = complex(*camera.rotation[0, 0, :2])

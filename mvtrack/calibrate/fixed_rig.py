@@ -110,14 +110,12 @@ def adjust(layout: Layout, sightings: Mapping[int, Sightings], steps: int) -> No
     places, which, count = np.unique(
         np.concatenate([*keys.values()]), return_inverse=True, return_counts=True
     )
-    # Each view gets its share, of places that others see too if it has them.
-    order, kept = (
-        np.random.default_rng(0).random(len(places)) * np.where(count > 1, 1, 3),
-        np.zeros(len(places), bool),
-    )
-    wanted = max(SIGHTINGS // len(keys), SIGHTINGS_A_VIEW)
-    for own in sorted(np.split(which, np.cumsum([len(own) for own in keys.values()])[:-1]), key=len):
-        kept[own[np.argsort(order[own] - 3 * kept[own], kind="stable")[:wanted]]] = True
+    # Each view chooses its share, of places that others see too if it has them.
+    order = np.random.default_rng(0).random(len(places)) * np.where(count > 1, 1, 3)
+    kept = np.zeros(len(places), bool)
+    for own in np.split(which, np.cumsum([len(own) for own in keys.values()])[:-1]):
+        wanted = max(SIGHTINGS // len(keys), SIGHTINGS_A_VIEW) / np.sqrt(count[own].mean() if len(own) else 1)
+        kept[own[np.argsort(order[own], kind="stable")[: int(wanted)]]] = True
     sample = {view: seen[kept[places.searchsorted(keys[view])]] for view, seen in sightings.items()}
     if not kept.any():
         return

@@ -51,7 +51,7 @@ def estimate_camera(view: Observation, sightings: Sightings, times: np.ndarray, 
     # A lens is never less sure than it was before any box, and the pose follows it.
     order = [3, 4, 0, 1, 2]
     ways = np.linalg.cholesky(covariance[np.ix_(order, order)] + 1e-12 * np.eye(5)).T
-    least = np.maximum(BIAS * ways.diagonal(), [0.15, 0.04, TURN_ERROR, TURN_ERROR, 0])
+    least = np.maximum(BIAS * ways.diagonal(), [0.3, 0.05, TURN_ERROR, TURN_ERROR, 0])
     ways *= (np.minimum(least, [*lens.SPREAD[[0, 3]], 0.3, 0.1, np.inf]) / ways.diagonal())[:, None]
     camera, poses, lenses = bundle.cameras()[0], bundle.poses.values.copy(), bundle.lenses.values.copy()
     variants = []

@@ -23,7 +23,7 @@ BEND = 0.25  # and by how much
 NEAR = 0.5  # the reach of the kernel from which the density of strangers is estimated
 SPARSEST = 0.01  # targets a square unit
 APART = 1e6  # metres between steps, so that one tree of neighbours serves all steps
-REFERENCES = 250
+REFERENCES = 400
 STRAYS = 0.003  # the share of places on each side that lie outside where a view finds targets
 
 
@@ -133,13 +133,16 @@ class Traces:
     @cached_property
     def chance(self) -> np.ndarray:
         """The log density of strangers with each row's place and velocity: of the view's other tracks, at any time."""
-        some = np.arange(0, len(self), len(self) // REFERENCES + 1)
-        near, sway = (NEAR * self.unit) ** 2 + self.noise.total / 2, 3 * self.velocity_variance
-        xy, velocity = self.xy.astype("c8"), self.velocity.astype("c8")
-        distance = squared(xy[:, None] - xy[some]) / near.astype("f4")[:, None]
-        distance += squared(velocity[:, None] - velocity[some]) / sway.astype("f4")[:, None]
-        others = (np.exp(-distance / 2) * (self.track[:, None] != self.track[some])).sum(axis=1)
-        density = others * len(self) / len(some) / len(self.steps) / (2 * np.pi * near) / (2 * np.pi * sway)
+        some = np.random.default_rng(0).permutation(len(self))[:REFERENCES]
+        xy, velocity, sway = self.xy.astype("c8"), self.velocity.astype("c8"), 2 * self.velocity_variance
+        apart, density = squared(xy[:, None] - xy[some]), np.zeros(len(self))
+        alike = np.exp(squared(velocity[:, None] - velocity[some]) / (-2 * sway).astype("f4")[:, None])
+        alike *= self.track[:, None] != self.track[some]
+        # In a lane or a queue, strangers pass as near as one target lies to itself; elsewhere only nearby.
+        for near in (2 * np.sqrt(self.noise.determinant), (NEAR * self.unit) ** 2 + self.noise.total / 2):
+            others = (np.exp(apart / (-2 * near).astype("f4")[:, None]) * alike).sum(axis=1)
+            density = np.maximum(density, others / (4 * np.pi**2 * near * sway))
+        density *= len(self) / len(some) / len(self.steps)
         # Few tracks show little of where others may go.
         crowd = max(len(self) / len(np.unique(self.step)) / self._area, SPARSEST / self.unit**2)
         return np.log(density + crowd / 2 / (2 * np.pi * (sway + squared(self.velocity) / 2)))

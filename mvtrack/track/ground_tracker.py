@@ -26,6 +26,7 @@ START_SPEED, ACCELERATION, GROWTH = (
     0.02,
 )  # a second; the last is of a stature, as when one sits down
 NEWCOMERS = 0.01  # boxes for each square unit that belong to no target yet
+ENTERING = 2.5  # the log of how many more there are at the edge of a frame
 STAY = 2.0  # the log-odds that a tracklet goes on with its target
 SUPPORT = 1.5  # that a target which another view sees now is seen in this one too
 WEAK = -2.0  # that a weak box shows a target
@@ -35,7 +36,7 @@ CONFIRMED, DOOMED, SUREST = 3.0, -2.0, 8.0  # scores
 PATIENCE, BRIEF_PATIENCE = (
     2.0,
     0.5,
-)  # seconds unseen: of a confirmed target within some view, and of any other
+)  # seconds unseen: of a confirmed target, and of any other
 SAME = 6.0  # the log-odds from which two targets that no view shows at once are one
 BIAS = np.array([np.diag([FLOOR * unit, FLOOR * unit, FLOOR / 3 * unit**2]) ** 2 for unit in UNIT])
 MEMORY = 200  # matches over which the boxes' noise is judged
@@ -52,6 +53,7 @@ class Measurements:
     kind: np.ndarray
     tracklet: np.ndarray  # or NO_ID
     strong: np.ndarray
+    cut: np.ndarray  # by the edge of the frame
 
     @classmethod
     def of(cls, camera: Camera, solids: Solids, boxes: Boxes, strong: float) -> Self:
@@ -65,6 +67,7 @@ class Measurements:
             kind(boxes.label),
             boxes.id,
             boxes.score >= strong,
+            solids.cut.any(axis=1),
         )
 
     def __len__(self) -> int:
@@ -191,7 +194,8 @@ class GroundTracker:
         missed = (within & ~seen)[examined].sum(axis=0)
         targets.score = np.minimum(targets.score + MISS * missed, SUREST)
         targets.confirmed |= targets.score >= CONFIRMED
-        patience = np.where(targets.confirmed & within.any(axis=0), PATIENCE, BRIEF_PATIENCE)
+        # Whoever has left every view is gone, and does not pass for the next to enter there.
+        patience = np.where(targets.confirmed, PATIENCE, BRIEF_PATIENCE) * within.any(axis=0)
         alive = (targets.unseen <= patience) & (targets.confirmed | (targets.score > DOOMED))
 
         likeness, self.merged = np.zeros((len(targets), len(targets))), []
@@ -224,7 +228,10 @@ class _Step:
         self.showing = [view for view, boxes in enumerate(views) if len(boxes)]
         self.noise = [boxes.covariance * roughness + BIAS[boxes.person] for boxes in views]
         self.precision = [np.linalg.inv(noise) for noise in self.noise]
-        self.chance = [_chance(b.mean[:, 2], b.covariance[:, 2, 2] + b.spread**2, b.person) for b in views]
+        self.chance = [
+            _chance(b.mean[:, 2], b.covariance[:, 2, 2] + b.spread**2, b.person) + ENTERING * b.cut
+            for b in views
+        ]
         self.match = np.full((len(views), len(targets)), -1)
         self.information, self.pull = np.zeros((*self.match.shape, 3, 3)), np.zeros((*self.match.shape, 3))
         self.misfit = np.full(self.match.shape, np.nan)
@@ -314,5 +321,5 @@ def _chance(stature: np.ndarray, variance: np.ndarray, person: np.ndarray) -> np
 
 
 _NONE = Measurements(
-    np.zeros((0, 3)), np.zeros((0, 3, 3)), np.zeros(0), *np.zeros((3, 0), int), np.zeros(0, bool)
+    np.zeros((0, 3)), np.zeros((0, 3, 3)), np.zeros(0), *np.zeros((3, 0), int), *np.zeros((2, 0), bool)
 )
