@@ -1,7 +1,7 @@
 """Counts and dwell times against exact truth, on rendered scenes: python -m benchmarks.counts [SCENE...]
 
 Each run is `associate` on a scene's noisy detections, with one view's points, a line and an area. The truth
-does not use mvtrack's counter: it is each change of side, and each stretch inside, of the true paths.
+is worked out here from the true paths, by the rules in docs/zones.md but without mvtrack's counter.
 """
 
 import argparse
@@ -17,9 +17,10 @@ from shapely import LineString, box
 
 from mvtrack import api
 from mvtrack.simulate.scene import CASES
+from mvtrack.zones.counting import CLEAR, PATIENCE
 from mvtrack.zones.geojson import to_geojson
 
-# The line runs from (0, -reach) to (0, reach), and the area is the rectangle within these of the middle.
+# The area's half width and half height in metres. The line runs up its middle, across all who pass.
 SCENES = {"two-way": (3, 3), "one-way": (3, 3), "children": (3, 9), "crossing": (12, 9)}
 TOLERANCE = 0.5  # seconds
 
@@ -29,13 +30,16 @@ def true_events(paths: api.GroundPaths, half: np.ndarray, fps: float) -> tuple[C
     crossings, visits = Counter(), []
     for identity in np.unique(paths.id):
         own = paths[paths.id == identity]
-        for part in np.split(np.arange(len(own)), np.flatnonzero(np.diff(own.seconds) > 2) + 1):
+        for part in np.split(np.arange(len(own)), np.flatnonzero(np.diff(own.seconds) > PATIENCE) + 1):
             xy, seconds = own.xy[part], own.seconds[part]
-            ways = np.diff((xy[:, 0] > 0).astype(int)) * (abs(xy[1:, 1]) < half[1])
+            clear = abs(xy[:, 0]) > CLEAR
+            clear[[0, -1]] = clear.any()
+            ways = np.diff((xy[clear, 0] > 0).astype(int))
             crossings.update({"forward": int((ways > 0).sum()), "backward": int((ways < 0).sum())})
-            edges = np.flatnonzero(np.diff((abs(xy) < half).all(axis=1), prepend=False, append=False))
-            times = np.append(seconds, seconds[-1] + 1 / fps)[edges] - 0.5 / fps
-            visits += times.reshape(-1, 2).tolist()
+            outside = np.linalg.norm(np.maximum(abs(xy) - half, 0), axis=1)
+            times, trips = seconds[outside == 0], np.cumsum(outside > CLEAR)[outside == 0]
+            stays = np.split(times, np.flatnonzero((np.diff(trips) > 0) | (np.diff(times) > PATIENCE)) + 1)
+            visits += [(stay[0] - 0.5 / fps, stay[-1] + 0.5 / fps) for stay in stays if len(stay)]
     return +crossings, np.reshape(visits, (-1, 2))
 
 
