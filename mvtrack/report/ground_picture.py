@@ -13,7 +13,7 @@ FRAMES = 6  # of each view
 SIDE = 1280  # pixels along a frame's long side, at most
 COARSE = 6  # pixels of the map between the points that are projected; those between are interpolated
 SHARPNESS = 4  # the power of a view's resolution by which it is preferred
-COVERED = 1e-3  # the weight of pixels in a target's box
+GRAZING = (0.03, 0.12)  # the sines of the angles between which ground that is seen edge on fades in
 UNSEEN, SEEN = 24, 46  # the greys of ground that no camera sees, and that one sees but has no picture of
 
 
@@ -37,7 +37,7 @@ class GroundPicture:
         pixels = (np.mgrid[:rows, :columns][::-1].transpose(1, 2, 0) + 0.5) / [columns, rows] * self.size
         self.points = np.insert(ground.to_metres(pixels, width), 2, 0, axis=2)
         self.sums = np.zeros((*self.size[::-1], 3), np.float32)
-        self.weights = np.zeros(self.size[::-1], np.float32)
+        self.weights, self.opacity = np.zeros((2, *self.size[::-1]), np.float32)
 
     def add(self, view: Observation, frame: int, image: np.ndarray) -> None:
         if max(image.shape) > SIDE:
@@ -45,28 +45,33 @@ class GroundPicture:
         camera, shape = self.ground.cameras[view.name], np.array(image.shape[1::-1])
         pixels = camera.project(self.points, frame)[0]
         steps = np.stack(np.gradient(pixels, axis=(0, 1)), axis=-1) / COARSE
-        # In the direction in which it is least: a slanting look smears the ground.
-        resolution = (abs(np.linalg.det(steps)) / (np.linalg.norm(steps, axis=(2, 3)) + 1e-9)).clip(1e-3, 1e2)
+        finest = np.linalg.norm(steps, axis=(2, 3)) + 1e-9
+        coarsest = abs(np.linalg.det(steps)) / finest  # a slanting view smears the ground in one direction
         inside = (np.minimum(pixels, camera.size - pixels).min(axis=2) / max(camera.size) * 25).clip(0, 1)
-        weight = resolution**SHARPNESS * inside**2 * camera.shows(self.points, frame)
+        inside *= camera.shows(self.points, frame)
+        weight = coarsest.clip(1e-3, 1e2) ** SHARPNESS * inside**2
+        opacity = np.interp(coarsest / finest, GRAZING, [0, 1]) * (4 * inside).clip(0, 1)
 
         clear = np.ones(image.shape[:2], np.float32)
         boxes = view.boxes.xyxy[view.boxes.rows(frame)] * np.tile(shape / view.size, 2)
         for left, top, right, bottom in (boxes + np.array([-3, -3, 4, 4])).clip(0).astype(int).tolist():
-            clear[top:bottom, left:right] = COVERED
+            clear[top:bottom, left:right] = 0
         where = cv2.resize((pixels * shape / camera.size - 0.5).clip(-1e4, 1e4).astype(np.float32), self.size)
-        weight = cv2.resize(weight.astype(np.float32), self.size) * _sample(clear, where)
+        clear = _sample(clear, where)
+        weight, opacity = (
+            cv2.resize(grid.astype(np.float32), self.size) * clear for grid in (weight, opacity)
+        )
         self.sums += _sample(image, where, cv2.BORDER_REPLICATE) * weight[..., None]
         self.weights += weight
+        self.opacity = np.maximum(self.opacity, opacity)
 
     def finish(self) -> np.ndarray:
         """RGB, subdued so that paths stand out."""
         fixed = [camera for camera in self.ground.cameras.values() if not camera.moves]
         seen = sum((camera.shows(self.points) for camera in fixed), np.zeros(self.points.shape[:2]))
         grey = UNSEEN + (SEEN - UNSEEN) * np.sqrt(cv2.resize(seen, self.size)[..., None].clip(0, 6))
-        weights = self.weights[..., None]
-        picture = 0.62 * self.sums / np.maximum(weights, 1e-30) + 12
-        return np.where(weights > 0, picture, grey).astype(np.uint8)
+        picture = 0.62 * self.sums / np.maximum(self.weights[..., None], 1e-30) + 12
+        return (grey + self.opacity[..., None] * (picture - grey)).astype(np.uint8)
 
 
 def _sample(image: np.ndarray, where: np.ndarray, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:

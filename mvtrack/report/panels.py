@@ -51,7 +51,7 @@ def view_panels(
     """The view's picture for each of `frames`, which never go back. Only one frame is held at a time."""
     decoded = read_frames(view, hidden, np.unique(frames[frames != NOT_RECORDING]).tolist(), size)
     trails, labels, captions = Trails(VIEW_TRAIL), Labels(colours), Captions(result.counts)
-    scale, shown = np.divide(size, view.size), view.first
+    scale, shown, camera = np.divide(size, view.size), view.first, result.rig.cameras.get(view.name)
     zones = [(zone, [line * scale for line in lines]) for zone, lines in show_zones(result, view)]
     for frame, repeats in groupby(frames.tolist()):
         if frame == NOT_RECORDING:
@@ -62,6 +62,11 @@ def view_panels(
             if view.camera_motion is not None:
                 for motion in view.camera_motion[shown + 1 - view.first : frame + 1 - view.first]:
                     trails.move(motion)
+            elif (
+                camera and camera.moves
+            ):  # a run that was read back has the poses, but not the pixels' motion
+                places = np.insert(camera.to_ground(trails.point, shown), 2, 0, axis=1)
+                trails.point = camera.project(places, frame)[0]
             caption, shown = f"frame {frame}", frame
             for zone, outlines in zones:
                 draw_zone(image, zone, outlines, captions(zone, now))
