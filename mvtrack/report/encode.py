@@ -18,7 +18,7 @@ def write_video(path: Path, images: Iterable[np.ndarray], fps: float) -> None:
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, OPTIONS)
-        stream.thread_type = "FRAME"  # so the next images are drawn while earlier ones are encoded
+        stream.codec_context.thread_type = "FRAME"  # so images are drawn while earlier ones are encoded
         converter = VideoReformatter()
         for index, image in enumerate(images):
             if index == 0:

@@ -57,8 +57,12 @@ def finished(scene, tmp_path_factory):
 
 @pytest.fixture
 def out(finished, tmp_path):
-    """A copy of `finished`."""
-    return shutil.copytree(finished, tmp_path / "out")
+    """A copy of `finished`, without its videos, which makes it quick to edit."""
+    copy = shutil.copytree(finished, tmp_path / "out")
+    record = json.loads((copy / "run.json").read_text())
+    record["views"] = [view | {"source": None} for view in record["views"]]
+    (copy / "run.json").write_text(json.dumps(record))
+    return copy
 
 
 @pytest.fixture

@@ -9,7 +9,9 @@ from mvtrack.simulate.scene import Recording, walkers
 
 
 @pytest.fixture
-def out(tmp_path, mvtrack):
+def out(tmp_path, mvtrack, monkeypatch):
+    monkeypatch.setattr("mvtrack.report.layout.MIN_HEIGHT", 200)
+    monkeypatch.setattr("mvtrack.report.page.pictures.MAP_WIDTH", 100)
     scene = walkers(1, recording=Recording(seconds=1, fps=3, scale=0.25), kinds=("fixed", "fixed"))
     scene.save(tmp_path / "scene")
     mvtrack("associate", tmp_path / "scene/det", "--video", tmp_path / "scene", "-o", tmp_path / "out")

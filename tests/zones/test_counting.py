@@ -18,7 +18,7 @@ def walk(*stops, id=1, start=0, group=1):
     """From each stop (x, or x and y) to the next in a second, at 10 steps a second."""
     stops = np.array([(stop, 0) if np.isscalar(stop) else stop for stop in stops], float)
     steps = np.arange(10 * len(stops) - 9)
-    xy = np.column_stack([np.interp(steps / 10, range(len(stops)), axis) for axis in stops.T])
+    xy = np.column_stack([np.interp(steps / 10, range(len(stops)), axis) for axis in stops.T]).round(3)
     ones, steps = np.ones(len(steps), int), steps + 10 * start
     return GroundPaths(steps + 1, steps / 10, id * ones, ones, xy, 0.0 * ones, ones, group * ones)
 
