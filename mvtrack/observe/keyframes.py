@@ -18,7 +18,7 @@ from mvtrack.observe.speed import measure_speeds
 FARTHEST = 1.3  # sizes that a target may move between keyframes
 REACH = 0.8  # sizes that it moves in each part of a gap that has been split, which leaves room to speed up
 FAST = 0.25  # sizes a frame beyond which targets turn so sharply that every frame is needed
-LONGEST_GAP = 0.42  # seconds while any target is in view: ten frames at 24 or 25 a second
+LONGEST_GAP = 0.34  # seconds, while any target is in view
 STRAY = 10  # thumbnail pixels of unexplained change that call for a keyframe
 CLUTTER = 0.5  # and this share of what changes at the keyframes with no target there, such as leaves
 AROUND = 0.5  # box widths around a box, within which its target explains a change

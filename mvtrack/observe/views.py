@@ -26,7 +26,7 @@ from mvtrack.settings import Detecting, Linking
 from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
-FORMAT = 4  # of the stored work: raise it whenever a change alters what is observed
+FORMAT = 5  # of the stored work: raise it whenever a change alters what is observed
 CHUNK = 30  # frames; it has many divisors, so keyframes can be spread evenly
 PIXEL_BUDGET = 256e6  # bytes in one chunk of each of the views that advance together
 
