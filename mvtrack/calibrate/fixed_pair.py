@@ -7,15 +7,14 @@ import numpy as np
 from scipy.special import expit
 
 from mvtrack.calibrate.poses import COUNT, Matching, Poses, freedom, prior_deviations, refine
-from mvtrack.calibrate.proposals import FAR, LAG_STRIDE, NEAR, propose
+from mvtrack.calibrate.proposals import FAR, NEAR, guess
 from mvtrack.calibrate.traces import Traces
 
-GUESSES = 12  # in step, and as many at other lags
 FINALISTS = 5
 ROUGH_ROWS, FINE_ROWS = 250, 700
 SHARES = (0.05, 0.15, 0.4, 1.0)  # matches count little at first, while they may be wrong
 FINE_ROUNDS = 4
-CHANCE = 8.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
+CHANCE = 4.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
 LEAD = 0.25  # the share of its evidence by which the best explanation must lead any other
 LATE, LATE_SHARE = 4.0, 0.04  # what an offset must gain: in log-likelihood, and as a share of the evidence
 LEAST_LAG = 1.25  # steps: a smaller one moves a target no more than a camera's own errors do
@@ -48,19 +47,9 @@ class PoseFit:
         return self.confidence > 0.9
 
     @classmethod
-    def search(cls, first: Traces, second: Traces, reach: float, start: Poses | None = None) -> Self | None:
-        """`reach` is the longest lag in steps. Only around `start`, if there is one."""
-        deviations = prior_deviations(first, second, reach)
-        if start is None:
-            lags = LAG_STRIDE * np.arange(1, round(reach / LAG_STRIDE) + 1)
-            found = [
-                propose(first, second, own, GUESSES)
-                for own in (np.zeros(1, int), np.append(-lags, lags))
-                if len(own)
-            ]
-            start, anchor = Poses.concatenate([f[0] for f in found]), np.concatenate([f[1] for f in found])
-        else:
-            anchor = np.full(len(start), first.xy.mean())
+    def search(cls, first: Traces, second: Traces, reach: float) -> Self | None:
+        """`reach` is the longest lag, in steps."""
+        deviations, (start, anchor) = prior_deviations(first, second, reach), guess(first, second, reach)
         if not len(start):
             return None
         poses, doubt, chosen = start, _first_doubt(first, second, start, anchor), first.choose(ROUGH_ROWS)

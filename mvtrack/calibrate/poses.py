@@ -68,7 +68,10 @@ class Matching:
         self.rows, each = rows, np.arange(len(poses))[:, None]
         turn, whole = poses.turn[:, None], np.round(poses.lag).astype(int)[:, None]
         self.own = first.xy[rows] + poses.errors[:, :4] @ first.xy_slopes[rows].T
-        self.landed, velocity = turn * self.own + poses.shift[:, None], turn * first.velocity[rows]
+        self.landed = turn * self.own + poses.shift[:, None]
+        velocity = turn * (
+            first.velocity[rows] + poses.errors[:, :4] @ first.move_slopes(first.velocity[rows]).T
+        )
         self.theirs = (
             second.xy
             + poses.errors[:, 4:] @ second.xy_slopes.T
@@ -77,7 +80,7 @@ class Matching:
         self.index = second.index_of(first.steps[first.step[rows]] + whole)
         self.partner = nearest_rows(second, self.theirs, self.index, self.landed, velocity)
         other = self.partner
-        self.error = self.theirs[each, other] - self.landed
+        self.error = self._unstretch(self.theirs[each, other] - self.landed)
         self.noise = first.noise[rows].turn(turn) + second.noise[other]
         self.growth = (
             (second.size + poses.errors[:, 4:] @ second.size_slopes.T)[each, other]
@@ -86,11 +89,18 @@ class Matching:
         )
         self.size_variance = first.size_variance[rows] + second.size_variance[other]
         sway = first.velocity_variance[rows] + second.velocity_variance[other]
-        moves = student_log_density(squared(second.velocity[other] - velocity) / sway, sway**2, TAIL)
+        moves = student_log_density(
+            squared(second.velocity[other] - self._unstretch(velocity)) / sway, sway**2, TAIL
+        )
         self._rest = np.where(other >= 0, moves - second.chance[other], -np.inf)
         self.found = FOUND + (FOUND_STILL - FOUND) * np.exp(
             -squared(first.velocity[rows]) / first.velocity_variance[rows] / 2
         )
+
+    def _unstretch(self, moves: np.ndarray) -> np.ndarray:
+        """Moves (K, ...) on the second view's ground as first estimated, or shrinking both would pass for a fit."""
+        a, b = (self.second.stretch @ self.poses.errors[:, 4:].T).reshape(2, -1, *[1] * (moves.ndim - 1))
+        return ((1 + a).conj() * moves - b * moves.conj()) / np.maximum(squared(1 + a) - squared(b), 0.05)
 
     def log_ratio(self, doubt: np.ndarray | None = None) -> np.ndarray:
         """How much likelier each partner is as the same target than as a stranger. `doubt`: of the unknowns."""
@@ -113,11 +123,11 @@ class Matching:
             place, size = (np.zeros((*self.error.shape, COUNT), kind) for kind in (complex, float))
             place[..., :2], place[..., 2:4] = (turn * self.own)[..., None] * [1, 1j], [1, 1j]
             place[..., 4:8] = turn[..., None] * first.xy_slopes[self.rows]
-            place[..., 8:12] = -second.xy_slopes[self.partner]
+            place[..., 8:12] = second.move_slopes(self.error) - second.xy_slopes[self.partner]
             place[..., 12] = -second.velocity[self.partner] * self.poses.late[:, None]
             size[..., 0], size[..., 4:8] = 1, first.size_slopes[self.rows]
             size[..., 8:12] = -second.size_slopes[self.partner]
-            self._slopes = place, size * (first.unit == second.unit)
+            self._slopes = self._unstretch(place), size * (first.unit == second.unit)
         return self._slopes
 
     def covered(self) -> np.ndarray:
@@ -203,7 +213,10 @@ def refine(
         + 1j * step[:, 3]
         + middle * (1 + step[:, 0] + 1j * step[:, 1] - np.exp(change))
     )
-    errors, lag = (poses.errors + step[:, 4:12]).clip(-4, 4), poses.lag + step[:, 12].clip(-2, 2) * poses.late
+    errors, lag = (
+        (poses.errors + step[:, 4:12]).clip(-2.5, 2.5),
+        poses.lag + step[:, 12].clip(-2, 2) * poses.late,
+    )
     return replace(poses, turn=poses.turn * np.exp(change), shift=shift, errors=errors, lag=lag), covariance
 
 

@@ -6,6 +6,7 @@ from mvtrack.calibrate.poses import HORIZON, Poses, nearest_rows
 from mvtrack.calibrate.traces import Traces
 from mvtrack.geometry.planar import squared
 
+GUESSES = 12  # in step, and as many at other lags
 BUDGET = 6e6  # comparisons of two places
 ANCHORS = (8, 80)  # the fewest and the most rows of the first view that are tried
 WITNESSES = 24  # rows around an anchor, at any time, that judge its guesses
@@ -13,6 +14,17 @@ NEIGHBOURS = 4
 LAG_STRIDE = 3  # steps
 UNLIKE = 0.5  # the most by which the logs of one target's speeds, or of one distance, differ in two views
 NEAR, FAR = 0.3, 0.1  # the error of a guess: in units, and for each metre from its anchor
+
+
+def guess(first: Traces, second: Traces, reach: float) -> tuple[Poses, np.ndarray]:
+    """Hypotheses in step and at lags up to `reach`, with the place in the first view at which each is right."""
+    lags = LAG_STRIDE * np.arange(1, round(reach / LAG_STRIDE) + 1)
+    found = [
+        propose(first, second, own, GUESSES)[:2]
+        for own in (np.zeros(1, int), np.append(-lags, lags))
+        if len(own)
+    ]
+    return Poses.concatenate([poses for poses, _ in found]), np.concatenate([anchor for _, anchor in found])
 
 
 def propose(

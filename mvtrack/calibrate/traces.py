@@ -78,6 +78,19 @@ class Traces:
     def __len__(self) -> int:
         return len(self.step)
 
+    @cached_property
+    def stretch(self) -> np.ndarray:
+        """(2, 4) each way of being wrong is nearly linear: it adds `a * z + b * conj(z)` to any move `z`."""
+        middle = self.xy - self.xy.mean()
+        terms = np.column_stack([middle, middle.conj(), np.ones(len(self))])
+        return np.linalg.solve(terms.conj().T @ terms + np.diag([1, 1, 0]), terms.conj().T @ self.xy_slopes)[
+            :2
+        ]
+
+    def move_slopes(self, moves: np.ndarray) -> np.ndarray:
+        """(..., 4) as `xy_slopes`, of moves (...) such as velocities."""
+        return moves[..., None] * self.stretch[0] + moves.conj()[..., None] * self.stretch[1]
+
     def index_of(self, step: np.ndarray) -> np.ndarray:
         """Where each step is in `steps`, or -1."""
         index = np.minimum(self.steps.searchsorted(step), len(self.steps) - 1)
