@@ -101,7 +101,8 @@ def test_detections_miss_the_hidden_and_add_weak_false_boxes():
 def test_a_saved_scene_reads_back(tmp_path):
     scene = plaza(6, recording=replace(BRIEF, scale=0.5))
     [saved] = find_scenes(scene.save(tmp_path))
-    for view, truth in saved.truth().items():
+    for view, read in saved.truth().items():
+        truth = read[np.lexsort((read.id, read.frame))]
         assert truth.xyxy == pytest.approx(scene.sightings[view].xyxy, abs=0.02)
         assert truth.score == pytest.approx(scene.sightings[view].score, abs=0.01)
         assert PERSON in truth.label
