@@ -7,7 +7,7 @@ import numpy as np
 
 from mvtrack.associate.cluster import cluster
 from mvtrack.calibrate.calibration import Calibration
-from mvtrack.calibrate.moving_pairs import linked
+from mvtrack.calibrate.moving.linking import linked
 from mvtrack.joins import nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
 from mvtrack.track.changes import best_columns

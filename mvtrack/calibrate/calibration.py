@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from mvtrack.calibrate.clocks import synchronise
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
-from mvtrack.calibrate.fixed_rig import Fits, adjust_on_pairs, adjust_on_tracks, link_fixed
+from mvtrack.calibrate.fixed.clocks import synchronise
+from mvtrack.calibrate.fixed.linking import Fits, adjust_on_pairs, adjust_on_tracks, link_fixed
+from mvtrack.calibrate.fixed.moved import release_moved
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.moved import release_moved
-from mvtrack.calibrate.moving_pairs import link_moving
-from mvtrack.calibrate.pairing import Pairings
+from mvtrack.calibrate.moving.linking import link_moving
+from mvtrack.calibrate.moving.pairing import Pairings
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
 from mvtrack.calibrate.survey import lay_survey
 from mvtrack.geometry.rig import Rig

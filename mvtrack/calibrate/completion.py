@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
-from mvtrack.calibrate.fixed_rig import adjust
+from mvtrack.calibrate.fixed.linking import adjust
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.moving_rig import follow_cameras
+from mvtrack.calibrate.moving.poses import follow_cameras
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
 from mvtrack.calibrate.survey import lay_survey
 from mvtrack.geometry.places import locate

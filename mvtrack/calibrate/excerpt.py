@@ -9,8 +9,8 @@ import numpy as np
 
 from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import NO_ID
+from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.single_view import Estimate, estimate_camera
-from mvtrack.calibrate.traces import Traces
 from mvtrack.geometry.ground_plane import looks_upright
 from mvtrack.geometry.sightings import Sightings, sight
 from mvtrack.tables import Observation

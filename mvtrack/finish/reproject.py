@@ -12,11 +12,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
-from mvtrack.calibrate.homography import carry, interpolated
-from mvtrack.calibrate.matches import rows_of
-from mvtrack.calibrate.pairing import step_seconds
-from mvtrack.calibrate.samples import Pair, Paths, workers
-from mvtrack.calibrate.smoother import fit
+from mvtrack.calibrate.moving.maps import carry, interpolated
+from mvtrack.calibrate.moving.matches import rows_of
+from mvtrack.calibrate.moving.pairing import step_seconds
+from mvtrack.calibrate.moving.samples import Pair, Paths, workers
+from mvtrack.calibrate.moving.smoother import fit
 from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.camera import NEAR

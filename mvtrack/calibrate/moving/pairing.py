@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mvtrack.calibrate.beam_search import follow
-from mvtrack.calibrate.homography import FIXED, interpolated
-from mvtrack.calibrate.link_test import Verdict
-from mvtrack.calibrate.matches import Evidence, rows_of
-from mvtrack.calibrate.samples import Pair, Paths
-from mvtrack.calibrate.smoother import RATES, fit
+from mvtrack.calibrate.moving.beam_search import follow
+from mvtrack.calibrate.moving.link_test import Verdict
+from mvtrack.calibrate.moving.maps import FIXED, interpolated
+from mvtrack.calibrate.moving.matches import Evidence, rows_of
+from mvtrack.calibrate.moving.samples import Pair, Paths
+from mvtrack.calibrate.moving.smoother import RATES, fit
 
 STEP_LENGTH = 0.5  # ground units that the faster targets cover in one step
 STEP_SECONDS = (0.1, 0.4)

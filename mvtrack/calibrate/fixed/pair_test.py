@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from mvtrack.calibrate.poses import COUNT, Matching, Poses, freedom, prior_deviations, refine
-from mvtrack.calibrate.proposals import FAR, NEAR, guess
-from mvtrack.calibrate.traces import Traces
+from mvtrack.calibrate.fixed.matching import COUNT, Matching, Poses, freedom, prior_deviations, refine
+from mvtrack.calibrate.fixed.proposals import FAR, NEAR, guess
+from mvtrack.calibrate.fixed.traces import Traces
 
 FINALISTS = 5
 ROUGH_ROWS, FINE_ROWS = 250, 700

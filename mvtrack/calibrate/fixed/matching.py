@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mvtrack.calibrate.traces import Traces
+from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.geometry.likelihood import student_log_density
 from mvtrack.geometry.places import UNIT
 from mvtrack.geometry.planar import Noise, squared

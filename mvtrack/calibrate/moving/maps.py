@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.calibrate.samples import Pair, Spots
+from mvtrack.calibrate.moving.samples import Pair, Spots
 
 TAIL = 4.0  # degrees of freedom of the errors
 SIZE_NOISE = {"above": 0.35, "mixed": 0.7, "upright": 0.4}  # of the log of one target's size in two views

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from mvtrack.boxes import NO_ID
-from mvtrack.calibrate import homography
-from mvtrack.calibrate.homography import Prior, Projection
-from mvtrack.calibrate.hypotheses import Guesser
-from mvtrack.calibrate.samples import Pair, Spots
+from mvtrack.calibrate.moving import maps
+from mvtrack.calibrate.moving.hypotheses import Guesser
+from mvtrack.calibrate.moving.maps import Prior, Projection
+from mvtrack.calibrate.moving.samples import Pair, Spots
 
 WIDTH = 10
 GUESSES = 16  # tried out at a time
@@ -99,7 +99,7 @@ class Moment:
 
         partner, matched = beam.partner, beam.partner >= 0
         error, noise = self.b.xy[partner] - seen.xy, self.b.noise[partner] + seen.noise
-        ratio = homography.log_ratio(
+        ratio = maps.log_ratio(
             error, noise, self.b.size[partner] - seen.size, self.chance[partner], self.pair.model
         )
         fit = np.where(matched, ratio, MISS * self.pair.second.covers(seen.xy)).sum(axis=1)
@@ -115,10 +115,10 @@ class Moment:
 
     def _refit(self, prior: Beam, precision: np.ndarray, beam: Beam, seen: Projection) -> Beam:
         error, noise = self.b.xy[beam.partner] - seen.xy, self.b.noise[beam.partner] + seen.noise
-        weight = (beam.partner >= 0) * homography.robust_weight(
+        weight = (beam.partner >= 0) * maps.robust_weight(
             error, noise + seen.doubt(beam.covariance[:, None])
         )
-        rows = homography.whitened(seen.slope, error, noise, weight).reshape(len(weight), -1, 9)
+        rows = maps.whitened(seen.slope, error, noise, weight).reshape(len(weight), -1, 9)
         normal = rows.swapaxes(1, 2) @ rows
         covariance = np.linalg.inv(precision + normal[:, :8, :8])
         pull = normal[:, :8, 8:] + precision @ (prior.map - beam.map)[..., None]
@@ -129,7 +129,7 @@ class Moment:
         b, near = self.b, self._candidates(seen.xy)
         noise = (seen.noise + seen.doubt(beam.covariance[:, None]))[:, :, None] + b.noise[near]
         error, growth = b.xy[near] - seen.xy[:, :, None], b.size[near] - seen.size[:, :, None]
-        ratio = homography.log_ratio(error, noise, growth, self.chance[near], self.pair.model)
+        ratio = maps.log_ratio(error, noise, growth, self.chance[near], self.pair.model)
         ratio += STAY * (beam.partner[:, :, None] == near)
         ratio[np.broadcast_to(self.a.kind[:, None] * b.kind[near] < 0, ratio.shape)] = -np.inf
         near = np.broadcast_to(near, ratio.shape)
@@ -191,7 +191,7 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
         if (new := guesses(step, health < HEALTHY)) and len(new[0]):
             tried = moment.advance(_guessed(*new, prior, beam), 3)
             tried = tried[np.argsort(-tried.score, kind="stable")].pruned(WIDTH // 2)
-            rivals += [tried, replace(tried, rate=np.full(len(tried.rate), homography.FIXED))]
+            rivals += [tried, replace(tried, rate=np.full(len(tried.rate), maps.FIXED))]
         if rivals:
             beam, before = Beam.concatenate(rivals).pruned(WIDTH), moment
             history.append((step, moment.rows_a, moment.rows_b.start, beam.map, beam.partner, beam.parent))
@@ -208,7 +208,7 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
 def drift(beam: Beam, prior: Prior, seconds: float) -> Beam:
     """The beam some time later: less sure, and drawn back towards likely maps."""
     covariance = beam.covariance + prior.wander * (seconds * beam.rate**2)[:, None, None]
-    pull = prior.precision * (min(seconds / homography.MEMORY, 1) * beam.rate**2)[:, None, None]
+    pull = prior.precision * (min(seconds / maps.MEMORY, 1) * beam.rate**2)[:, None, None]
     covariance = np.linalg.inv(np.linalg.inv(covariance) + pull)
     drawn = beam.map - (covariance @ pull @ beam.map[..., None])[..., 0]
     return replace(beam, map=drawn, covariance=covariance, parent=np.arange(len(drawn)))
@@ -217,6 +217,6 @@ def drift(beam: Beam, prior: Prior, seconds: float) -> Beam:
 def _guessed(guesses: np.ndarray, partner: np.ndarray, prior: Prior, before: Beam | None) -> Beam:
     """New hypotheses, which take over from the leader."""
     lead = (max(before.score[0], 0.0) - ENTRY, before.guesses[0] + 1, 0) if before else (0.0, 1, -1)
-    rate, score, count, parent = (np.full(len(guesses), value) for value in (homography.MOVING, *lead))
+    rate, score, count, parent = (np.full(len(guesses), value) for value in (maps.MOVING, *lead))
     covariance = np.broadcast_to(np.linalg.inv(prior.precision), (len(guesses), 8, 8))
     return Beam(guesses, covariance, rate, score, count, parent, partner)

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.linalg.lapack import dtbtrs
 
-from mvtrack.calibrate import homography
-from mvtrack.calibrate.homography import Prior, Projection
-from mvtrack.calibrate.samples import Pair
+from mvtrack.calibrate.moving import maps
+from mvtrack.calibrate.moving.maps import Prior, Projection
+from mvtrack.calibrate.moving.samples import Pair
 
-RATES = (homography.FIXED, 0.25, homography.MOVING, 3.0)
+RATES = (maps.FIXED, 0.25, maps.MOVING, 3.0)
 JUMP = 30.0  # the squared change, in standard deviations, from which a map jumps rather than wanders
 DRAWS = 24  # from the posterior
 TYPICAL_MISMATCH = 0.8  # the median squared Mahalanobis distance that leaves the noise as it is
@@ -37,15 +37,15 @@ def fit(
     first, second, prior, steps = pair.a[a], pair.b[b], Prior.of(pair), len(pair.times)
     seconds, stiffness = np.diff(pair.times), np.linalg.inv(prior.wander)
     present, starts = np.unique(first.step, return_index=True)
-    course, rate, roughness = np.zeros((steps, 8)) if start is None else start, homography.MOVING, 1.0
+    course, rate, roughness = np.zeros((steps, 8)) if start is None else start, maps.MOVING, 1.0
     for remaining in range(5 if start is None else 1, -1, -1):
         seen = Projection.of(course[first.step], first)
         error, noise = second.xy - seen.xy, second.noise + seen.noise
         roughness = max(
-            float(np.median(homography.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0]
+            float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0]
         )
-        weight = homography.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
-        rows = homography.whitened(seen.slope, error, noise, pair.share * weight)
+        weight = maps.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
+        rows = maps.whitened(seen.slope, error, noise, pair.share * weight)
         # Errors are restated as from the zero map, so that the solve gives maps, not changes.
         rows[..., 8] += np.einsum("nij,nj->ni", rows[..., :8], course[first.step])
         normal = np.zeros((steps, 9, 9))

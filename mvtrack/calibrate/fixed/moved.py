@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed_pair import PoseFit
-from mvtrack.calibrate.fixed_rig import known_traces, matched_places
+from mvtrack.calibrate.fixed.linking import known_traces, matched_places
+from mvtrack.calibrate.fixed.matching import Matching, Poses
+from mvtrack.calibrate.fixed.pair_test import PoseFit
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.poses import Matching, Poses
 from mvtrack.geometry.planar import fit_turn
 
 APART = {True: 0.7, False: 0.3}  # units by which two views may disagree: in a survey, and in a rig from a run

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtrack.calibrate.samples import Spots
+from mvtrack.calibrate.moving.samples import Spots
 
 LATER = 3  # steps between the ends of one target's segment
 NEIGHBOURS = 4

@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from mvtrack.calibrate.hypotheses import LATER, Guesser
-from mvtrack.calibrate.link_test import movement
-from mvtrack.calibrate.matches import Evidence
-from mvtrack.calibrate.pairing import Pairing, best, step_seconds
-from mvtrack.calibrate.samples import Pair, Paths
-from mvtrack.calibrate.smoother import fit
+from mvtrack.calibrate.moving.hypotheses import LATER, Guesser
+from mvtrack.calibrate.moving.link_test import movement
+from mvtrack.calibrate.moving.matches import Evidence
+from mvtrack.calibrate.moving.pairing import Pairing, best, step_seconds
+from mvtrack.calibrate.moving.samples import Pair, Paths
+from mvtrack.calibrate.moving.smoother import fit
 from mvtrack.joins import join, paired
 
 WINDOWS = 16  # moments from which offsets are guessed

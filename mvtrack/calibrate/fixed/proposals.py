@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mvtrack.calibrate.poses import HORIZON, Poses, nearest_rows
-from mvtrack.calibrate.traces import Traces
+from mvtrack.calibrate.fixed.matching import HORIZON, Poses, nearest_rows
+from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.geometry.planar import squared
 
 GUESSES = 12  # in step, and as many at other lags

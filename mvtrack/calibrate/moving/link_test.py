@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit, xlogy
 
-from mvtrack.calibrate.matches import Evidence
-from mvtrack.calibrate.samples import ECHO, Spots
+from mvtrack.calibrate.moving.matches import Evidence
+from mvtrack.calibrate.moving.samples import ECHO, Spots
 
 CHANCE = 25.0  # the log-likelihood that a search over maps and offsets can find between unrelated views
 DOUBT = 10.0  # the same, for each step of the logistic that makes a confidence

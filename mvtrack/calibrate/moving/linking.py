@@ -7,10 +7,10 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.associate.cluster import cluster
-from mvtrack.calibrate.homography import FIXED
-from mvtrack.calibrate.pairing import Pairing, Pairings, step_seconds
-from mvtrack.calibrate.samples import Pair, Paths
-from mvtrack.calibrate.time_offset import at_any_offset, exact_offset
+from mvtrack.calibrate.moving.maps import FIXED
+from mvtrack.calibrate.moving.pairing import Pairing, Pairings, step_seconds
+from mvtrack.calibrate.moving.samples import Pair, Paths
+from mvtrack.calibrate.moving.time_offset import at_any_offset, exact_offset
 from mvtrack.geometry.ground_plane import looks_upright
 from mvtrack.progress import Progress
 from mvtrack.tables import Edges, Observation

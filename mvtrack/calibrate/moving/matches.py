@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.calibrate import homography
-from mvtrack.calibrate.homography import Projection
-from mvtrack.calibrate.samples import Pair
-from mvtrack.calibrate.smoother import Fit
+from mvtrack.calibrate.moving import maps
+from mvtrack.calibrate.moving.maps import Projection
+from mvtrack.calibrate.moving.samples import Pair
+from mvtrack.calibrate.moving.smoother import Fit
 from mvtrack.joins import join, paired, unpaired
 from mvtrack.tables import Edges
 
@@ -42,7 +42,7 @@ class Evidence:
         doubt = seen.doubt(fit.covariance[first.step])
         noise = (seen.noise[a] + second.noise[b]) * fit.roughness + doubt[a]
         error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
-        ratio = homography.log_ratio(error, noise, growth, second.chance[b], pair.model)
+        ratio = maps.log_ratio(error, noise, growth, second.chance[b], pair.model)
         ratio[first.kind[a] * second.kind[b] < 0] = -50
         return cls(
             pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed_pair import LATE, LATE_SHARE, LEAST_LAG
+from mvtrack.calibrate.fixed.matching import Matching, Poses
+from mvtrack.calibrate.fixed.pair_test import LATE, LATE_SHARE, LEAST_LAG
+from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.poses import Matching, Poses
 from mvtrack.calibrate.single_view import Estimate
-from mvtrack.calibrate.traces import Traces
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import squared
 from mvtrack.geometry.sightings import sight

@@ -8,12 +8,12 @@ import numpy as np
 
 from mvtrack.calibrate.bundle import Bundle
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed_pair import PoseFit
+from mvtrack.calibrate.fixed.pair_test import PoseFit
+from mvtrack.calibrate.fixed.proposals import propose
+from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.proposals import propose
 from mvtrack.calibrate.scale import measure_scale
 from mvtrack.calibrate.single_view import Estimate
-from mvtrack.calibrate.traces import Traces
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import as_complex, fit_turn
 from mvtrack.geometry.sightings import Sightings

@@ -1,0 +1,1 @@
+"""Fixed cameras: linked as real cameras, by a turn and a shift of their grounds."""
