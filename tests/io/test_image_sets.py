@@ -85,7 +85,9 @@ def test_a_scene_is_no_image_set(example):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (visdrone("20,10,40,30,1,4\nleft,top"), "line 2: expected numbers"),
+        (visdrone("20,10,40,30,1,4\nleft,top"), "line 2: expected the numbers"),
+        (visdrone(",10,40,30,1,4,0,0"), "expected the numbers"),
+        (yolo(row="1 0,2 0,2 0,1 0,1"), "expected the numbers"),
         (visdrone("20,10,40,30,1,12"), "classes are 0 to 11"),
         (visdrone("400,300,40,30,1,4"), "do not fit"),
         (visdrone("1,1,9,9,1,4") | {"images/b.jpg": None}, "b.txt is missing"),

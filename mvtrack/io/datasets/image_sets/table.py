@@ -80,15 +80,16 @@ def read_text(path: Path) -> str:
     return path.read_text("utf-8-sig", errors="replace")
 
 
-def number_rows(path: Path, columns: str) -> Iterator[tuple[str, list[float]]]:
+def number_rows(path: Path, columns: str, separator: str | None) -> Iterator[tuple[str, list[float]]]:
     """Each row of a label file that starts with these columns, and its place for a message."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        place = f"{path}, line {number}"
+        place, line = f"{path}, line {number}", line.strip().rstrip(",")
+        if not line or line.startswith("# "):
+            continue
         try:
-            row = [float(cell) for cell in line.partition("#")[0].replace(",", " ").split()]
+            row = [float(cell) for cell in line.split(separator)]
         except ValueError:
             row = [np.nan]
-        if row and (len(row) < len(columns.split(",")) or not np.isfinite(row).all()):
-            raise InputError(f"{place}: expected numbers for {columns}, not {line[:80]!r}")
-        if row:
-            yield place, row
+        if len(row) < len(columns.split(separator)) or not np.isfinite(row).all():
+            raise InputError(f"{place}: expected the numbers '{columns}', not {line[:80]!r}")
+        yield place, row

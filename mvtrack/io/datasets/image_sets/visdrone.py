@@ -8,7 +8,7 @@ from mvtrack.errors import InputError
 from mvtrack.io.datasets.image_sets.table import IGNORED, LabelledImage, image_size, number_rows
 from mvtrack.io.names import IMAGE_SUFFIXES, files_in
 
-COLUMNS = "left, top, width, height, flag, class"
+COLUMNS = "left,top,width,height,flag,class"
 # Classes that a tracker need not tell apart, such as cars and vans, are one.
 NAMES = (
     *(IGNORED, "person", "person", "bicycle", "car", "car", "truck"),
@@ -31,7 +31,7 @@ def _read_image(image: Path, labels: Path) -> LabelledImage:
     if not labels.is_file():
         raise InputError(f"{labels} is missing: an image without targets needs an empty file")
     boxes, names = [], []
-    for place, (left, top, width, height, flag, number, *_) in number_rows(labels, COLUMNS):
+    for place, (left, top, width, height, flag, number, *_) in number_rows(labels, COLUMNS, ","):
         if number not in range(len(NAMES)):
             raise InputError(f"{place}: VisDrone's classes are 0 to {len(NAMES) - 1}, not {number:g}")
         boxes.append([left, top, left + width, top + height])

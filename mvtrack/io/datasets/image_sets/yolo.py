@@ -13,7 +13,7 @@ from mvtrack.io.names import IMAGE_SUFFIXES, files_in, folders_in
 
 SUFFIXES = (".yaml", ".yml")
 CLASS_LIST = "classes.txt"  # what labelling tools export in place of a data.yaml
-COLUMNS = "class, x, y, width, height"
+COLUMNS = "class x y width height"
 IN_PIXELS = 2.0  # coordinates are shares of the image's sides, which rounding takes a little over 1
 
 
@@ -68,7 +68,7 @@ def _read_image(image: Path, names: Mapping[str, str], keypoints: bool) -> Label
     places = (Path(f"{before[1:]}/labels/{after}") if found else image, image)
     file = next(filter(Path.is_file, (place.with_suffix(".txt") for place in places)), None)
     size, boxes, classes = image_size(image), [], []
-    for place, (number, *row) in number_rows(file, COLUMNS) if file else ():
+    for place, (number, *row) in number_rows(file, COLUMNS, None) if file else ():
         if f"{number:g}" not in names:
             raise InputError(f"{place}: class {number:g} is not among the set's {len(names)} names")
         outline = len(row) >= 6 and not keypoints
