@@ -6,9 +6,9 @@ from itertools import islice, product
 
 import numpy as np
 
-from mvtrack.boxes import Boxes, areas, sizes
+from mvtrack.boxes import Boxes, areas, iou, sizes
 from mvtrack.detect import Detector
-from mvtrack.detect.duplicates import distinct, doubting_groups
+from mvtrack.detect.duplicates import SAME, distinct, doubting_groups
 from mvtrack.detect.joint import JointDetector
 from mvtrack.io.video.view import Size, View, fit, size_of
 from mvtrack.limits import MAX_TILES
@@ -61,6 +61,8 @@ class Search:
         cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
         wanted = self.detecting.keeps(boxes.label) & (sizes(xyxy) >= 1).all(axis=1)
         boxes = distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
+        if self.any_scale:  # each class has its own peaks, so a speck may be a person and a motorcycle too
+            return boxes[~np.triu(iou(boxes.xyxy[:, None], boxes.xyxy) > SAME, 1).any(axis=0)]
         return doubting_groups(boxes, tuple(layout[0, 2:]))
 
     def frame_size(self, view: View, tiles: int) -> Size:

@@ -1,0 +1,64 @@
+"""How a network that was trained on crops is given its scale."""
+
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from mvtrack.boxes import Boxes, iou
+from mvtrack.detect.joint import JointDetector
+from mvtrack.detect.search import Search
+from mvtrack.io.video.images import resize
+from mvtrack.io.video.view import fit, size_of
+from mvtrack.nets.design import Design
+from mvtrack.settings import Detecting
+
+
+class Squares(JointDetector):
+    """Finds white squares in its input, as a person and, less surely, as a motorcycle."""
+
+    def __init__(self):
+        self.design, self.image_size = Design(size=(1360, 765), embedding=0), None
+        self.strong, self.weak = 0.3, 0.1
+
+    def __call__(self, images):
+        return [self.find(image) for image in images]
+
+    def find(self, image):
+        side = self.long_side(size_of(image))
+        seen = resize(image, fit(size_of(image), side))[..., 0] > 127
+        blobs = cv2.connectedComponentsWithStats(seen.view(np.uint8))[2][1:]
+        xyxy = np.hstack([blobs[:, :2], blobs[:, :2] + blobs[:, 2:4]]) * max(image.shape) / side
+        return Boxes.concatenate([Boxes.of(0, xyxy, score=s, label=k) for s, k in ((0.9, 1), (0.5, 4))])
+
+
+def view_of(size, squares):
+    image = np.zeros((*size[::-1], 3), np.uint8)
+    for x, y, side in squares:
+        image[y : y + side, x : x + side] = 255
+    return SimpleNamespace(size=size, read=lambda frames, at: [(n, resize(image, at)) for n in frames])
+
+
+@pytest.mark.parametrize(
+    ("size", "side", "tiles"),
+    [
+        ((1280, 720), 100, 1),  # shrunk
+        ((1280, 720), 30, 2),
+        ((1280, 720), 8, 4),  # enlarged, up to the limit
+        ((3840, 2160), 90, 2),  # as at a third of the size
+        ((1280, 720), 0, 2),  # nothing to go by: the footage's own scale
+    ],
+)
+def test_the_scale_follows_the_size_of_the_targets(size, side, tiles):
+    view = view_of(size, [(100, 100, side), (700, 400, side)])
+    assert Search(Squares(), Detecting()).choose_tiles(view, 1, 1) == tiles
+
+
+def test_small_and_large_targets_are_each_found_once():
+    squares = np.array([(100 + 90 * k, 50, 14) for k in range(12)] + [(400, 200, 450)])
+    view, search = view_of((1280, 720), squares), Search(Squares(), Detecting())
+    [boxes] = search([view.read([1], view.size)[0][1]], [search.choose_tiles(view, 1, 1)])
+    true = np.hstack([squares[:, :2], squares[:, :2] + squares[:, 2:]])
+    assert boxes.label.tolist() == [1] * len(true)
+    assert iou(boxes.xyxy[:, None], true).max(axis=0).min() > 0.8
