@@ -26,6 +26,7 @@ from mvtrack.observe.spans import Span, spans_of
 from mvtrack.observe.supplied import OUTSIDE, as_detected, warn_of_misfit, without_pixels
 from mvtrack.progress import Progress
 from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
+from mvtrack.sources import Size
 from mvtrack.tables import Observation
 
 if TYPE_CHECKING:
@@ -53,15 +54,15 @@ class Inputs:
 
     @classmethod
     def of(cls, views: Views, boxes: Supplied | None, detecting: Detecting, linking: Linking) -> Self:
-        _check_choices(linking)
+        check_choices(linking)
         videos = _open(views, linking)
         paths = [video.path for video in videos.values() if video.files]
         paths += [Path(boxes)] if isinstance(boxes, str | Path) else []
         read = None if boxes is None else GivenBoxes.read(boxes, videos, linking, detecting.classes)
         given, classes = (read.views, read.classes) if read else (None, ())
         names = list(videos or given or ())
-        _check_names(names, linking)
-        sizes = {name: _stated_size(name, videos.get(name), linking) for name in names}
+        check_names(names, linking)
+        sizes = {name: stated_size(name, videos[name].size if videos else None, linking) for name in names}
         survey = read_survey(linking, sizes)
         warn_of_new_views(survey[0], names)
         paths += [*survey_files(linking, names), *filter(None, [linking.weights, linking.embedder])]
@@ -160,7 +161,7 @@ class Inputs:
         return boxes[self.detecting.keeps(boxes.label)]
 
 
-def _check_choices(linking: Linking) -> None:
+def check_choices(linking: Linking) -> None:
     """Refuses at once what would otherwise fail after the costly work, or pass unnoticed."""
     parse_entries(linking.read_as)
     if linking.device == "cuda":
@@ -171,7 +172,7 @@ def _check_choices(linking: Linking) -> None:
     backend(ASSOCIATORS, linking.associator)
 
 
-def _check_names(views: Sequence[str], linking: Linking) -> None:
+def check_names(views: Sequence[str], linking: Linking) -> None:
     if not views:
         raise InputError("no views were given")
     named = {
@@ -186,12 +187,12 @@ def _check_names(views: Sequence[str], linking: Linking) -> None:
             raise InputError(f"{option}: {problem}; write VIEW={value} for one of {', '.join(views)}")
 
 
-def _stated_size(name: str, video: View | None, linking: Linking) -> tuple[int, int] | None:
+def stated_size(name: str, filmed: Size | None, linking: Linking) -> tuple[int, int] | None:
     size = linking.size_of(name)
-    if video and size and tuple(size) != video.size:
-        sizes = "--size {}x{}: {} is {}x{}".format(*size, video.path, *video.size)
+    if filmed and size and tuple(size) != filmed:
+        sizes = "--size {}x{}: {} is {}x{}".format(*size, name, *filmed)
         raise InputError(f"{sizes}. The option is for boxes without a video, and scales nothing")
-    return video.size if video else size
+    return filmed or size
 
 
 def _check_frame(name: str, boxes: Boxes, size: tuple[int, int], option: str) -> None:

@@ -8,6 +8,7 @@ MAX_ID = 1e15  # a float holds whole numbers exactly up to here
 MAX_DISTANCE = 100_000_000  # metres from the origin, which leaves room for map projections
 MAX_OFFSET = 200_000.0  # seconds
 MAX_OFFSET_SEARCH = 600.0  # seconds
+MAX_DELAY = 30.0  # seconds by which a live line may follow its frames
 MAX_TILES = 16  # along a side
 FPS_RANGE = (0.001, 10_000.0)
 IMAGE_SIZE_RANGE = (32, 4096)  # pixels along the long side that a detector sees

@@ -27,6 +27,26 @@ class Warnings(logging.Handler):
         console.print(hide_passwords(f"warning: {record.getMessage()}"), style="yellow")
 
 
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.INFO:
+            console.print(hide_passwords(record.getMessage()))
+
+
+@contextmanager
+def showing_notes(quiet: bool) -> Iterator[None]:
+    """What a long run says of itself as it goes, beside its warnings."""
+    logger, handler = logging.getLogger("mvtrack"), Notes()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(level if quiet else logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     """Turns what a user can fix into one line and an exit status: 2 for bad input, 1 for a failure."""
 

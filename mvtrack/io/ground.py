@@ -45,14 +45,18 @@ def read_ground(path: Path | str) -> GroundPaths:
 
 def write_ground(path: Path | str, paths: GroundPaths, names: Mapping[int, str] = CLASS_NAMES) -> None:
     """`names` are those of the classes, as in `Result.class_names`."""
-    cells = {label: _cell(names.get(label, str(label))) for label in np.unique(paths.label).tolist()}
     with Path(path).open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         file.write(HEADER)
         for start in range(0, len(paths), BLOCK):
-            part = paths[start : start + BLOCK]
-            words = np.array([cells[label] for label in part.label.tolist()], object)
-            columns = part.frame, part.seconds, part.id, words, *part.xy.T, part.speed, part.views, part.group
-            file.write(ROW * len(part) % tuple(np.column_stack(columns).ravel()))
+            file.write(format_ground(paths[start : start + BLOCK], names))
+
+
+def format_ground(paths: GroundPaths, names: Mapping[int, str]) -> str:
+    labels = paths.label.tolist()
+    cells = {label: _cell(names.get(label, str(label))) for label in set(labels)}
+    words = np.array([cells[label] for label in labels], object)
+    columns = paths.frame, paths.seconds, paths.id, words, *paths.xy.T, paths.speed, paths.views, paths.group
+    return ROW * len(paths) % tuple(np.column_stack(columns).ravel())
 
 
 def _cell(name: str) -> str:

@@ -57,6 +57,11 @@ def is_output(folder: Path) -> bool:
     return all((folder / name).is_file() for name in (RECORD, IDENTITIES))
 
 
+def is_live(folder: Path) -> bool:
+    """Whether a live run has written it, and may still be doing so."""
+    return all((folder / name).is_file() for name in (RECORD, GROUND)) and not is_output(folder)
+
+
 def listed(paths: Sequence[Path]) -> str:
     more = f" and {len(paths) - NAMED} more" * (len(paths) > NAMED)
     return ", ".join(path.name for path in paths[:NAMED]) + more

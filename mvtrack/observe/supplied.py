@@ -46,10 +46,10 @@ def without_pixels(name: str, boxes: Boxes, span: tuple[int, int], fps: float, s
 def as_detected(view: Observation, min_score: float | None) -> Observation:
     """The view with the strong score and the examined frames that its boxes suggest."""
     strong = strong_score(view.boxes) if min_score is None else min_score
-    return replace(view, strong=strong, examined=_examined(view))
+    return replace(view, strong=strong, examined=examined_frames(view))
 
 
-def _examined(view: Observation) -> np.ndarray:
+def examined_frames(view: Observation) -> np.ndarray:
     """All frames, unless whole frames lack boxes too often for misses: then the boxes lie on keyframes."""
     examined = np.ones(len(view.times), bool)
     frames, counts = np.unique(view.boxes.frame, return_counts=True)

@@ -39,13 +39,16 @@ def read_files(files: Mapping[str, Path], read_as: Sequence[str] = ()) -> dict[s
 
 def write_mot(path: Path | str, boxes: Boxes, labels: bool = False) -> None:
     """Writes the class in column 8 only with `labels`: TrackEval refuses results that have classes."""
+    with Path(path).open("w", encoding="ascii", newline="\n") as file:
+        for start in range(0, len(boxes), BLOCK):
+            file.write(format_mot(boxes[start : start + BLOCK], labels))
+
+
+def format_mot(boxes: Boxes, labels: bool = False) -> str:
     table = boxes.to_mot()
     if not labels:
         table[:, CLASS] = UNKNOWN
-    with Path(path).open("w", encoding="ascii", newline="\n") as file:
-        for start in range(0, len(table), BLOCK):
-            block = table[start : start + BLOCK]
-            file.write(ROW * len(block) % tuple(block.ravel().tolist()))
+    return ROW * len(table) % tuple(table.ravel().tolist())
 
 
 def as_boxes(tables: Mapping[str, Table], on_doubt: OnDoubt = "warn") -> dict[str, Boxes]:

@@ -13,7 +13,16 @@ from mvtrack.io.datasets.frame_files import find_frame_files, videos_in
 from mvtrack.io.ground import is_ground
 from mvtrack.io.mot.class_numbers import is_legend
 from mvtrack.io.mot.rows import has_cameras, read_rows
-from mvtrack.io.names import IDENTITIES, READY, check_local, files_in, folders_in, is_output, natural_order
+from mvtrack.io.names import (
+    IDENTITIES,
+    READY,
+    check_local,
+    files_in,
+    folders_in,
+    is_live,
+    is_output,
+    natural_order,
+)
 from mvtrack.io.view_names import check_view_names, folder_name
 
 logger = logging.getLogger(__name__)
@@ -31,7 +40,7 @@ def listed_mot_files(folder: Path) -> dict[str, Path]:
         videos = videos_in(place)
         return dict.fromkeys([folder_name(folder)] if videos in ([""], ["frame"]) else videos, place)
     files: dict[str, Path] = {}
-    for suffix in [".txt"] if is_output(folder) else SUFFIXES:
+    for suffix in [".txt"] if is_output(folder) or is_live(folder) else SUFFIXES:
         for path in filter(_is_view, files_in(folder, {suffix})):
             if files.setdefault(path.stem, path) != path:
                 logger.warning(f"{folder}: left out {path.name}, and took {files[path.stem].name}")

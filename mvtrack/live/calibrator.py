@@ -1,0 +1,118 @@
+"""Calibrates the cameras from the last minute: often until they link, and then now and again as a check."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvtrack.calibrate.calibration import calibrate
+from mvtrack.calibrate.completion import face_first
+from mvtrack.calibrate.links import describe_links
+from mvtrack.calibrate.moving_pairs import linked
+from mvtrack.calibrate.pairing import Pairing
+from mvtrack.geometry.rig import Rig
+from mvtrack.io.survey import Survey, check_units
+from mvtrack.live.background import in_background
+from mvtrack.live.feed import Feed
+from mvtrack.progress import silent
+from mvtrack.tables import Observation, linked_groups
+from mvtrack.track.numbering import number_tracklets
+
+# All are seconds. Those between attempts count only while targets are in view.
+WINDOW, SHORT_WINDOW = 60.0, 15.0  # the second is for cameras that move, or may have been moved
+FIRST, FIRST_CHECK = 0.45, 8.0  # before the first attempt: without a rig, and with one
+SEARCH, FOLLOW, CHECK = 15.0, 30.0, 300.0  # the most between attempts: unlinked, moving, and fixed
+RETRY = 2.0  # after which a failing link is calibrated again, and twice as long each time that it still fails
+ALONE = 20.0  # after which a view that links to no other gets a ground of its own
+
+
+@dataclass(frozen=True)
+class Findings:
+    rig: Rig  # the fixed cameras
+    maps: Mapping[tuple[str, str], Pairing]  # of the linked pairs in which a camera moves
+    groups: Mapping[str, int]  # see `linked_groups`
+    delays: Mapping[str, float]  # from each view's own clock to that of the maps
+    tempo: float
+
+
+class Calibrator:
+    def __init__(self, feeds: Sequence[Feed], survey: Survey, limit: float, background: bool) -> None:
+        """In the `background`, steps do not wait for it, and so a run does not repeat exactly."""
+        self.feeds, self.survey, self.limit, self.background = feeds, survey, limit, background
+        self.rig, self.moving = survey[0], False
+        self.busy = self.last = 0.0  # seconds with targets in view: so far, and at the last attempt
+        self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey[1] else FIRST
+        self.doubts = 0  # attempts in a row that a failing link has called for
+        self.job: Future[Findings] | None = None
+
+    def update(self, seconds: float, failing: bool) -> Findings | None:
+        """Takes the time for which targets have been in view since the last call. Returns what is new."""
+        self.busy += seconds
+        urgent = failing and self.busy - self.last >= min(
+            RETRY * 2**self.doubts, FOLLOW if self.moving else CHECK
+        )
+        if not self.job and (urgent or self.busy >= self.due):
+            self.last, self.doubts = self.busy, min(self.doubts + 1, 10) if failing else 0
+            if not self.background:
+                return self._note(self._prepare(failing)())
+            self.job = in_background(self._prepare(failing))
+        return self._note(self.job.result()) if self.job and self.job.done() else None
+
+    def _note(self, found: Findings) -> Findings:
+        self.job = None
+        self.rig, self.moving = found.rig, bool(found.maps)
+        self.due = self.busy + self._pause(found)
+        return found
+
+    def _pause(self, found: Findings) -> float:
+        if len(set(found.groups.values())) > 1 or not (found.rig.cameras or found.maps):
+            return float(np.clip(self.busy / 2, FIRST, SEARCH))
+        if found.maps:
+            return min(self.busy, FOLLOW)
+        given = found.rig.cameras.keys() <= self.survey[0].cameras.keys() - found.rig.notes.keys()
+        return CHECK if given or self.busy > WINDOW / 2 else self.busy
+
+    def _prepare(self, failing: bool) -> Callable[[], Findings]:
+        """Cameras are found afresh while the window grows. Later they are checked, while that helps."""
+        seconds = SHORT_WINDOW if self.moving or (failing and self.last > WINDOW / 2) else WINDOW
+        feeds = [feed for feed in self.feeds if feed.tracked]
+        views, delays = [feed.tracklet_window(seconds) for feed in feeds], [feed.delay for feed in feeds]
+        settled = self.busy > WINDOW + SEARCH and self.doubts < 2
+        survey = (_without_lone(self.rig), {}) if settled else self.survey
+        alone = self.busy > ALONE or len(self.feeds) == 1
+        return lambda: _calibrate(views, delays, survey, self.limit, alone)
+
+
+def _calibrate(
+    views: Sequence[Observation], delays: Sequence[float], survey: Survey, limit: float, alone: bool
+) -> Findings:
+    views, names = number_tracklets(views, [view.boxes.id for view in views]), [view.name for view in views]
+    rig = _only(survey[0], names)
+    points = {name: own for name, own in survey[1].items() if name in names}
+    check_units((rig, points), {view.name: view.boxes for view in views})
+    found = calibrate(views, rig, points, limit, silent)
+    layout, maps = found.layout, linked(found.maps)
+    for members in layout.groups():
+        if not layout.is_fixed(members[0]):
+            face_first(layout, members)
+            if len(members) == 1 and (not alone or any(members[0] in pair for pair in maps)):
+                del layout.cameras[members[0]]
+    shifts = [synced.times[-1] - view.times[-1] for synced, view in zip(found.views, views, strict=True)]
+    return Findings(
+        layout.to_rig(names),
+        {(names[i], names[j]): pairing for (i, j), pairing in maps.items()},
+        linked_groups(views, describe_links(found, range(len(views)), np.zeros(len(views)), limit)),
+        dict(zip(names, np.add(delays, shifts).tolist(), strict=True)),
+        found.tempo,
+    )
+
+
+def _without_lone(rig: Rig) -> Rig:
+    """A camera that only its own boxes have placed is too rough to hold on to."""
+    return _only(rig, [n for n, g in rig.groups.items() if rig.is_surveyed(g) or len(rig.views_of(g)) > 1])
+
+
+def _only(rig: Rig, names: Sequence[str]) -> Rig:
+    kept = [name for name in names if name in rig.cameras]
+    return replace(rig, cameras={n: rig.cameras[n] for n in kept}, groups={n: rig.groups[n] for n in kept})

@@ -1,0 +1,212 @@
+"""The loop of a live run, without its sources: frames and boxes go in, and steps come out."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from math import hypot
+
+import numpy as np
+
+from mvtrack.boxes import Boxes
+from mvtrack.classes import CLASS_NAMES, names_by_label
+from mvtrack.errors import InputError, require_within
+from mvtrack.geometry.paths import GroundPaths
+from mvtrack.geometry.rig import Rig
+from mvtrack.io.survey import read_survey, warn_of_new_views
+from mvtrack.limits import MAX_DELAY
+from mvtrack.live.associator import RECENT, Associator
+from mvtrack.live.calibrator import WINDOW, Calibrator
+from mvtrack.live.feed import Feed, Record
+from mvtrack.live.filling import Filler, Shown
+from mvtrack.live.ledger import Identity, Ledger
+from mvtrack.live.reentry import Gallery
+from mvtrack.live.steps import Event, Link, Step, Target, to_paths
+from mvtrack.settings import Linking
+from mvtrack.sources import Size
+from mvtrack.tables import Observation
+from mvtrack.track.deepsort import DeepSort
+from mvtrack.track.motion import MotionTracker
+from mvtrack.zones.counting import ZoneCounter
+from mvtrack.zones.geojson import read_zones
+from mvtrack.zones.shapes import allowed
+
+logger = logging.getLogger(__name__)
+
+ONLINE_TRACKERS = {"motion": MotionTracker, "crossmot": DeepSort}
+TIDY = 5.0  # seconds between clearing out what is past
+EPSILON = 1e-6  # seconds
+
+
+def check_live(linking: Linking, delay: float) -> None:
+    require_within("--delay", delay, 0, MAX_DELAY)
+    if linking.tracker not in ONLINE_TRACKERS:
+        raise InputError(f"--tracker {linking.tracker}: a live run takes {' or '.join(ONLINE_TRACKERS)}")
+    if linking.associator != Linking.associator:
+        raise InputError(f"--associator {linking.associator} needs a whole clip: use `mvtrack track`")
+
+
+class Session:
+    """Frames and their boxes go to its `feeds`."""
+
+    def __init__(
+        self,
+        sizes: Mapping[str, Size | None],
+        linking: Linking,
+        delay: float,
+        background: bool = False,
+        last_id: int = 0,
+    ) -> None:
+        """See `Calibrator` for `background`. IDs start after `last_id`."""
+        survey, self.zones = read_survey(linking, sizes), read_zones(linking.zones, list(sizes))
+        warn_of_new_views(survey[0], sizes)
+        feeds = [Feed(name, index, ONLINE_TRACKERS[linking.tracker]()) for index, name in enumerate(sizes)]
+        for feed in feeds:
+            camera = survey[0].cameras.get(feed.name)
+            feed.stated_size = camera.size if camera else sizes[feed.name]
+        self.feeds, self.delay, self.class_names = {f.name: f for f in feeds}, delay, dict(CLASS_NAMES)
+        self.ledger, self.counter = Ledger(last_id), ZoneCounter(self.zones)
+        calibrator = Calibrator(feeds, survey, linking.max_offset, background)
+        self.associator, self.gallery = (
+            Associator(feeds, self.ledger, calibrator),
+            Gallery(feeds, self.ledger),
+        )
+        self.fillers = {feed.name: Filler(feed, self.ledger, linking.fill) for feed in feeds}
+        self.seconds, self.number = -np.inf, 0  # of the last step
+        self._shown: dict[str, tuple[Record, Shown]] = {}  # each view's last frame
+        self._rig, self.groups, self._tidied = self.rig, self.associator.groups, -np.inf
+
+    @property
+    def rig(self) -> Rig:
+        return self.associator.rig
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether any frame has yet to be shown."""
+        return any(self._unshown(feed, np.inf) for feed in self.feeds.values())
+
+    def observe(self, piece: Observation, together: bool = False) -> None:
+        """See `Feed.observe`."""
+        self.feeds[piece.name].observe(piece, together)
+        self.name_classes(piece.classes)
+
+    def name_classes(self, names: Sequence[str]) -> None:
+        self.class_names |= names_by_label(names)
+
+    def step(self, number: int, seconds: float, ending: bool = False) -> Step:
+        """From the boxes that it has by now, up to `delay` later. If `ending`, the last ends all visits."""
+        self.number, self.seconds, head = number, seconds, seconds + self.delay + EPSILON
+        for feed in self.feeds.values():
+            feed.track(head, self._allowed)
+        self.associator.advance(head)
+        self.gallery.update(seconds, self.groups)
+
+        reach = seconds + min(next(iter(self.feeds.values())).period / 2, self.delay) + EPSILON
+        due = {name: self._unshown(feed, reach) for name, feed in self.feeds.items()}
+        new: dict[str, list[tuple[Record, Shown]]] = {name: [] for name in due}
+        for turn in range(max(map(len, due.values()))):
+            records = {name: own[turn] for name, own in due.items() if turn < len(own)}
+            for name, record in records.items():
+                self.fillers[name].read_to(record)
+            seen = {own for name in self._running(records) for own in self.fillers[name].seen()}
+            for name, record in records.items():
+                new[name].append((record, self.fillers[name].show(record, seen)))
+        tracks = {name: self._as_boxes(name, own) for name, own in new.items()}
+        self._shown |= {name: own[-1] for name, own in new.items() if own}
+        nearest = {
+            name: min(
+                new[name] or [self._shown[name]], key=lambda own: abs(self._time(name, own[0]) - seconds)
+            )
+            for name in self._running({name: own[-1] for name, own in due.items() if own})
+        }
+        targets = self._targets({name: shown for name, (_, shown) in nearest.items()})
+        frames = {name: record.number for name, (record, _) in nearest.items()}
+        events = self._events(targets, tracks)
+        if ending and not self.is_waiting:
+            events += self.counter.update(np.inf, GroundPaths.empty(), self.rig, {})
+        if seconds >= self._tidied + TIDY:
+            self._tidy()
+        return Step(self.number, seconds, frames, targets, events, tracks, self.class_names)
+
+    def _unshown(self, feed: Feed, until: float) -> list[Record]:
+        return feed.frames_after(self._shown[feed.name][0].number if feed.name in self._shown else 0, until)
+
+    def _time(self, name: str, record: Record) -> float:
+        return self.feeds[name].time_of(record)
+
+    def _running(self, new: Mapping[str, Record]) -> list[str]:
+        """The views with a `new` frame, and those that are slower, whose last frame still stands."""
+        return [
+            name
+            for name, feed in self.feeds.items()
+            if name in new
+            or (
+                name in self._shown
+                and abs(self.seconds - self._time(name, self._shown[name][0])) < 0.99 * feed.period
+            )
+        ]
+
+    def _allowed(self, feed: Feed, boxes: Boxes) -> Boxes:
+        return boxes[allowed(self.zones, feed.name, feed.size, boxes, self.rig)] if self.zones else boxes
+
+    def _as_boxes(self, name: str, frames: Sequence[tuple[Record, Shown]]) -> Boxes:
+        rows = sorted(
+            (
+                record.number,
+                self.ledger.show(own.current, self.seconds),
+                own.current.label,
+                score,
+                xyxy.tolist(),
+            )
+            for record, shown in frames
+            for own, (xyxy, score) in shown.items()
+        )
+        frame, ids, label, score, xyxy = zip(*rows, strict=True) if rows else [()] * 5
+        blank = np.zeros((len(rows), 0), np.float16)
+        columns = np.array(frame, int), np.array(ids, int), np.reshape(xyxy, (-1, 4)), np.array(score)
+        return Boxes(*columns, np.array(label, int), blank, blank)
+
+    def _targets(self, shown: Mapping[str, Shown]) -> list[Target]:
+        boxes: dict[Identity, dict[str, tuple[float, float, float, float]]] = {}
+        for name, own in shown.items():
+            xyxy = np.reshape([box for box, _ in own.values()], (-1, 4))
+            xyxy[:, 2:] -= xyxy[:, :2]
+            for identity, box in zip(own, xyxy.round(2).tolist(), strict=True):
+                boxes.setdefault(identity.current, {})[name] = tuple(box)
+        places = {
+            self.ledger.identities.get(node): (
+                round(x, 3),
+                round(y, 3),
+                round(hypot(*velocity), 3),
+                link.group,
+            )
+            for link in self.associator.grounds
+            for node, (x, y, *velocity) in link.locate(self.seconds).items()
+        }
+        return sorted(Target(own.id, own.label, some, *places.get(own, ())) for own, some in boxes.items())
+
+    def _events(self, targets: Sequence[Target], tracks: Mapping[str, Boxes]) -> list[Event]:
+        events: list[Event] = []
+        if self.rig is not self._rig:
+            before, self._rig, self.groups = self.groups, self.rig, self.associator.groups
+            if self.groups != before:
+                events.append(Link(self.groups))
+                linked = "; ".join(" + ".join(names) for names in self.groups if len(names) > 1)
+                logger.info(
+                    f"{self.seconds:.1f} s: " + (f"linked {linked}" if linked else "no views are linked")
+                )
+        for merge in self.ledger.merges:
+            self.counter.merge(merge.kept, merge.gone)
+            events.append(merge)
+        self.ledger.merges.clear()
+        if self.counter.watches:
+            in_views = {name: (boxes, self.seconds) for name, boxes in tracks.items()}
+            events += self.counter.update(
+                self.seconds, to_paths(self.number, self.seconds, targets), self.rig, in_views
+            )
+        return events
+
+    def _tidy(self) -> None:
+        self._tidied, nodes = self.seconds, {node for link in self.associator.grounds for node in link.nodes}
+        for feed in self.feeds.values():
+            feed.forget(self.seconds - WINDOW)
+            nodes.update(*(record.nodes.tolist() for record in feed.recent(RECENT + self.delay + feed.delay)))
+        self.ledger.keep_only(nodes)
