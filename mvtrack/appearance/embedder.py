@@ -46,7 +46,7 @@ class Embedder:
         def crops() -> Iterator[np.ndarray]:
             for image, boxes in frames:
                 shown = visible_points(size_of(image), boxes).any(axis=(1, 2))
-                clear.extend(shown)
+                clear.extend(shown.flat)
                 for left, top, right, bottom in boxes.xyxy[shown].clip(0).round().astype(int):
                     left, top = min(left, image.shape[1] - 1), min(top, image.shape[0] - 1)
                     yield resize(image[top : max(bottom, top + 1), left : max(right, left + 1)], self.size)

@@ -80,13 +80,8 @@ class Detected:
 
     def _window(self, choice: Keyframes, index: int) -> np.ndarray:
         chunk = choice.chunk
-        if (
-            getattr(self.search.detector, "takes_strips", False)
-            and chunk.plan.tiles == 1
-            and not choice.every
-        ):
-            return active_strip(chunk, choice.found, index)
-        return whole_frame(chunk)
+        strips = getattr(self.search.detector, "takes_strips", False) and chunk.plan.tiles == 1
+        return active_strip(chunk, choice.found, index) if strips and not choice.every else whole_frame(chunk)
 
     def _policy(self, plan: Plan, at_most: int | None) -> Policy:
         """The cheaper the detector, the more keyframes. No clock decides it, so that runs repeat."""

@@ -18,6 +18,7 @@ from mvtrack.observe.speed import measure_speeds
 FARTHEST = 1.3  # sizes that a target may move between keyframes
 REACH = 0.8  # sizes that it moves in each part of a gap that has been split, which leaves room to speed up
 FAST = 0.25  # sizes a frame beyond which targets turn so sharply that every frame is needed
+MISTAKEN = 0.1  # the share of a crowd that may seem that fast by mistake
 LONGEST_GAP = 0.34  # seconds, while any target is in view
 STRAY = 10  # thumbnail pixels of unexplained change that call for a keyframe
 CLUTTER = 0.5  # and this share of what changes at the keyframes with no target there, such as leaves
@@ -92,13 +93,15 @@ class Keyframes:
     def _is_hurried(self, end: int, other: int) -> bool:
         """Whether targets are fast at one end of a gap.
 
-        A lone one with a box near it at the other end does not count: passing behind someone misleads so.
+        A few do not count if each has a box near it at the other end: passing behind someone misleads so.
         """
-        fast = self._strong(end)[self._speeds(end) > FAST]
-        if len(fast) != 1:
-            return len(fast) > 1
-        apart = np.linalg.norm(centres(self._strong(other)) - centres(fast), axis=1)
-        return bool(self.policy.density * apart.min(initial=np.inf) > FARTHEST * np.sqrt(areas(fast[0])))
+        speeds = self._speeds(end)
+        fast = self._strong(end)[speeds > FAST]
+        if len(fast) > max(MISTAKEN * len(speeds), 1):
+            return True
+        apart = np.linalg.norm(centres(fast)[:, None] - centres(self._strong(other)), axis=2)
+        nearest = apart.min(axis=1, initial=np.inf) / np.sqrt(areas(fast))
+        return bool((self.policy.density * nearest > FARTHEST).any())
 
     def _strong(self, index: int) -> np.ndarray:
         return self.found[index].xyxy[self.found[index].score >= self.policy.strong]
@@ -115,9 +118,8 @@ class Keyframes:
         changes = self.chunk.changes
         free = np.ones_like(changes[0])
         xyxy = np.vstack([self.found[a].xyxy, self.found[b].xyxy]) * np.tile(self.chunk.shrink, 2)
-        for left, top, right, bottom in (
-            (xyxy + sizes(xyxy)[:, :1] * AROUND * [-1, -1, 1, 1]).clip(0).astype(int)
-        ):
+        xyxy += sizes(xyxy)[:, :1] * AROUND * [-1, -1, 1, 1]
+        for left, top, right, bottom in xyxy.clip(0).astype(int):
             free[top : bottom + 1, left : right + 1] = 0
         clutter = (changes[a + 1] | changes[b]) & free
         free &= 1 - cv2.dilate(clutter, np.ones((MARGIN, MARGIN)))

@@ -54,7 +54,8 @@ def observe(
     pieces: dict[str, list[Observation]] = {view.name: [] for view in views}
     journals: list[Journal] = []
     for group in (slice(start, start + together) for start in range(0, len(views), together)):
-        key = fingerprint(FORMAT, *(file for view in views[group] for file in view.files))
+        # The times count too, as keyframes depend on them and `--fps` changes them.
+        key = fingerprint(FORMAT, *(part for v in views[group] for part in (*v.files, v.times.tobytes())))
         observer = Observer(plans[group], examiner, describers, store, key)
         for update in _updates(observer, views[group]):
             for piece in update:
@@ -106,10 +107,8 @@ def _decode_ahead(readers: Sequence[Iterator[Chunk]]) -> Generator[list[Chunk], 
 
 
 def _join(pieces: Sequence[Observation], view: View) -> Observation:
-    """One view's consecutive observations as one. The times are the view's, as `--fps` may have changed."""
-    examined, motion = (
-        np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("examined", "camera_motion")
-    )
-    times = view.times[pieces[0].first - 1 :][: len(examined)]
+    """One view's consecutive observations as one."""
+    names = "times", "examined", "camera_motion"
+    times, examined, motion = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in names)
     boxes = Boxes.concatenate([piece.boxes for piece in pieces])
     return replace(pieces[0], times=times, examined=examined, boxes=boxes, camera_motion=motion, source=view)

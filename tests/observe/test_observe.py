@@ -233,13 +233,14 @@ def test_stored_work_never_answers_for_other_inputs_or_settings(tmp_path, detect
     file.write_text("one")
     store.mkdir()
 
-    def works(**settings):
+    def works(fps=25, **settings):
         detector.batches = []
-        observe(view(walker(0), 5, files=[file]), store=store, **settings)
+        observe(replace(view(walker(0), files=[file]), times=np.arange(5) / fps), store=store, **settings)
         return bool(detector.batches)
 
     for change in (
         {"span": (2, 5)},
+        {"fps": 5},
         {"min_score": 0.2},
         {"classes": ("car",)},
         {"tiles": 2},
