@@ -9,8 +9,8 @@ import numpy as np
 from mvtrack.calibrate.calibration import calibrate
 from mvtrack.calibrate.completion import face_first
 from mvtrack.calibrate.links import describe_links
-from mvtrack.calibrate.moving_pairs import linked
-from mvtrack.calibrate.pairing import Pairing
+from mvtrack.calibrate.moving.linking import linked
+from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey, check_units
 from mvtrack.live.background import in_background

@@ -6,11 +6,11 @@ from math import exp
 import numpy as np
 
 from mvtrack.boxes import NO_ID
-from mvtrack.calibrate.beam_search import Beam, Moment, drift
-from mvtrack.calibrate.homography import MOVING, Prior
-from mvtrack.calibrate.matches import Evidence
-from mvtrack.calibrate.pairing import Pairing
-from mvtrack.calibrate.samples import ECHO, Paths, Spots
+from mvtrack.calibrate.moving.beam_search import Beam, Moment, drift
+from mvtrack.calibrate.moving.maps import MOVING, Prior
+from mvtrack.calibrate.moving.matches import Evidence
+from mvtrack.calibrate.moving.pairing import Pairing
+from mvtrack.calibrate.moving.samples import ECHO, Paths, Spots
 from mvtrack.classes import kind
 from mvtrack.live.feed import Feed
 from mvtrack.live.health import Health
