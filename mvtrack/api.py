@@ -22,6 +22,8 @@ from mvtrack.io.mot.files import read_folder, read_mot, write_mot
 from mvtrack.io.output.export import export
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.rig import read_rig, write_rig
+from mvtrack.live.steps import Link, Merge, Step, Target
+from mvtrack.live.tracker import LiveTracker
 from mvtrack.pipeline import associate, track
 from mvtrack.progress import Progress, silent
 from mvtrack.report.outputs import render_output as render
@@ -56,13 +58,18 @@ __all__ = [
     "Evaluation",
     "GroundPaths",
     "InputError",
+    "Link",
     "Linking",
+    "LiveTracker",
+    "Merge",
     "Observation",
     "PairLink",
     "Progress",
     "Result",
     "Rig",
     "Scale",
+    "Step",
+    "Target",
     "Training",
     "Visit",
     "Zone",

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from mvtrack import __version__
-from mvtrack.cli import associate, dropout, edit, evaluate, export, render, track, train
+from mvtrack.cli import associate, dropout, edit, evaluate, export, live, render, track, train
 from mvtrack.cli.console import reporting_errors
 from mvtrack.cpu_quota import cpu_quota
 from mvtrack.errors import hide_passwords
@@ -38,6 +38,7 @@ app = typer.Typer(
 COMMANDS: dict[Callable[..., None], str] = {
     track.track: "Track people and vehicles across videos.",
     associate.associate: "Give shared IDs to boxes that you already have.",
+    live.live: "Track cameras as they run.",
     evaluate.evaluate: "Score tracks against the truth.",
     dropout.simulate_dropout: "Measure how linking stands up to missed detections.",
     train.train: "Train a fast network on your own footage.",

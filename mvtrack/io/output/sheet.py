@@ -9,9 +9,9 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows([header, *(map(_as_text, row) for row in rows)])
+        csv.writer(file).writerows([header, *(map(as_text, row) for row in rows)])
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
