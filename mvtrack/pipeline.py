@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mvtrack.associate.identities import identify_all
+from mvtrack.associate.identify import identify_all
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.calibrate.completion import complete_rig
 from mvtrack.finish.ground_paths import trace_paths

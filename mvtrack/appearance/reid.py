@@ -29,7 +29,7 @@ CHUNK = 20_000  # pairs compared at once
 
 
 @dataclass(frozen=True)
-class Looks:
+class Descriptors:
     """Summed descriptions of tracklets, all from one view or all from one learned embedding."""
 
     tracklet: np.ndarray
@@ -42,13 +42,13 @@ class Looks:
     def of(cls, views: Sequence[Observation], column: str) -> Self | None:
         parts, scatter = [], 0.0
         for view in views:
-            vectors, runs = getattr(view.boxes, column), clear_runs(view, column)
-            if len(runs.ids):
-                count, total = runs.stop - runs.start, runs.sum(vectors[runs.rows])
-                some = slice(None, None, len(runs.rows) // CHUNK + 1)
-                change = vectors[runs.rows[some]] - (total / count[:, None])[runs.run[some]]
+            vectors, index = getattr(view.boxes, column), index_clear_boxes(view, column)
+            if len(index.ids):
+                count, total = index.stop - index.start, index.sum(vectors[index.rows])
+                some = slice(None, None, len(index.rows) // CHUNK + 1)
+                change = vectors[index.rows[some]] - (total / count[:, None])[index.track[some]]
                 scatter = scatter + change.T @ change
-                parts.append((runs.ids, total, count[:, None], count * view.seconds_per_look))
+                parts.append((index.ids, total, count[:, None], count * view.seconds_per_look))
         if sum(len(part[0]) for part in parts) < 2:
             return None
         tracklet, total, count, seconds = map(np.concatenate, zip(*parts, strict=True))
@@ -75,7 +75,7 @@ class Looks:
         return np.concatenate(cosines), reliable[a] * reliable[b]
 
 
-def clear_runs(view: Observation, column: str) -> TrackIndex:
+def index_clear_boxes(view: Observation, column: str) -> TrackIndex:
     """Each id's boxes that are strong and have that description."""
     clear = getattr(view.boxes, column).any(axis=1) & (view.boxes.score >= view.strong)
     return TrackIndex.of(view.boxes.with_ids(np.where(clear, view.boxes.id, NO_ID)))
@@ -86,8 +86,8 @@ def reliability(seconds: np.ndarray) -> np.ndarray:
     return seconds / (seconds + STEADY)
 
 
-def resemblance(
-    grouped: Sequence[Observation], group: np.ndarray, looks: Sequence[Looks], known: Edges
+def score_resemblance(
+    grouped: Sequence[Observation], group: np.ndarray, channels: Sequence[Descriptors], known: Edges
 ) -> Edges:
     """Evidence between groups, to be added to the `known` edges, which have one row a pair.
 
@@ -98,7 +98,7 @@ def resemblance(
     a, b = unpaired(keys)
 
     total, weight = np.zeros(len(keys)), np.full(len(keys), 1e-9)
-    for channel in looks:
+    for channel in channels:
         cosine, reliable = channel.compare(group, a, b)
         total, weight = total + cosine * reliable, weight + reliable
     likeness, weight = np.arctanh(0.999 * total / weight), np.minimum(weight, 1)
@@ -113,7 +113,7 @@ def resemblance(
         _share_alike(ratio[strangers], weight[strangers]),
         _share_alike(ratio[~strangers], weight[~strangers]),
     )
-    # A look that no stranger shares stays telling in a clip in which others have twins.
+    # An appearance that no stranger shares stays telling in a clip in which others have twins.
     ends, is_twin = np.append(a[strangers], b[strangers]), np.tile(expit(ratio[strangers] + np.log(twins)), 2)
     met, matched = (
         np.bincount(ends, values, len(group)) for values in (np.tile(weight[strangers], 2), is_twin)

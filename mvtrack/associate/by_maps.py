@@ -1,4 +1,4 @@
-"""Evidence from the maps between moving cameras. A tracklet that they show to change its target is cut."""
+"""Candidates from the maps between moving cameras. A tracklet that they show to change its target is cut."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ import numpy as np
 
 from mvtrack.associate.cluster import cluster
 from mvtrack.calibrate.calibration import Calibration
-from mvtrack.calibrate.moving.linking import linked
+from mvtrack.calibrate.moving.linking import keep_linked
 from mvtrack.joins import nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.changes import best_columns
 from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import split_tracklets
-from mvtrack.track.stitching import continuity
+from mvtrack.track.stitching import score_continuations
+from mvtrack.track.viterbi import best_columns
 
 GAIN = 2.5  # the log-odds that a cut must win
 
@@ -34,20 +34,22 @@ class Votes:
 def map_evidence(
     calibration: Calibration, views: Sequence[Observation], known: Edges
 ) -> tuple[Sequence[Observation], Edges]:
-    """The views, with some tracklets cut, and the edges between them. `known` are those from other evidence."""
+    """The views, with some tracklets cut, and the edges between them. `known` are from other evidence."""
     votes = []
-    for (i, j), pairing in linked(calibration.maps).items():
-        found, pair = pairing.evidence, pairing.pair
+    for (i, j), pairing in keep_linked(calibration.maps).items():
+        found, pair = pairing.candidates, pairing.pair
         rows = (
             _rows(calibration.views[i], pair.a.tracklet, pair.times[pair.a.step]),
             _rows(calibration.views[j], pair.b.tracklet, pair.times[pair.b.step]),
         )
         votes.append(
-            Votes((i, j), (rows[0][found.a], rows[1][found.b]), pair.times[pair.a.step[found.a]], found.looks)
+            Votes((i, j), (rows[0][found.a], rows[1][found.b]), pair.times[pair.a.step[found.a]], found.votes)
         )
     if not votes:
         return views, Edges.concatenate([])
-    identity = cluster(views, Edges.concatenate([known, _edges(views, votes), *map(continuity, views)]))
+    identity = cluster(
+        views, Edges.concatenate([known, _edges(views, votes), *map(score_continuations, views)])
+    )
     # A tracklet that the ground tracker has placed stays whole, since `known` speaks of all of it.
     cuts = _cut_times(views, votes, identity)
     views = split_tracklets(

@@ -84,16 +84,16 @@ def cluster(views: Sequence[Observation], edges: Edges, floor: float = 0.0) -> n
 
 def _tracklets(views: Sequence[Observation]) -> dict[int, Group]:
     groups = {}
-    for index, view in enumerate(views):
-        runs = TrackIndex.of(view.boxes)
-        frames, kinds = view.boxes.frame[runs.rows], runs.kinds(view.boxes)
+    for number, view in enumerate(views):
+        index = TrackIndex.of(view.boxes)
+        frames, kinds = view.boxes.frame[index.rows], index.kinds(view.boxes)
         for tracklet, start, stop, its_kind in zip(
-            runs.ids.tolist(), runs.start, runs.stop, kinds, strict=True
+            index.ids.tolist(), index.start, index.stop, kinds, strict=True
         ):
             first = int(frames[start])
             bits = np.packbits(np.bincount(frames[start:stop] - first), bitorder="little").tobytes()
             groups[tracklet] = Group(
-                [tracklet], int(its_kind), {index: (first, int.from_bytes(bits, "little"))}
+                [tracklet], int(its_kind), {number: (first, int.from_bytes(bits, "little"))}
             )
     return groups
 

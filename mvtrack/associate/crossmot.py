@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit, softmax
 
-from mvtrack.appearance.change_points import pieces
+from mvtrack.appearance.change_points import number_pieces
 from mvtrack.assignment import assign
 from mvtrack.associate.graph.explanation import score_likeness
 from mvtrack.boxes import NO_ID, Boxes
@@ -23,7 +23,7 @@ from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, PairLink
 from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import number_tracklets, tracklet_count
-from mvtrack.track.stitching import given_tracks
+from mvtrack.track.stitching import score_given_ids
 
 GAMMA = EPSILON = 0.5  # of Eq. 24
 CUT_OFF = 0.5  # the least probability of a match
@@ -72,8 +72,8 @@ def associate(
     progress: Progress,
     temperature: Temperature = adaptive_temperature,
 ) -> Association:
-    cut = number_tracklets(views, [pieces(view) for view in views])
-    edges = [given_tracks(view, whole.boxes.id) for view, whole in zip(cut, views, strict=True)]
+    cut = number_tracklets(views, [number_pieces(view) for view in views])
+    edges = [score_given_ids(view, whole.boxes.id) for view, whole in zip(cut, views, strict=True)]
     embedded = [_embed(view) for view in cut]
     averaged = {view.name: _average(view) for view in embedded}
     pairs, links = list(combinations(embedded, 2)), []

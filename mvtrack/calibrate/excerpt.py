@@ -11,13 +11,13 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.single_view import Estimate, estimate_camera
-from mvtrack.geometry.ground_plane import looks_upright
+from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.geometry.sightings import Sightings, sight
 from mvtrack.tables import Observation
 from mvtrack.track import pace
-from mvtrack.track.index import surest
+from mvtrack.track.index import keep_surest
 from mvtrack.track.numbering import relabel
-from mvtrack.track.stitching import continuity
+from mvtrack.track.stitching import score_continuations
 
 STEPS, WINDOWS = 800, 4
 
@@ -30,13 +30,13 @@ class Excerpt:
     steps: np.ndarray  # increasing, and counted from time 0
     seconds: float  # of a step
     stitched: bool  # whether its ids are whole tracks, and not tracklets
-    upright: bool  # see `looks_upright`
+    upright: bool  # see `is_eye_level`
     people: bool  # whether its tall boxes of unknown class are people
 
     @classmethod
     def of(cls, view: Observation, steps: np.ndarray, seconds: float, stitched: bool) -> Self:
         cut = cls(view, steps, seconds, stitched, False, False).retime(view, steps)
-        upright = bool((cut.view.boxes.id != NO_ID).any()) and looks_upright(cut.view)
+        upright = bool((cut.view.boxes.id != NO_ID).any()) and is_eye_level(cut.view)
         return replace(cut, upright=upright, people=upright)
 
     def retime(self, view: Observation, steps: np.ndarray) -> Self:
@@ -52,8 +52,12 @@ class Excerpt:
     @cached_property
     def sightings(self) -> Sightings:
         """Of its tracks. Tracklets are joined where motion suggests."""
-        view = self.view if self.stitched else relabel(self.view, cluster([self.view], continuity(self.view)))
-        return sight(view.with_boxes(surest(view.boxes)), self.times, self.people)
+        view = (
+            self.view
+            if self.stitched
+            else relabel(self.view, cluster([self.view], score_continuations(self.view)))
+        )
+        return sight(view.with_boxes(keep_surest(view.boxes)), self.times, self.people)
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -61,7 +61,7 @@ def _verdict(calibration: Calibration, pair: tuple[int, int]) -> tuple[bool, flo
             return True, 1.0 if given else min(joins, default=1.0)
         return False, 0.0
     if pairing := calibration.maps.get(pair):
-        return pairing.verdict.linked, pairing.verdict.confidence
+        return pairing.score.linked, pairing.score.confidence
     return False, fit.confidence if fit else 0.0
 
 

@@ -10,7 +10,7 @@ from mvtrack.calibrate.least_squares import Term, Unknowns, factorise
 from mvtrack.calibrate.scale import measure_scale
 from mvtrack.geometry import lens
 from mvtrack.geometry.camera import Camera
-from mvtrack.geometry.ground_plane import Ground
+from mvtrack.geometry.ground_plane import GroundPlane
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.rig import Scale
 from mvtrack.geometry.sightings import Sightings
@@ -68,7 +68,7 @@ def estimate_camera(view: Observation, sightings: Sightings, times: np.ndarray, 
 def _from_sizes(view: Observation, sightings: Sightings, upright: bool) -> Camera:
     """From the plane in which the boxes' sizes put them, at a usual focal length."""
     K, dist = lens.intrinsics(lens.USUAL, view.size)
-    down = Ground.of(view, upright).lift[2] @ K
+    down = GroundPlane.of(view, upright).lift[2] @ K
     down /= np.linalg.norm(down)
     right = np.array([1, 0, 0]) - down[0] * down
     right /= np.linalg.norm(right)

@@ -14,7 +14,7 @@ from mvtrack.geometry.paths import GroundPaths
 from mvtrack.joins import join
 from mvtrack.report.style import inferred
 from mvtrack.tables import Observation, Result
-from mvtrack.track.index import surest
+from mvtrack.track.index import keep_surest
 from mvtrack.zones.counting import count_zones
 
 SAME_TARGET = 0.5  # the overlap of two boxes in one frame from which they lie on one target
@@ -110,5 +110,5 @@ def _merge(views: Sequence[Observation], first: int, other: int) -> list[Observa
             )
         both = np.isin(boxes.id, [first, other])
         boxes = replace(boxes, id=np.where(both, first, boxes.id), label=np.where(both, label, boxes.label))
-        merged.append(view.with_boxes(surest(boxes)))
+        merged.append(view.with_boxes(keep_surest(boxes)))
     return merged

@@ -6,11 +6,11 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes, areas, centres, intersections, sizes
 from mvtrack.finish.overlap import worst_overlap
+from mvtrack.geometry.solids import cut_edges
 from mvtrack.joins import paired
 from mvtrack.tables import Observation
 from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import relabel, tracklet_count
-from mvtrack.geometry.solids import cut_edges
 
 INSIDE = 0.65  # the share of a tracklet's area within longer tracks from which it is clutter
 BRIEF, BRIEF_INSIDE = 1.0, 0.2  # the same for an identity that lasts fewer seconds than this
@@ -21,7 +21,7 @@ STRAYS = 0.25  # the most boxes, as a share of all, that are taken for scraps
 SUPPORT = 0.3  # the share of a tracklet's time for which another view must see it
 
 
-def without_clutter(views: Sequence[Observation], identity: np.ndarray) -> np.ndarray:
+def drop_clutter(views: Sequence[Observation], identity: np.ndarray) -> np.ndarray:
     """`identity`, with NO_ID for the tracklets that are clutter."""
     named = [relabel(view, identity) for view in views]
     seconds = np.zeros(len(identity) + 1)  # the last is NO_ID's
@@ -29,17 +29,19 @@ def without_clutter(views: Sequence[Observation], identity: np.ndarray) -> np.nd
         np.add.at(seconds, view.boxes.id[view.boxes.id != NO_ID], view.seconds_per_look)
     identity = identity.copy()
     for view, boxes in zip(views, (view.boxes for view in named), strict=True):
-        runs = TrackIndex.of(view.boxes)
-        inside = runs.mean(worst_overlap(boxes, seconds[boxes.id], _share_inside)[runs.rows])
-        confirmed = runs.mean(seen_elsewhere(view, boxes, named)[runs.rows]) >= SUPPORT
-        brief = seconds[identity[runs.ids]] < min(BRIEF, np.ptp(view.times) / 4)
+        index = TrackIndex.of(view.boxes)
+        inside = index.mean(worst_overlap(boxes, seconds[boxes.id], _share_inside)[index.rows])
+        confirmed = index.mean(seen_elsewhere(view, boxes, named)[index.rows]) >= SUPPORT
+        brief = seconds[identity[index.ids]] < min(BRIEF, np.ptp(view.times) / 4)
         detected = len(np.unique(boxes.score)) > 1  # boxes of one score may be labels
         if detected or confirmed.any():
-            identity[runs.ids[~confirmed & (inside > np.where(brief, BRIEF_INSIDE, INSIDE))]] = NO_ID
-    return np.where(np.isin(identity, _scraps([relabel(view, identity) for view in views])), NO_ID, identity)
+            identity[index.ids[~confirmed & (inside > np.where(brief, BRIEF_INSIDE, INSIDE))]] = NO_ID
+    return np.where(
+        np.isin(identity, _find_scraps([relabel(view, identity) for view in views])), NO_ID, identity
+    )
 
 
-def _scraps(views: Sequence[Observation]) -> np.ndarray:
+def _find_scraps(views: Sequence[Observation]) -> np.ndarray:
     """The identities that are a detector's mistakes: brief, and going nowhere."""
     count = tracklet_count(views)
     seconds, needed, shown, boxes = np.zeros(count), np.full(count, ALONE), np.zeros(count), np.zeros(count)

@@ -12,24 +12,24 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
-from mvtrack.calibrate.moving.maps import carry, interpolated
+from mvtrack.calibrate.moving.maps import carry, interpolate_maps
 from mvtrack.calibrate.moving.matches import rows_of
 from mvtrack.calibrate.moving.pairing import step_seconds
-from mvtrack.calibrate.moving.samples import Pair, Paths, workers
-from mvtrack.calibrate.moving.smoother import fit
+from mvtrack.calibrate.moving.samples import Pair, Trajectories, workers
+from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.camera import NEAR
-from mvtrack.geometry.ground_plane import at_edges, looks_upright
+from mvtrack.geometry.ground_plane import at_edges, is_eye_level
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.solids import HEIGHT, Solids
 from mvtrack.joins import join, paired
 from mvtrack.tables import Observation, PairLink
-from mvtrack.track.index import TrackIndex, surest
+from mvtrack.track.index import TrackIndex, keep_surest
 from mvtrack.track.kalman import measure
 
-MIN_SHARED = 4  # matched spots
+MIN_SHARED = 4  # matched samples
 STEADY = 0.5  # seconds for which the source must have been followed
 EXAMPLES = 16  # of the matched boxes most like a missing one
 EXAMPLE_EVERY = 0.2  # seconds
@@ -49,28 +49,30 @@ class Placed:
     """A view's tracks on its ground."""
 
     view: Observation
-    paths: Paths  # of unbroken stretches
+    paths: Trajectories  # of unbroken stretches
     identity: np.ndarray  # of each stretch
 
     @classmethod
     def of(cls, view: Observation) -> Self:
-        upright = looks_upright(view)
-        view = view if upright else _uncut(view)
-        runs, stretch = TrackIndex.of(view.boxes), np.zeros(len(view.boxes), int)
-        starts = (np.diff(view.boxes.frame[runs.rows], prepend=0) != 1) | (np.diff(runs.run, prepend=-1) != 0)
-        stretch[runs.rows] = starts.cumsum() - 1
+        upright = is_eye_level(view)
+        view = view if upright else _grow_cut_boxes(view)
+        index, stretch = TrackIndex.of(view.boxes), np.zeros(len(view.boxes), int)
+        starts = (np.diff(view.boxes.frame[index.rows], prepend=0) != 1) | (
+            np.diff(index.track, prepend=-1) != 0
+        )
+        stretch[index.rows] = starts.cumsum() - 1
         broken = view.with_boxes(view.boxes.with_ids(stretch))
-        return cls(view, Paths.of(broken, upright), view.boxes.id[runs.rows[starts]])
+        return cls(view, Trajectories.of(broken, upright), view.boxes.id[index.rows[starts]])
 
 
-def _uncut(view: Observation) -> Observation:
+def _grow_cut_boxes(view: Observation) -> Observation:
     """The view with boxes that the frame cuts grown to a typical size, which brings their centres nearer."""
     xyxy = view.boxes.xyxy
     lack = np.maximum(np.median(np.sqrt(areas(xyxy))) - sizes(xyxy), 0)
     return view.with_boxes(replace(view.boxes, xyxy=xyxy + np.hstack([-lack, lack]) * at_edges(view)))
 
 
-def recovered(
+def recover(
     views: Sequence[Observation], links: Sequence[PairLink], rig: Rig, spare: Sequence[Boxes]
 ) -> list[Observation]:
     """The views with what their linked views restore. A `spare` detection at the place lends its outline."""
@@ -81,7 +83,7 @@ def recovered(
     result = []
     for view, weak in zip(views, spare, strict=True):
         sources = [placed[name] for name in placed if {name, view.name} in pairs and view.name in placed]
-        boxes = surest(
+        boxes = keep_surest(
             Boxes.concatenate([_predict(source, placed[view.name], rig, weak) for source in sources])
         )
         both = Boxes.concatenate([replace(view.boxes, score=np.full(len(view.boxes), np.inf)), boxes])
@@ -94,25 +96,25 @@ def recovered(
 
 def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     """Boxes for the source's identities that the target lacks, scored by their chance to be right."""
-    view, runs = target.view, source.paths.runs
+    view, index = target.view, source.paths.index
 
     # Each of the target's frames, with each box that the source has at that time.
     shown = source.view.frame_at(view.times)
     shown[np.abs(source.view.time_of(shown) - view.times) > source.paths.period] = 0
-    index, place = join(shown, source.view.boxes.frame[runs.rows])
-    identity = source.identity[runs.run[place]]
-    found, rows = join(paired(identity, index + view.first), paired(view.boxes.id, view.boxes.frame))
+    elapsed, place = join(shown, source.view.boxes.frame[index.rows])
+    identity = source.identity[index.track[place]]
+    found, rows = join(paired(identity, elapsed + view.first), paired(view.boxes.id, view.boxes.frame))
     steady = min(round(STEADY / source.paths.period), len(source.view.times))
-    wanted = (runs.stop - runs.start)[runs.run[place]] >= steady
+    wanted = (index.stop - index.start)[index.track[place]] >= steady
     wanted[found] = False
-    spaced = index[found] % max(round(EXAMPLE_EVERY / target.paths.period), 1) == 0
+    spaced = elapsed[found] % max(round(EXAMPLE_EVERY / target.paths.period), 1) == 0
     known, true = np.count_nonzero(spaced), view.boxes.xyxy[rows[spaced]]
     if known < MIN_SHARED or not wanted.any():
         return Boxes.of([], [])
 
     used = np.append(found[spaced], np.flatnonzero(wanted))
-    index, identity, places = index[used], identity[used], source.paths.places[place[used]]
-    boxes, time = source.view.boxes[runs.rows[place[used]]], view.times[index]
+    elapsed, identity, places = elapsed[used], identity[used], source.paths.places[place[used]]
+    boxes, time = source.view.boxes[index.rows[place[used]]], view.times[elapsed]
     if _share_fixed_ground(rig, source.view.name, view.name):
         anchor, size = _through_rig(rig, source.view, view, boxes, source.paths.ground.upright)
     else:
@@ -120,9 +122,9 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     shape = measure(boxes.xyxy)[:, 2:]
     shape += places[:, 5:6] - shape.mean(axis=1, keepdims=True)
     traits = np.column_stack([time / SECONDS, places[:, :2] / UNITS, shape / SHAPE])
-    xyxy, chance, distance = _corrected(anchor, size, traits, identity, true)
+    xyxy, chance, distance = _correct(anchor, size, traits, identity, true)
 
-    visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), index + view.first
+    visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), elapsed + view.first
     keep = (chance > RELIABLE) & (areas(visible) > IN_FRAME * areas(xyxy))
     keep[:known] = False
     if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
@@ -162,7 +164,7 @@ def _through_map(
     pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
     a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
     maps = (
-        interpolated(fit(pair, a, b).maps, pair.times, time)
+        interpolate_maps(fit_maps(pair, a, b).maps, pair.times, time)
         if len(a) >= MIN_SHARED
         else np.zeros((len(xy), 8))
     )
@@ -171,11 +173,11 @@ def _through_map(
 
 def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:
     """Whether each frame lies within its identity's track. One that nears an end of the clip reaches it."""
-    runs, time = TrackIndex.of(view.boxes), view.time_of(frame)
-    begins, ends = (view.time_of(view.boxes.frame[rows]) for rows in (runs.first, runs.last))
+    index, time = TrackIndex.of(view.boxes), view.time_of(frame)
+    begins, ends = (view.time_of(view.boxes.frame[rows]) for rows in (index.first, index.last))
     begins[begins < view.times[0] + NEAR_END], ends[ends > view.times[-1] - NEAR_END] = -np.inf, np.inf
-    run = np.minimum(runs.ids.searchsorted(identity), len(runs.ids) - 1)
-    return (runs.ids[run] == identity) & (begins[run] < time) & (time < ends[run])
+    track = np.minimum(index.ids.searchsorted(identity), len(index.ids) - 1)
+    return (index.ids[track] == identity) & (begins[track] < time) & (time < ends[track])
 
 
 def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray:
@@ -187,7 +189,7 @@ def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray
     return best
 
 
-def _corrected(
+def _correct(
     anchor: np.ndarray, size: np.ndarray, traits: np.ndarray, identity: np.ndarray, true: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A box at each anchor, its chance to be right, and how far off its nearest example is.

@@ -7,28 +7,30 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID
 from mvtrack.classes import UNKNOWN
-from mvtrack.finish.clutter import without_clutter
-from mvtrack.finish.interpolate import carried, filled, steadied
-from mvtrack.finish.reproject import recovered
+from mvtrack.finish.clutter import drop_clutter
+from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps, smooth_jitter
+from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
 from mvtrack.tables import Observation, PairLink
-from mvtrack.track.index import surest
+from mvtrack.track.index import keep_surest
 from mvtrack.track.numbering import first_times, relabel, tracklet_count
 
 
 def finish(
     views: Sequence[Observation], identity: np.ndarray, links: Sequence[PairLink], rig: Rig, fill: bool
 ) -> list[Observation]:
-    identity = without_clutter(views, identity)
+    identity = drop_clutter(views, identity)
     views = [relabel(view.with_boxes(view.boxes.without_appearance()), identity) for view in views]
     spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
-    views = [carried(steadied(view.with_boxes(surest(view.boxes)))) for view in views]
+    views = [
+        carry_between_keyframes(smooth_jitter(view.with_boxes(keep_surest(view.boxes)))) for view in views
+    ]
     if fill:
-        views = recovered([filled(view, views) for view in views], links, rig, spare)
-    return _named(views)
+        views = recover([fill_gaps(view, views) for view in views], links, rig, spare)
+    return _number_identities(views)
 
 
-def _named(views: Sequence[Observation]) -> list[Observation]:
+def _number_identities(views: Sequence[Observation]) -> list[Observation]:
     """Identities numbered in their order of appearance, each with the class that its boxes vote for."""
     count = tracklet_count(views)
     labels = np.unique(np.concatenate([[UNKNOWN], *(view.boxes.label for view in views)]))

@@ -29,7 +29,7 @@ FIT_SAMPLES = 4000
 
 
 @dataclass(frozen=True)
-class Ground:
+class GroundPlane:
     upright: bool  # people are read by their feet and height; otherwise targets by their centre and area
     lift: np.ndarray  # (3, 3) from a pixel to (x s, y s, s), where s is the size expected there
     trust: float  # from 0 to 1: how much the expected size counts against the measured one
@@ -85,7 +85,7 @@ class Ground:
         if self.upright:
             depth_noise = np.where(cut[:, 1] | ~(standing(view) | vehicle), CUT_NOISE, depth_noise)
         along = (depth_noise * distance) ** 2
-        if not self.upright:  # a slanted look stretches the ground
+        if not self.upright:  # a slanted view stretches the ground
             along += (POSITION_NOISE * extent * distance * np.linalg.norm(self.lift[2, :2])) ** 2
         around = (POSITION_NOISE * np.maximum(extent, LEAST) * (1 + cut.any(axis=1) + vehicle)) ** 2
         return np.column_stack(
@@ -93,10 +93,10 @@ class Ground:
         )
 
 
-def looks_upright(view: Observation) -> bool:
+def is_eye_level(view: Observation) -> bool:
     """Whether the view shows mostly standing people, from low enough for their height to give their depth."""
     tracked = view.boxes.id != NO_ID
-    return bool(standing(view)[tracked].mean() > 0.4) and Ground.of(view, upright=True).height < HIGH
+    return bool(standing(view)[tracked].mean() > 0.4) and GroundPlane.of(view, upright=True).height < HIGH
 
 
 def standing(view: Observation) -> np.ndarray:

@@ -76,7 +76,7 @@ def sight(view: Observation, times: np.ndarray, people: bool, bridge: float = 0.
     `people` says whether tall boxes of unknown class are people. Gaps under `bridge` seconds are interpolated.
     """
     boxes, index = view.boxes, TrackIndex.of(view.boxes)
-    time, track = view.time_of(boxes.frame[index.rows]), index.run
+    time, track = view.time_of(boxes.frame[index.rows]), index.track
     gap, slack = np.diff(time, append=np.inf), view.seconds_per_frame / 2
     examined = view.examined.cumsum()[boxes.frame[index.rows] - view.first]
     close = (gap < bridge) | ((np.diff(examined, append=0) == 1) & (gap < 3 * view.seconds_per_look))

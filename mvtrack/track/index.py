@@ -12,7 +12,7 @@ from mvtrack.joins import paired, spread
 
 @dataclass(frozen=True)
 class TrackIndex:
-    """Run `k` has the id `ids[k]`, and its boxes are `rows[start[k]:stop[k]]`."""
+    """Track `k` has the id `ids[k]`, and its boxes are `rows[start[k]:stop[k]]`."""
 
     ids: np.ndarray
     rows: np.ndarray
@@ -34,33 +34,33 @@ class TrackIndex:
         return self.rows[self.stop - 1]
 
     @property
-    def run(self) -> np.ndarray:
-        """The run of each of `rows`."""
+    def track(self) -> np.ndarray:
+        """The track of each of `rows`."""
         return np.repeat(np.arange(len(self.ids)), self.stop - self.start)
 
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows of each box and of the next box with its id."""
-        same = np.diff(self.run) == 0
+        same = np.diff(self.track) == 0
         return self.rows[:-1][same], self.rows[1:][same]
 
     def sum(self, values: np.ndarray) -> np.ndarray:
-        """Per run, the sum of values that are given in the order of `rows`."""
+        """Per track, the sum of values that are given in the order of `rows`."""
         return np.add.reduceat(values, self.start, dtype=float)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return self.sum(values) / (self.stop - self.start)
 
     def kinds(self, boxes: Boxes) -> np.ndarray:
-        """Per run, whether its boxes are mostly a person's (1) or a vehicle's (-1), or unknown (0)."""
+        """Per track, whether its boxes are mostly a person's (1) or a vehicle's (-1), or unknown (0)."""
         return np.sign(self.sum(kind(boxes.label[self.rows])))
 
     def window(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of `rows`, the first and last place in it within `reach` that has the same id."""
-        place, run = np.arange(len(self.rows)), self.run
-        return np.maximum(place - reach, self.start[run]), np.minimum(place + reach, self.stop[run] - 1)
+        place, track = np.arange(len(self.rows)), self.track
+        return np.maximum(place - reach, self.start[track]), np.minimum(place + reach, self.stop[track] - 1)
 
 
-def surest(boxes: Boxes) -> Boxes:
+def keep_surest(boxes: Boxes) -> Boxes:
     """The boxes that have an id, and of several with one id in a frame the one with the highest score."""
     order = np.argsort(-boxes.score, kind="stable")
     rows = np.sort(order[np.unique(paired(boxes.id, boxes.frame)[order], return_index=True)[1]])

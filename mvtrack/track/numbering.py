@@ -1,4 +1,4 @@
-"""The numbers of tracklets and identities, which run across all views."""
+"""The numbers of tracklets and identities, which track across all views."""
 
 from collections.abc import Sequence
 
@@ -44,12 +44,12 @@ def split_tracklets(
     """The views with a new tracklet after each cut, and each tracklet's origin among the `count` old ones."""
     origin, result = list(range(count)), []
     for view in views:
-        runs, ids = TrackIndex.of(view.boxes), view.boxes.id.copy()
-        for k in np.flatnonzero(np.isin(runs.ids, list(cuts))):
-            rows = runs.rows[runs.start[k] : runs.stop[k]]
-            for row in np.unique(view.time_of(view.boxes.frame[rows]).searchsorted(cuts[runs.ids[k]])):
+        index, ids = TrackIndex.of(view.boxes), view.boxes.id.copy()
+        for k in np.flatnonzero(np.isin(index.ids, list(cuts))):
+            rows = index.rows[index.start[k] : index.stop[k]]
+            for row in np.unique(view.time_of(view.boxes.frame[rows]).searchsorted(cuts[index.ids[k]])):
                 if 0 < row < len(rows):
                     ids[rows[row:]] = len(origin)
-                    origin.append(runs.ids[k])
+                    origin.append(index.ids[k])
         result.append(view.with_boxes(view.boxes.with_ids(ids)))
     return result, np.array(origin, int)

@@ -28,7 +28,7 @@ def step_seconds(views: Sequence[Observation], tempo: float) -> float:
 def _pace(view: Observation) -> float:
     index, lag = TrackIndex.of(view.boxes), max(round(0.4 / view.seconds_per_look), 1)
     frame = view.boxes.frame[index.rows]
-    some = np.flatnonzero((index.run[lag:] == index.run[:-lag]) & (frame[lag:] > frame[:-lag]))
+    some = np.flatnonzero((index.track[lag:] == index.track[:-lag]) & (frame[lag:] > frame[:-lag]))
     some = some[:: len(some) // 5000 + 1]
     before, after = view.boxes[index.rows[some]], view.boxes[index.rows[some + lag]]
     moved = np.linalg.norm(centres(after.xyxy) - centres(before.xyxy), axis=1) / sizes(before.xyxy).max(

@@ -29,15 +29,15 @@ AGAINST = -2.0  # log-odds of a jump
 GIVEN = 3.0  # log-odds that another tracker was right to keep its id
 
 
-def continuity(view: Observation) -> Edges:
-    runs = TrackIndex.of(view.boxes)
-    time, measured = view.time_of(view.boxes.frame), _steadied(view)
-    begins, ends = time[runs.first], time[runs.last]
-    a, b = _candidates(ends, begins, measured[runs.last], measured[runs.first])
-    end, start, gap = measured[runs.last[a]], measured[runs.first[b]], begins[b] - ends[a]
+def score_continuations(view: Observation) -> Edges:
+    index = TrackIndex.of(view.boxes)
+    time, measured = view.time_of(view.boxes.frame), _measure_without_pan(view)
+    begins, ends = time[index.first], time[index.last]
+    a, b = _candidates(ends, begins, measured[index.last], measured[index.first])
+    end, start, gap = measured[index.last[a]], measured[index.first[b]], begins[b] - ends[a]
 
-    leaving, leaving_weight = _velocity(runs, time, measured, runs.last)
-    arriving, arriving_weight = _velocity(runs, time, measured, runs.first)
+    leaving, leaving_weight = _velocity(index, time, measured, index.last)
+    arriving, arriving_weight = _velocity(index, time, measured, index.first)
     unknown = (kalman.POSITION_NOISE / kalman.START_SPEED) ** 2
     weight = leaving_weight[a] + arriving_weight[b] + unknown
     velocity = (leaving[a] + arriving[b]) / weight[:, None]
@@ -60,33 +60,33 @@ def continuity(view: Observation) -> Edges:
     )
     turn = ((own[0] - own[1]) ** 2).sum(axis=1) / squared_size / (2 * unsure + TURN**2 * (FIT + gap))
     cost += (kalman.TAIL + 2) / 2 * np.log1p(turn / kalman.TAIL)
-    cost += LEFT * np.minimum(gap / JUMP, 1) * _leaves(view, runs.last, leaving)[a]
+    cost += LEFT * np.minimum(gap / JUMP, 1) * _leaves(view, index.last, leaving)[a]
 
     log_odds = np.maximum(WEIGHT * (EVEN - cost), np.where(gap < JUMP, AGAINST, 0))
     # A speck fits anywhere, so it says little, and only about what is close in time.
-    lasts = (runs.stop - runs.start) * view.seconds_per_look
+    lasts = (index.stop - index.start) * view.seconds_per_look
     brief = np.minimum(np.minimum(lasts[a], lasts[b]) / STEADY, 1)
     log_odds = np.where(log_odds > 0, np.maximum(log_odds - SPECK * (1 - brief), 0), log_odds) * np.sqrt(
         brief
     )
     shot = _shots(view)[view.boxes.frame - view.first]
-    keep = (log_odds != 0) & (shot[runs.last[a]] == shot[runs.first[b]])
-    return Edges(runs.ids[a[keep]], runs.ids[b[keep]], log_odds[keep])
+    keep = (log_odds != 0) & (shot[index.last[a]] == shot[index.first[b]])
+    return Edges(index.ids[a[keep]], index.ids[b[keep]], log_odds[keep])
 
 
-def within_view(view: Observation, given: np.ndarray) -> Edges:
+def score_within_view(view: Observation, given: np.ndarray) -> Edges:
     """All that a view says of its own tracklets. Motion alone joins none that another tracker kept apart."""
-    edges, index = continuity(view), TrackIndex.of(view.boxes)
+    edges, index = score_continuations(view), TrackIndex.of(view.boxes)
     ended, begun = (
         given[index.last[index.ids.searchsorted(edges.a)]],
         given[index.first[index.ids.searchsorted(edges.b)]],
     )
     apart = (ended != begun) & (ended != NO_ID) & (begun != NO_ID)
     by_motion = Edges(edges.a, edges.b, np.where(apart, edges.log_odds.clip(max=0), edges.log_odds))
-    return Edges.concatenate([by_motion, given_tracks(view, given)])
+    return Edges.concatenate([by_motion, score_given_ids(view, given)])
 
 
-def given_tracks(view: Observation, given: np.ndarray) -> Edges:
+def score_given_ids(view: Observation, given: np.ndarray) -> Edges:
     """Evidence from the ids that another tracker gave to the view's boxes."""
     before, after = (view.boxes.id[rows] for rows in TrackIndex.of(view.boxes.with_ids(given)).neighbours())
     cut = (before != after) & (before != NO_ID) & (after != NO_ID)
@@ -124,7 +124,7 @@ def _shots(view: Observation) -> np.ndarray:
     )
 
 
-def _steadied(view: Observation) -> np.ndarray:
+def _measure_without_pan(view: Observation) -> np.ndarray:
     """The boxes' centres and log sizes, less the distance that the camera has panned."""
     measured = kalman.measure(view.boxes.xyxy)
     if view.camera_motion is not None:
@@ -135,11 +135,11 @@ def _steadied(view: Observation) -> np.ndarray:
 
 
 def _velocity(
-    runs: TrackIndex, time: np.ndarray, measured: np.ndarray, ends: np.ndarray
+    index: TrackIndex, time: np.ndarray, measured: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The two sums of a least-squares velocity near one end of each run, so that two ends can be pooled."""
-    run = runs.run
-    since = time[runs.rows] - time[ends][run]
+    """The two sums of a least-squares velocity near one end of each track, so that two ends can be pooled."""
+    track = index.track
+    since = time[index.rows] - time[ends][track]
     near = np.exp(-((since / FIT) ** 2))
-    since -= (runs.sum(near * since) / runs.sum(near))[run]
-    return runs.sum((near * since)[:, None] * measured[runs.rows, :2]), runs.sum(near * since**2)
+    since -= (index.sum(near * since) / index.sum(near))[track]
+    return index.sum((near * since)[:, None] * measured[index.rows, :2]), index.sum(near * since**2)

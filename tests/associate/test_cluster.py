@@ -5,7 +5,7 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import Boxes
 from mvtrack.classes import CLASSES, UNKNOWN, kind
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.index import surest
+from mvtrack.track.index import keep_surest
 from mvtrack.track.numbering import relabel
 
 
@@ -52,4 +52,4 @@ def test_no_evidence_joins_a_person_to_a_vehicle_or_a_target_to_its_neighbour(se
     identity = cluster(views, Edges(*random.integers(40, size=(2, 300)), random.normal(2, 2, 300)))
     assert len(set(identity)) < 30
     assert all(not {1, -1} <= set(kind(labels[identity == number])) for number in identity)
-    assert all(len(surest(relabel(view, identity).boxes)) == len(view.boxes) for view in views)
+    assert all(len(keep_surest(relabel(view, identity).boxes)) == len(view.boxes) for view in views)

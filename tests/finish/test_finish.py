@@ -7,10 +7,10 @@ import pytest
 
 from mvtrack import api, pipeline
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes, iou
-from mvtrack.finish.interpolate import filled
+from mvtrack.finish.interpolate import fill_gaps
 from mvtrack.simulate.scene import Cast, walkers
 from mvtrack.tables import Observation
-from mvtrack.track.stitching import continuity
+from mvtrack.track.stitching import score_continuations
 
 FRAMES = np.arange(1, 301)
 
@@ -75,8 +75,10 @@ def test_a_view_that_has_ended_confirms_nothing():
     ended = Observation(
         "b", (640, 480), 1, FRAMES[:100] / 30, FRAMES[:100] > 0, walker(FRAMES[:100], id=1), 0
     )
-    assert len(filled(gapped, [gapped, ended]).boxes) == 281
-    assert len(filled(gapped, [gapped, replace(gapped, name="b", boxes=walker(FRAMES, id=1))]).boxes) == 300
+    assert len(fill_gaps(gapped, [gapped, ended]).boxes) == 281
+    assert (
+        len(fill_gaps(gapped, [gapped, replace(gapped, name="b", boxes=walker(FRAMES, id=1))]).boxes) == 300
+    )
 
 
 def test_one_detection_a_second_is_tracked():
@@ -98,4 +100,7 @@ def test_shattered_tracklets_are_compared_with_their_neighbours_only():
     random = np.random.default_rng(0)
     corner = random.uniform(0, 2000, (3000, 2))
     boxes = Boxes.of(np.arange(3000) // 50 + 1, np.c_[corner, corner + 20], np.arange(3000))
-    assert len(continuity(Observation("a", (2000, 2000), 1, FRAMES / 30, FRAMES > 0, boxes, 0)).a) < 100_000
+    assert (
+        len(score_continuations(Observation("a", (2000, 2000), 1, FRAMES / 30, FRAMES > 0, boxes, 0)).a)
+        < 100_000
+    )

@@ -18,8 +18,8 @@ from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import squared
 from mvtrack.geometry.sightings import sight
 from mvtrack.tables import Observation
-from mvtrack.track.changes import best_columns
 from mvtrack.track.index import TrackIndex
+from mvtrack.track.viterbi import best_columns
 
 WINDOW = 5  # steps that share a lag, and in which a target counts once
 ROWS = 20_000

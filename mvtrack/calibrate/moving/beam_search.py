@@ -13,7 +13,7 @@ from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.moving import maps
 from mvtrack.calibrate.moving.hypotheses import Guesser
 from mvtrack.calibrate.moving.maps import Prior, Projection
-from mvtrack.calibrate.moving.samples import Pair, Spots
+from mvtrack.calibrate.moving.samples import Pair, Samples
 
 WIDTH = 10
 GUESSES = 16  # tried out at a time
@@ -23,7 +23,7 @@ HEALTHY = 1.5  # the log-likelihood for each target and step from which guesses 
 ENTRY = 15.0  # what a new guess costs, in log-likelihood
 HOPELESS = 40.0  # behind the leader
 MISS = -1.2  # the log-likelihood that a view does not find a target within its reach
-FEW, NEAREST = 20, 3  # spots
+FEW, NEAREST = 20, 3  # samples
 STAY = 1.5  # what it costs a tracklet to change its partner
 
 Proposals = tuple[np.ndarray, np.ndarray]
@@ -40,7 +40,7 @@ class Beam:
     score: np.ndarray
     guesses: np.ndarray  # how many its line has taken
     parent: np.ndarray  # in the step before; -1 for none
-    partner: np.ndarray  # (K, A) for each spot of the first view, a spot of the second, or -1
+    partner: np.ndarray  # (K, A) for each sample of the first view, a sample of the second, or -1
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
@@ -49,7 +49,7 @@ class Beam:
     def concatenate(cls, beams: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(beam, f.name) for beam in beams]) for f in fields(cls)))
 
-    def pruned(self, width: int) -> Self:
+    def prune(self, width: int) -> Self:
         """The best hypotheses that differ in their matches or their rate."""
         distinct: dict[tuple[float, bytes], int] = {}
         hopeful = np.count_nonzero(self.score > self.score.max() - HOPELESS)
@@ -63,7 +63,7 @@ class Course:
     """The best hypothesis at each step."""
 
     maps: np.ndarray  # (T, 8)
-    partner: np.ndarray  # for each of the pair's first spots, a row of its second, or -1
+    partner: np.ndarray  # for each of the pair's first samples, a row of its second, or -1
     score: float
     guesses: int  # how many times it began afresh
 
@@ -73,8 +73,8 @@ class Moment:
 
     def __init__(self, pair: Pair, step: int) -> None:
         self.pair, self.rows_a, self.rows_b = pair, pair.a.rows(step), pair.b.rows(step)
-        self.a: Spots = pair.a[self.rows_a]
-        self.b: Spots = pair.b[self.rows_b]
+        self.a: Samples = pair.a[self.rows_a]
+        self.b: Samples = pair.b[self.rows_b]
         self.chance = pair.b.chance[self.rows_b]
 
     def inherit(self, before: Self, partner: np.ndarray) -> np.ndarray:
@@ -116,9 +116,9 @@ class Moment:
     def _refit(self, prior: Beam, precision: np.ndarray, beam: Beam, seen: Projection) -> Beam:
         error, noise = self.b.xy[beam.partner] - seen.xy, self.b.noise[beam.partner] + seen.noise
         weight = (beam.partner >= 0) * maps.robust_weight(
-            error, noise + seen.doubt(beam.covariance[:, None])
+            error, noise + seen.map_covariance(beam.covariance[:, None])
         )
-        rows = maps.whitened(seen.slope, error, noise, weight).reshape(len(weight), -1, 9)
+        rows = maps.whiten(seen.jacobian, error, noise, weight).reshape(len(weight), -1, 9)
         normal = rows.swapaxes(1, 2) @ rows
         covariance = np.linalg.inv(precision + normal[:, :8, :8])
         pull = normal[:, :8, 8:] + precision @ (prior.map - beam.map)[..., None]
@@ -127,7 +127,7 @@ class Moment:
     def _match(self, beam: Beam, seen: Projection) -> np.ndarray:
         """Pairs that are each other's best, and better than a miss."""
         b, near = self.b, self._candidates(seen.xy)
-        noise = (seen.noise + seen.doubt(beam.covariance[:, None]))[:, :, None] + b.noise[near]
+        noise = (seen.noise + seen.map_covariance(beam.covariance[:, None]))[:, :, None] + b.noise[near]
         error, growth = b.xy[near] - seen.xy[:, :, None], b.size[near] - seen.size[:, :, None]
         ratio = maps.log_ratio(error, noise, growth, self.chance[near], self.pair.model)
         ratio += STAY * (beam.partner[:, :, None] == near)
@@ -142,7 +142,7 @@ class Moment:
         return np.where((its_ratio == claims[best + row]) & (its_ratio > MISS), best, -1)
 
     def _candidates(self, xy: np.ndarray) -> np.ndarray:
-        """The second view's spots that may be at each place: all of a few, or the nearest of many."""
+        """The second view's samples that may be at each place: all of a few, or the nearest of many."""
         if len(self.b) <= FEW:
             return np.arange(len(self.b))
         return self.b.nearest(xy, self.b.step[:1], NEAREST, np.inf)[1]
@@ -189,11 +189,11 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
             gain = (rivals[0].score.max() - beam.score[0]) / min(len(moment.a), len(moment.b))
             health += (gain - health) / GUESS_EVERY
         if (new := guesses(step, health < HEALTHY)) and len(new[0]):
-            tried = moment.advance(_guessed(*new, prior, beam), 3)
-            tried = tried[np.argsort(-tried.score, kind="stable")].pruned(WIDTH // 2)
+            tried = moment.advance(_guess(*new, prior, beam), 3)
+            tried = tried[np.argsort(-tried.score, kind="stable")].prune(WIDTH // 2)
             rivals += [tried, replace(tried, rate=np.full(len(tried.rate), maps.FIXED))]
         if rivals:
-            beam, before = Beam.concatenate(rivals).pruned(WIDTH), moment
+            beam, before = Beam.concatenate(rivals).prune(WIDTH), moment
             history.append((step, moment.rows_a, moment.rows_b.start, beam.map, beam.partner, beam.parent))
 
     score, count = (beam.score[0], beam.guesses[0]) if beam else (0.0, 0)
@@ -214,7 +214,7 @@ def drift(beam: Beam, prior: Prior, seconds: float) -> Beam:
     return replace(beam, map=drawn, covariance=covariance, parent=np.arange(len(drawn)))
 
 
-def _guessed(guesses: np.ndarray, partner: np.ndarray, prior: Prior, before: Beam | None) -> Beam:
+def _guess(guesses: np.ndarray, partner: np.ndarray, prior: Prior, before: Beam | None) -> Beam:
     """New hypotheses, which take over from the leader."""
     lead = (max(before.score[0], 0.0) - ENTRY, before.guesses[0] + 1, 0) if before else (0.0, 1, -1)
     rate, score, count, parent = (np.full(len(guesses), value) for value in (maps.MOVING, *lead))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtrack.calibrate.moving.samples import Spots
+from mvtrack.calibrate.moving.samples import Samples
 
 LATER = 3  # steps between the ends of one target's segment
 NEIGHBOURS = 4
-WITNESSES = 12  # the spots nearest to a segment, which judge its guesses
+WITNESSES = 12  # the samples nearest to a segment, which judge its guesses
 MIN_LENGTH = 0.7  # ground units
 NEAR, FAR = 0.3, 0.08  # the error of a guess: in ground units, and for each unit from its segment
 STRETCH = 0.2  # how far the log of a view's depth scale may be off, since its focal length is unknown
@@ -23,14 +23,14 @@ class Guesses:
     """K maps, best first."""
 
     maps: np.ndarray  # (K, 8)
-    witness: np.ndarray  # (K, W) spots of the first view's step
-    partner: np.ndarray  # (K, W) for each a spot of the second view's, or -1
+    witness: np.ndarray  # (K, W) samples of the first view's step
+    partner: np.ndarray  # (K, W) for each a sample of the second view's, or -1
     shift: np.ndarray  # steps from the first view's moment to the second's
     score: np.ndarray
 
 
 class Guesser:
-    def __init__(self, a: Spots, b: Spots, model: str) -> None:
+    def __init__(self, a: Samples, b: Samples, model: str) -> None:
         self.a, self.b, self.model = a, b, model
         self.segments_a, self.segments_b = _segments(a), _segments(b)
         self.random = np.random.default_rng(0)
@@ -38,7 +38,7 @@ class Guesser:
     def __call__(self, step: int, tries: int, reach: int = 0, lags: tuple[int, ...] = (0, LATER)) -> Guesses:
         """Maps from `step` to the second view's steps within `reach` of it, judged `lags` steps later."""
         a, b, rows = self.a, self.b, self.a.rows(step)
-        linear, p, q = self._laid(step, tries, reach)
+        linear, p, q = self._lay(step, tries, reach)
         middle = a.xy[p].mean(axis=0)
         move = b.xy[q].mean(axis=0) - np.einsum("kij,kj->ki", linear, middle)
         shift, score = b.step[q[0]] - step, np.zeros(len(linear))
@@ -62,7 +62,7 @@ class Guesser:
         order = np.argsort(-score, kind="stable")
         return Guesses(maps[order], seen[order], matched[order], shift[order], score[order])
 
-    def _laid(self, step: int, tries: int, reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _lay(self, step: int, tries: int, reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Linear maps (K, 2, 2) that lay segments (2, K) of the first view on likely ones of the second."""
         a, b = self.a, self.b
         own = self.segments_a[
@@ -89,10 +89,10 @@ class Guesser:
         return np.stack(linear, axis=1)[keep].reshape(-1, 2, 2), p[:, keep], q[:, keep]
 
 
-def _segments(spots: Spots) -> np.ndarray:
+def _segments(samples: Samples) -> np.ndarray:
     """The rows (2, S) at the ends of all segments, in the order of the first."""
-    distance, near = spots.nearest(spots.xy, spots.step, NEIGHBOURS + 1, 1e3)
-    near[:, 0] = later = spots.later(LATER)
-    distance[:, 0] = (later >= 0) * np.linalg.norm(spots.xy[later] - spots.xy, axis=1)
+    distance, near = samples.nearest(samples.xy, samples.step, NEIGHBOURS + 1, 1e3)
+    near[:, 0] = later = samples.later(LATER)
+    distance[:, 0] = (later >= 0) * np.linalg.norm(samples.xy[later] - samples.xy, axis=1)
     start, column = np.nonzero((distance > MIN_LENGTH) & np.isfinite(distance))
     return np.array([start, near[start, column]])

@@ -9,12 +9,12 @@ from scipy.cluster.hierarchy import DisjointSet
 from mvtrack.associate.cluster import cluster
 from mvtrack.calibrate.moving.maps import FIXED
 from mvtrack.calibrate.moving.pairing import Pairing, Pairings, step_seconds
-from mvtrack.calibrate.moving.samples import Pair, Paths
+from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.time_offset import at_any_offset, exact_offset
-from mvtrack.geometry.ground_plane import looks_upright
+from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.progress import Progress
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.stitching import continuity
+from mvtrack.track.stitching import score_continuations
 
 AT_ONCE = 1.6  # targets
 Pairs = Sequence[tuple[int, int]]
@@ -33,33 +33,37 @@ def link_moving(
     A pair without a view that is known to be `moving` must prove that one is.
     """
     paths = {
-        i: Paths.of(views[i], looks_upright(views[i])) for i in sorted({i for pair in pairs for i in pair})
+        i: Trajectories.of(views[i], is_eye_level(views[i]))
+        for i in sorted({i for pair in pairs for i in pair})
     }
-    pairings = _search(paths, list(pairs), moving, _joined(group), limit, progress)
-    groups = _joined(group)
+    pairings = _search(paths, list(pairs), moving, _join_groups(group), limit, progress)
+    groups = _join_groups(group)
     delays = _synchronise(pairings, groups, limit)
-    if not linked(pairings):
+    if not keep_linked(pairings):
         return pairings, delays
     views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
-    paths = {i: Paths.of(views[i], old.ground.upright) if delays[i] else old for i, old in paths.items()}
-    continued = [continuity(view) for view in views]
+    paths = {
+        i: Trajectories.of(views[i], old.ground.upright) if delays[i] else old for i, old in paths.items()
+    }
+    continued = [score_continuations(view) for view in views]
     # All views together know more than any pair, so their identities give each pair its matches again.
     for _ in range(2):
         identity = cluster(
-            views, Edges.concatenate([*continued, *(p.evidence.edges for p in linked(pairings).values())])
+            views,
+            Edges.concatenate([*continued, *(p.candidates.edges for p in keep_linked(pairings).values())]),
         )
         for i, j in pairs:
             if groups.connected(i, j):
                 pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
-                pairings[i, j] = Pairing.known(pair, identity, pairings.get((i, j)))
+                pairings[i, j] = Pairing.from_identities(pair, identity, pairings.get((i, j)))
     return pairings, delays
 
 
-def linked(pairings: Pairings) -> dict[tuple[int, int], Pairing]:
-    return {key: pairing for key, pairing in pairings.items() if pairing and pairing.verdict.linked}
+def keep_linked(pairings: Pairings) -> dict[tuple[int, int], Pairing]:
+    return {key: pairing for key, pairing in pairings.items() if pairing and pairing.score.linked}
 
 
-def _joined(group: np.ndarray) -> DisjointSet:
+def _join_groups(group: np.ndarray) -> DisjointSet:
     joined = DisjointSet(range(len(group)))
     for i, j in combinations(range(len(group)), 2):
         if group[i] == group[j]:
@@ -68,7 +72,7 @@ def _joined(group: np.ndarray) -> DisjointSet:
 
 
 def _search(
-    paths: dict[int, Paths],
+    paths: dict[int, Trajectories],
     pairs: list[tuple[int, int]],
     moving: set[int],
     joined: DisjointSet,
@@ -80,39 +84,41 @@ def _search(
     for done, (i, j) in enumerate(pairs):
         progress("linking", done, 2 * len(pairs))
         if not joined.connected(i, j):
-            pairings[i, j] = pairing = Pairing.searched(paths[i], paths[j], 0.0)
+            pairings[i, j] = pairing = Pairing.search(paths[i], paths[j], 0.0)
             if not moving & {i, j} and not (pairing and _proves_drift(pairing)):
                 pairings[i, j] = None
-            elif pairing and pairing.verdict.sure:
+            elif pairing and pairing.score.sure:
                 joined.merge(i, j)
     # A search for an offset is slow, so the likeliest go first: doubtful links, then the fullest views.
-    doubtful = linked(pairings)
+    doubtful = keep_linked(pairings)
     pairs.sort(key=lambda pair: (pair not in doubtful, -len(paths[pair[0]].time) * len(paths[pair[1]].time)))
     for done, (i, j) in enumerate(pairs, len(pairs)):
         progress("linking", done, 2 * len(pairs))
         if moving & {i, j} and not joined.connected(i, j):
             pairings[i, j] = pairing = at_any_offset(pairings[i, j], paths[i], paths[j], limit)
             # A link that no offset betters is in step.
-            if pairing and (pairing.verdict.sure or (pairing.verdict.linked and not pairing.pair.offset)):
+            if pairing and (pairing.score.sure or (pairing.score.linked and not pairing.pair.offset)):
                 joined.merge(i, j)
     return pairings
 
 
 def _proves_drift(pairing: Pairing) -> bool:
     """A map that may drift can follow any one stranger, but not two targets at once."""
-    found = pairing.evidence
+    found = pairing.candidates
     steps = found.pair.a.step[found.a[found.matched]]
-    return pairing.verdict.sure and found.fit.rate > FIXED and len(steps) > AT_ONCE * len(np.unique(steps))
+    return pairing.score.sure and found.fit.rate > FIXED and len(steps) > AT_ONCE * len(np.unique(steps))
 
 
 def _synchronise(pairings: Pairings, groups: DisjointSet, limit: float) -> np.ndarray:
     """Each view's delay, along the strongest links, which are added to `groups`."""
     delays = np.zeros(len(groups))
-    for (i, j), pairing in sorted(linked(pairings).items(), key=lambda item: -item[1].verdict.surprise):
+    for (i, j), pairing in sorted(
+        keep_linked(pairings).items(), key=lambda item: -item[1].score.log_likelihood_ratio
+    ):
         pair = pairing.pair
         offset = delays[j] - delays[i] if groups.connected(i, j) else exact_offset(pairing, limit)
         if abs(offset - pair.offset) > step_seconds(pair.first, pair.second):
-            pairings[i, j] = Pairing.searched(pair.first, pair.second, offset)
+            pairings[i, j] = Pairing.search(pair.first, pair.second, offset)
         delays[list(groups.subset(j))] += offset - (delays[j] - delays[i])
         groups.merge(i, j)
     return delays

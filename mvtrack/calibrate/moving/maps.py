@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.calibrate.moving.samples import Pair, Spots
+from mvtrack.calibrate.moving.samples import Pair, Samples
 
 TAIL = 4.0  # degrees of freedom of the errors
 SIZE_NOISE = {"above": 0.35, "mixed": 0.7, "upright": 0.4}  # of the log of one target's size in two views
@@ -48,7 +48,7 @@ class Prior:
         return cls(np.linalg.inv(ways.T * LIKELY**2 @ ways), ways.T * WANDER**2 @ ways)
 
 
-def interpolated(maps: np.ndarray, times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def interpolate_maps(maps: np.ndarray, times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(wanted, times, entry) for entry in maps.T])
 
 
@@ -61,33 +61,33 @@ def carry(maps: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Projection:
-    """Spots of the first view, carried to the second."""
+    """Samples of the first view, carried to the second."""
 
     xy: np.ndarray  # (..., 2)
     noise: np.ndarray  # (..., 3)
     size: np.ndarray
-    slope: np.ndarray  # (..., 2, 8) of `xy` with respect to the map
+    jacobian: np.ndarray  # (..., 2, 8) of `xy` with respect to the map
 
     @classmethod
-    def of(cls, maps: np.ndarray, spots: Spots) -> Self:
-        place, near = carry(maps, spots.xy)
+    def of(cls, maps: np.ndarray, samples: Samples) -> Self:
+        place, near = carry(maps, samples.xy)
         m, u, v = np.moveaxis(maps, -1, 0), place[..., 0], place[..., 1]
         ux, uy = (m[0] - u * m[6]) * near, (m[1] - u * m[7]) * near
         vx, vy = (m[3] - v * m[6]) * near, (m[4] - v * m[7]) * near
-        xx, xy, yy = spots.noise.T
+        xx, xy, yy = samples.noise.T
         p, q = ux * xx + uy * xy, ux * xy + uy * yy
         noise = np.stack(
             [p * ux + q * uy, p * vx + q * vy, vx * vx * xx + 2 * vx * vy * xy + vy * vy * yy], axis=-1
         )
-        slope = np.zeros((*u.shape, 2, 8))
-        slope[..., 0, :2] = slope[..., 1, 3:5] = spots.xy * near[..., None]
-        slope[..., 0, 2] = slope[..., 1, 5] = near
-        slope[..., 6:] = -place[..., None] * slope[..., :1, :2]
-        return cls(place, noise, spots.size + np.log(np.abs(ux * vy - uy * vx) + 1e-9) / 2, slope)
+        jacobian = np.zeros((*u.shape, 2, 8))
+        jacobian[..., 0, :2] = jacobian[..., 1, 3:5] = samples.xy * near[..., None]
+        jacobian[..., 0, 2] = jacobian[..., 1, 5] = near
+        jacobian[..., 6:] = -place[..., None] * jacobian[..., :1, :2]
+        return cls(place, noise, samples.size + np.log(np.abs(ux * vy - uy * vx) + 1e-9) / 2, jacobian)
 
-    def doubt(self, covariance: np.ndarray) -> np.ndarray:
+    def map_covariance(self, covariance: np.ndarray) -> np.ndarray:
         """The noise (..., 3) that an uncertain map adds."""
-        spread = self.slope @ covariance @ self.slope.swapaxes(-1, -2)
+        spread = self.jacobian @ covariance @ self.jacobian.swapaxes(-1, -2)
         return spread.reshape(*spread.shape[:-2], 4)[..., [0, 1, 3]]
 
 
@@ -111,10 +111,10 @@ def robust_weight(error: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return (TAIL + 2) / (TAIL + mismatch(error, noise)[0])
 
 
-def whitened(slope: np.ndarray, error: np.ndarray, noise: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Two rows (..., 2, 9) of a least-squares problem for each match: the slope, then the error."""
+def whiten(jacobian: np.ndarray, error: np.ndarray, noise: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Two rows (..., 2, 9) of a least-squares problem for each match: the jacobian, then the error."""
     xx, xy, yy = noise[..., :1], noise[..., 1:2], noise[..., 2:]
-    rows, weight = np.concatenate([slope, error[..., None]], axis=-1), weight[..., None]
+    rows, weight = np.concatenate([jacobian, error[..., None]], axis=-1), weight[..., None]
     rows[..., 1, :] = (rows[..., 1, :] - xy / xx * rows[..., 0, :]) * np.sqrt(weight / (yy - xy * xy / xx))
     rows[..., 0, :] *= np.sqrt(weight / xx)
     return rows

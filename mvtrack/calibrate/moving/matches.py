@@ -1,4 +1,4 @@
-"""What a fitted map says about each pair of spots, and so about each pair of tracklets."""
+"""What a fitted map says about each pair of samples, and so about each pair of tracklets."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,38 +9,38 @@ import numpy as np
 from mvtrack.calibrate.moving import maps
 from mvtrack.calibrate.moving.maps import Projection
 from mvtrack.calibrate.moving.samples import Pair
-from mvtrack.calibrate.moving.smoother import Fit
+from mvtrack.calibrate.moving.smoother import MapFit
 from mvtrack.joins import join, paired, unpaired
 from mvtrack.tables import Edges
 
-RIVALS = 6  # the nearest spots that are considered for each
+RIVALS = 6  # the nearest samples that are considered for each
 BOTH_SEEN = 1.2  # the log-odds that a target within both views' reach is found in both
 SUREST = 6.0  # the same at most, once the pair has shown how often that is so
-UNMATCHED = 5  # looks that are supposed to have failed, so that a few matches prove little
-FOR, AGAINST = 3.0, -3.0  # the most that one look can say
+UNMATCHED = 5  # votes that are supposed to have failed, so that a few matches prove little
+FOR, AGAINST = 3.0, -3.0  # the most that one vote can say
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Candidate matches between a pair's spots."""
+class Candidates:
+    """Candidate matches between a pair's samples."""
 
     pair: Pair
-    fit: Fit
+    fit: MapFit
     a: np.ndarray
     b: np.ndarray
     ratio: np.ndarray  # the log-likelihood ratio against chance
     log_odds: np.ndarray  # once rivals are allowed for
-    covered: np.ndarray  # for each of the first view's spots, whether it lies within the second's reach
+    covered: np.ndarray  # for each of the first view's samples, whether it lies within the second's reach
 
     @classmethod
-    def of(cls, pair: Pair, fit: Fit) -> Self:
+    def of(cls, pair: Pair, fit: MapFit) -> Self:
         first, second = pair.a, pair.b
         seen = Projection.of(fit.maps[first.step], first)
         distance, near = second.nearest(seen.xy, first.step, RIVALS, 1e3)
         a, column = np.nonzero(np.isfinite(distance))
         b = near[a, column]
-        doubt = seen.doubt(fit.covariance[first.step])
-        noise = (seen.noise[a] + second.noise[b]) * fit.roughness + doubt[a]
+        covariance = seen.map_covariance(fit.covariance[first.step])
+        noise = (seen.noise[a] + second.noise[b]) * fit.roughness + covariance[a]
         error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
         ratio = maps.log_ratio(error, noise, growth, second.chance[b], pair.model)
         ratio[first.kind[a] * second.kind[b] < 0] = -50
@@ -62,14 +62,14 @@ class Evidence:
         )
 
     @cached_property
-    def looks(self) -> np.ndarray:
+    def votes(self) -> np.ndarray:
         """Each candidate's part in the evidence about its tracklets."""
         return np.clip(self.log_odds, AGAINST, FOR) * self.pair.share
 
     @cached_property
     def edges(self) -> Edges:
         keys, which = self._tracklet_pairs
-        return Edges(*unpaired(keys), np.bincount(which, self.looks, len(keys)))
+        return Edges(*unpaired(keys), np.bincount(which, self.votes, len(keys)))
 
     @cached_property
     def matched(self) -> np.ndarray:
@@ -78,7 +78,7 @@ class Evidence:
 
 
 def _against_rivals(a: np.ndarray, b: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    """The log-odds of each match given that a spot has at most one, by belief propagation."""
+    """The log-odds of each match given that a sample has at most one, by belief propagation."""
     odds, free = np.exp(log_odds), np.ones(len(a))
     for _ in range(6):
         claim = odds * free
@@ -88,5 +88,5 @@ def _against_rivals(a: np.ndarray, b: np.ndarray, log_odds: np.ndarray) -> np.nd
 
 
 def rows_of(pair: Pair, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the spots that have the same label, `a` or `b`, at the same step."""
+    """The rows of the samples that have the same label, `a` or `b`, at the same step."""
     return join(paired(pair.a.step, a), paired(pair.b.step, b))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
-from mvtrack.geometry.ground_plane import Ground, read
+from mvtrack.geometry.ground_plane import GroundPlane, read
 from mvtrack.joins import paired, spread
 from mvtrack.tables import Observation
 from mvtrack.track.index import TrackIndex
@@ -24,7 +24,7 @@ def workers(places: np.ndarray) -> int:
 
 
 @dataclass(frozen=True)
-class Spots:
+class Samples:
     """Where a view's targets are at each of several steps, sorted by step."""
 
     step: np.ndarray
@@ -46,7 +46,7 @@ class Spots:
         return slice(*self.step.searchsorted([step, step + 1]).tolist())
 
     def later(self, steps: int) -> np.ndarray:
-        """The row of each spot's tracklet some steps later, or -1."""
+        """The row of each sample's tracklet some steps later, or -1."""
         keys, wanted = paired(self.step, self.tracklet), paired(self.step + steps, self.tracklet)
         rows = np.minimum(keys.searchsorted(wanted), len(self) - 1)
         return np.where(keys[rows] == wanted, rows, -1)
@@ -58,43 +58,43 @@ class Spots:
     def nearest(
         self, xy: np.ndarray, step: np.ndarray, k: int, reach: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The distances and rows (..., k) of the spots nearest to each place at its step, within `reach`."""
+        """Distances and rows (..., k) of the samples nearest to each place at its step, within `reach`."""
         places = np.concatenate([xy, np.broadcast_to(step, xy.shape[:-1])[..., None] * APART], axis=-1)
         return self.tree.query(places, range(1, k + 1), distance_upper_bound=reach, workers=workers(places))
 
     @cached_property
     def chance(self) -> np.ndarray:
-        """The log density of targets around each spot: how easily something lands on one by accident."""
+        """The log density of targets around each sample: how easily something lands on one by accident."""
         distance = self.nearest(self.xy, self.step, 6, 3 * CROWD_RADIUS)[0] / CROWD_RADIUS
         return np.log(np.exp(-(distance**2) / 2).sum(axis=1) / (2 * np.pi * CROWD_RADIUS**2))
 
 
 @dataclass(frozen=True)
-class Paths:
+class Trajectories:
     """One view's tracklets on its ground, whose origin is moved to the middle of them."""
 
-    ground: Ground
+    ground: GroundPlane
     origin: np.ndarray
-    runs: TrackIndex
-    time: np.ndarray  # of each of `runs.rows`
-    places: np.ndarray  # (N, 8) the columns of `Ground.place`, then the velocity
-    kinds: np.ndarray  # of each run
+    index: TrackIndex
+    time: np.ndarray  # of each of `index.rows`
+    places: np.ndarray  # (N, 8) the columns of `GroundPlane.place`, then the velocity
+    kinds: np.ndarray  # of each track
     period: float  # seconds between frames
 
     @classmethod
     def of(cls, view: Observation, upright: bool) -> Self:
-        runs = TrackIndex.of(view.boxes)
-        view = _smoothed(view, runs)
-        ground = Ground.of(view, upright)
-        places = ground.place(view)[runs.rows]
+        index = TrackIndex.of(view.boxes)
+        view = _smooth(view, index)
+        ground = GroundPlane.of(view, upright)
+        places = ground.place(view)[index.rows]
         origin = np.median(places[:, :2], axis=0)
         places[:, :2] -= origin
         period = float(np.median(np.diff(view.times))) if len(view.times) > 1 else 1.0
-        time = view.time_of(view.boxes.frame[runs.rows])
-        paths = cls(ground, origin, runs, time, places, runs.kinds(view.boxes), period)
-        moved = paths.at(runs.run, time + ECHO)[:, :2] - paths.at(runs.run, time - ECHO)[:, :2]
-        seconds = np.minimum(time + ECHO, time[runs.stop - 1][runs.run]) - np.maximum(
-            time - ECHO, time[runs.start][runs.run]
+        time = view.time_of(view.boxes.frame[index.rows])
+        paths = cls(ground, origin, index, time, places, index.kinds(view.boxes), period)
+        moved = paths.at(index.track, time + ECHO)[:, :2] - paths.at(index.track, time - ECHO)[:, :2]
+        seconds = np.minimum(time + ECHO, time[index.stop - 1][index.track]) - np.maximum(
+            time - ECHO, time[index.start][index.track]
         )
         return replace(paths, places=np.hstack([places, moved / np.maximum(seconds, ECHO / 2)[:, None]]))
 
@@ -123,30 +123,30 @@ class Paths:
 
     @cached_property
     def _clock(self) -> tuple[np.ndarray, np.ndarray]:
-        """The runs laid end to end in time, so that one search serves them all; and each run's delay."""
-        delay = np.arange(len(self.runs.ids)) * (np.ptp(self.time) + 1)
-        return self.time + delay[self.runs.run], delay
+        """The index laid end to end in time, so that one search serves them all; and each track's delay."""
+        delay = np.arange(len(self.index.ids)) * (np.ptp(self.time) + 1)
+        return self.time + delay[self.index.track], delay
 
-    def at(self, run: np.ndarray, time: np.ndarray) -> np.ndarray:
-        """The places of runs at any times; before and after a run, those of its ends."""
+    def at(self, track: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """The places of index at any times; before and after a track, those of its ends."""
         clock, delay = self._clock
-        start, last = self.runs.start[run], self.runs.stop[run] - 1
-        time = np.clip(time + delay[run], clock[start], clock[last])
+        start, last = self.index.start[track], self.index.stop[track] - 1
+        time = np.clip(time + delay[track], clock[start], clock[last])
         before = np.clip(clock.searchsorted(time, "right") - 1, start, last)
         after = np.minimum(before + 1, last)
         share = ((time - clock[before]) / np.maximum(clock[after] - clock[before], 1e-9))[:, None]
         return (1 - share) * self.places[before] + share * self.places[after]
 
-    def sample(self, times: np.ndarray) -> Spots:
-        begins, ends = self.time[self.runs.start], self.time[self.runs.stop - 1]
-        run, step = spread(*times.searchsorted([begins - self.period / 2, ends + self.period / 2]))
+    def sample(self, times: np.ndarray) -> Samples:
+        begins, ends = self.time[self.index.start], self.time[self.index.stop - 1]
+        track, step = spread(*times.searchsorted([begins - self.period / 2, ends + self.period / 2]))
         order = np.argsort(step, kind="stable")
-        run, step = run[order], step[order]
-        places = self.at(run, times[step])
-        return Spots(
+        track, step = track[order], step[order]
+        places = self.at(track, times[step])
+        return Samples(
             step,
-            self.runs.ids[run],
-            self.kinds[run],
+            self.index.ids[track],
+            self.kinds[track],
             places[:, :2],
             places[:, 2:5],
             places[:, 5],
@@ -159,20 +159,20 @@ class Paths:
         return float(np.quantile(np.linalg.norm(self.places[:, 6:], axis=1), 0.7))
 
 
-def _smoothed(view: Observation, runs: TrackIndex) -> Observation:
+def _smooth(view: Observation, index: TrackIndex) -> Observation:
     """The view with each tracked box on the straight line through its neighbours in time."""
-    first, last = runs.window(int(SMOOTH / view.seconds_per_look + 0.5))
-    xyxy, frame = view.boxes.xyxy.copy(), view.boxes.frame[runs.rows, None]
-    frame = frame - frame[runs.start][runs.run]
+    first, last = index.window(int(SMOOTH / view.seconds_per_look + 0.5))
+    xyxy, frame = view.boxes.xyxy.copy(), view.boxes.frame[index.rows, None]
+    frame = frame - frame[index.start][index.track]
 
     def around(values: np.ndarray) -> np.ndarray:
         total = values.cumsum(axis=0)
         return (total[last] - total[first] + values[first]) / (last - first + 1)[:, None]
 
-    middle, mean = around(frame), around(xyxy[runs.rows])
-    slope = (around(frame * xyxy[runs.rows]) - middle * mean) / (around(frame**2) - middle**2 + 1e-3)
+    middle, mean = around(frame), around(xyxy[index.rows])
+    slope = (around(frame * xyxy[index.rows]) - middle * mean) / (around(frame**2) - middle**2 + 1e-3)
     # A size changes slowly, so only the centre follows the slope.
-    xyxy[runs.rows] = mean + np.tile((slope[:, :2] + slope[:, 2:]) / 2, 2) * (frame - middle)
+    xyxy[index.rows] = mean + np.tile((slope[:, :2] + slope[:, 2:]) / 2, 2) * (frame - middle)
     return view.with_boxes(replace(view.boxes, xyxy=xyxy))
 
 
@@ -180,28 +180,28 @@ def _smoothed(view: Observation, runs: TrackIndex) -> Observation:
 class Pair:
     """Two views sampled at the steps in which both have targets."""
 
-    first: Paths
-    second: Paths
+    first: Trajectories
+    second: Trajectories
     offset: float  # seconds added to the second view's times
     times: np.ndarray
-    a: Spots
-    b: Spots
+    a: Samples
+    b: Samples
 
     @classmethod
-    def of(cls, first: Paths, second: Paths, offset: float, seconds: float) -> Self:
+    def of(cls, first: Trajectories, second: Trajectories, offset: float, seconds: float) -> Self:
         """Sampled at the first view's frames, about `seconds` apart."""
         times = np.unique(first.time)
         times = times[np.unique((times - times[0] + 1e-6) // seconds, return_index=True)[1]]
         return cls.at(first, second, offset, times)
 
     @classmethod
-    def at(cls, first: Paths, second: Paths, offset: float, times: np.ndarray) -> Self:
+    def at(cls, first: Trajectories, second: Trajectories, offset: float, times: np.ndarray) -> Self:
         times = times[np.unique(second.sample(times - offset).step)]
         return cls(first, second, offset, times, first.sample(times), second.sample(times - offset))
 
     @cached_property
     def share(self) -> float:
-        """How much of an independent look one step is."""
+        """How much of an independent vote one step is."""
         return min(float(np.median(np.diff(self.times))) / ECHO, 1.0) if len(self.times) > 1 else 1.0
 
     @property
@@ -209,5 +209,5 @@ class Pair:
         return self.model_of(self.first, self.second)
 
     @staticmethod
-    def model_of(first: Paths, second: Paths) -> str:
+    def model_of(first: Trajectories, second: Trajectories) -> str:
         return ("above", "mixed", "upright")[first.ground.upright + second.ground.upright]

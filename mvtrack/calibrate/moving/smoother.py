@@ -18,21 +18,21 @@ ROUGHNESS = (0.6, 3.0)
 
 
 @dataclass(frozen=True)
-class Fit:
+class MapFit:
     maps: np.ndarray  # (T, 8)
     covariance: np.ndarray  # (T, 8, 8)
     rate: float
-    roughness: float  # the factor on the spots' noise that this pair needs
+    roughness: float  # the factor on the samples' noise that this pair needs
     cost: float  # the log-likelihood that the maps' freedom takes from the matches
 
 
-def fit(
+def fit_maps(
     pair: Pair,
     a: np.ndarray,
     b: np.ndarray,
     start: np.ndarray | None = None,
     rates: tuple[float, ...] = RATES,
-) -> Fit:
+) -> MapFit:
     """Robust least squares on matched rows, with the likeliest of `rates`. Fixed cameras so get one map."""
     first, second, prior, steps = pair.a[a], pair.b[b], Prior.of(pair), len(pair.times)
     seconds, stiffness = np.diff(pair.times), np.linalg.inv(prior.wander)
@@ -41,11 +41,9 @@ def fit(
     for remaining in range(5 if start is None else 1, -1, -1):
         seen = Projection.of(course[first.step], first)
         error, noise = second.xy - seen.xy, second.noise + seen.noise
-        roughness = max(
-            float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0]
-        )
+        roughness = max(float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0])
         weight = maps.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
-        rows = maps.whitened(seen.slope, error, noise, pair.share * weight)
+        rows = maps.whiten(seen.jacobian, error, noise, pair.share * weight)
         # Errors are restated as from the zero map, so that the solve gives maps, not changes.
         rows[..., 8] += np.einsum("nij,nj->ni", rows[..., :8], course[first.step])
         normal = np.zeros((steps, 9, 9))
@@ -64,7 +62,7 @@ def fit(
     cost += ((course @ prior.precision) * course).sum() / steps / 2 + np.log(factor[0]).sum()
     cost += (8 * np.log(slack * rate**2) - np.linalg.slogdet(stiffness)[1]).sum() / 2
     cost -= np.linalg.slogdet(prior.precision)[1] / 2
-    return Fit(course, _covariance(factor), rate, min(roughness, ROUGHNESS[1]), float(cost))
+    return MapFit(course, _covariance(factor), rate, min(roughness, ROUGHNESS[1]), float(cost))
 
 
 def _covariance(factor: np.ndarray) -> np.ndarray:

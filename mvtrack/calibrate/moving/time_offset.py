@@ -9,10 +9,10 @@ from scipy.ndimage import maximum_filter1d
 
 from mvtrack.calibrate.moving.hypotheses import LATER, Guesser
 from mvtrack.calibrate.moving.link_test import movement
-from mvtrack.calibrate.moving.matches import Evidence
+from mvtrack.calibrate.moving.matches import Candidates
 from mvtrack.calibrate.moving.pairing import Pairing, best, step_seconds
-from mvtrack.calibrate.moving.samples import Pair, Paths
-from mvtrack.calibrate.moving.smoother import fit
+from mvtrack.calibrate.moving.samples import Pair, Trajectories
+from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.joins import join, paired
 
 WINDOWS = 16  # moments from which offsets are guessed
@@ -27,7 +27,9 @@ KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offs
 KEEP_SLOW = 0.12  # the most that the latter may be, as a share, among people
 
 
-def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: float) -> Pairing | None:
+def at_any_offset(
+    in_step: Pairing | None, first: Trajectories, second: Trajectories, limit: float
+) -> Pairing | None:
     """For views that are not sure of their link as they are, the best one within `limit` seconds.
 
     A map that is partly right at a wrong offset points to a better one, so each try is followed up.
@@ -37,7 +39,7 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
     reach, tried = int(limit / seconds), {0: in_step}
 
     def follow_up(shift: int) -> None:
-        while (pairing := tried[shift]) and not pairing.verdict.sure and pairing.evidence.matched.any():
+        while (pairing := tried[shift]) and not pairing.score.sure and pairing.candidates.matched.any():
             gain, near = _gain(pairing, SCAN_STEPS), int(SCAN_REACH / seconds)
             scanned = range(max(shift - near, -reach), min(shift + near, reach) + 1)
             shift = max([shift, *scanned], key=lambda steps: gain(steps * seconds))
@@ -46,14 +48,14 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
 
     def search(shift: int) -> bool:
         if fresh := shift not in tried and len(tried) <= SEARCHES:
-            tried[shift] = Pairing.searched(first, second, shift * seconds)
+            tried[shift] = Pairing.search(first, second, shift * seconds)
         return fresh
 
     def settled() -> bool:
-        return any(p and p.verdict.strong and p.verdict.share > LIKELY_SHARE for p in tried.values())
+        return any(p and p.score.strong and p.score.share > LIKELY_SHARE for p in tried.values())
 
     follow_up(0)
-    for shift in () if settled() else _guessed_shifts(first, second, seconds, reach):
+    for shift in () if settled() else _guess_shifts(first, second, seconds, reach):
         if not settled() and search(shift):
             follow_up(shift)
     found = best(*tried.values())
@@ -62,10 +64,10 @@ def at_any_offset(in_step: Pairing | None, first: Paths, second: Paths, limit: f
     # Fast targets match only within a step of the true offset, so the best try may be just beside it.
     beside = {round(found.pair.offset / seconds) + side for side in (-1, 1)} - tried.keys()
     shifts = [shift for shift in sorted(beside) if abs(shift) <= reach]
-    return best(found, *(Pairing.searched(first, second, shift * seconds) for shift in shifts))
+    return best(found, *(Pairing.search(first, second, shift * seconds) for shift in shifts))
 
 
-def _guessed_shifts(first: Paths, second: Paths, seconds: float, reach: int) -> list[int]:
+def _guess_shifts(first: Trajectories, second: Trajectories, seconds: float, reach: int) -> list[int]:
     """The offsets, in steps, at which guessed maps fit best."""
     limit = reach * seconds
     start, stop = max(first.time.min(), second.time.min()), min(first.time.max(), second.time.max())
@@ -102,13 +104,13 @@ def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
 
     Targets that stand still match at any offset. They hold the map while the moving ones are tried.
     """
-    evidence, pair = pairing.evidence, pairing.pair
-    agreed = evidence.edges.log_odds > 0
-    ours, theirs = evidence.edges.a[agreed], evidence.edges.b[agreed]
-    steps = pair.a.step[evidence.a[evidence.matched]]
+    candidates, pair = pairing.candidates, pairing.pair
+    agreed = candidates.edges.log_odds > 0
+    ours, theirs = candidates.edges.a[agreed], candidates.edges.b[agreed]
+    steps = pair.a.step[candidates.a[candidates.matched]]
     times = pair.times[np.unique(steps[:: len(steps) // count + 1])]
-    spots = pair.first.sample(times)
-    weights, keys = movement(spots, pair.model), paired(spots.step, spots.tracklet)
+    samples = pair.first.sample(times)
+    weights, keys = movement(samples, pair.model), paired(samples.step, samples.tracklet)
 
     @cache
     def gain(offset: float) -> float:
@@ -122,9 +124,9 @@ def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
         a, still = rows[a], weight[rows[a]] < 0.5
         if still.sum() > max(len(a) / 2, HOLD * len(shifted.times)):
             a, b = a[still], b[still]
-        start = evidence.fit.maps[pair.times.searchsorted(shifted.times)]
-        fitted = fit(shifted, a, b, start, (evidence.fit.rate,))
-        found = Evidence.of(shifted, replace(fitted, roughness=evidence.fit.roughness))
+        start = candidates.fit.maps[pair.times.searchsorted(shifted.times)]
+        fitted = fit_maps(shifted, a, b, start, (candidates.fit.rate,))
+        found = Candidates.of(shifted, replace(fitted, roughness=candidates.fit.roughness))
         explained = np.maximum(found.ratio, 0) * (found.log_odds > 0) @ weight[found.a]
         return float(explained * np.sqrt(weights.sum() / (weight.sum() + 1)))
 

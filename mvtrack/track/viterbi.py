@@ -4,7 +4,7 @@ import numpy as np
 
 
 def best_columns(table: np.ndarray, cost: float) -> np.ndarray:
-    """For each row, its column on the path with the highest sum, when each change of column has a cost (Viterbi)."""
+    """For each row, its column on the path with the highest sum, when each change of column has a cost."""
     total, sources, each = np.zeros(table.shape[1]), [], np.arange(table.shape[1])
     for row in table:
         leader = total.argmax()
