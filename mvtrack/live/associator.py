@@ -19,7 +19,7 @@ from mvtrack.live.ledger import Ledger
 from mvtrack.live.map_link import MapLink
 from mvtrack.tables import Edges
 from mvtrack.track.pace import STEP
-from mvtrack.track.stitching import FIT, REACH, within_view
+from mvtrack.track.stitching import FIT, REACH, score_within_view
 
 logger = logging.getLogger(__name__)
 
@@ -165,7 +165,7 @@ class Associator:
             ids = np.where(column == NO_ID, NO_ID, nodes.searchsorted(column))
             views.append(view.with_boxes(view.boxes.with_ids(ids)))
             if feed.nodes is None and (ids != NO_ID).any():
-                edges.append(within_view(views[-1], view.boxes.id))
+                edges.append(score_within_view(views[-1], view.boxes.id))
         place = {node: k for k, node in enumerate(nodes.tolist())}
         rows = [
             (place[a], place[b], odds) for a, b, odds in self._evidence(place) if a in place and b in place

@@ -12,7 +12,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
 from mvtrack.geometry.frame_size import guess_size
-from mvtrack.geometry.ground_plane import looks_upright
+from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.observe.camera_motion import IDENTITY
 from mvtrack.observe.strong_score import strong_score
 from mvtrack.observe.supplied import examined_frames
@@ -212,5 +212,5 @@ class Feed:
         if isinstance(self.tracker, MotionTracker):
             self.tracker.noise = outline_noise(view)
         if (view.boxes.id != NO_ID).any():
-            self.people = looks_upright(view)
+            self.people = is_eye_level(view)
         self.skips = self.supplied and not examined_frames(view).all()

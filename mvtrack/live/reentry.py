@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mvtrack.associate.identify import identify
+from mvtrack.associate.reentry import cluster_with_appearance
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.live.feed import Feed
 from mvtrack.live.ledger import Identity, Ledger
@@ -55,7 +55,7 @@ class Gallery:
         views = [_as_view(feed, samples, number) for feed, samples in self.samples.items() if samples]
         names = [[view.name for view in views if view.name in group] for group in groups]
         links = [PairLink(*pair, True, 1.0, "") for own in names for pair in combinations(own, 2)]
-        same = identify(views, Edges.concatenate([]), links)
+        same = cluster_with_appearance(views, Edges.concatenate([]), links)
         for identity in new:
             alike = (known[k].current for k in np.flatnonzero(same == same[number[identity]]))
             gone = [
