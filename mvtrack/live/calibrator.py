@@ -9,7 +9,7 @@ import numpy as np
 from mvtrack.calibrate.calibration import calibrate
 from mvtrack.calibrate.completion import face_first
 from mvtrack.calibrate.links import describe_links
-from mvtrack.calibrate.moving.linking import linked
+from mvtrack.calibrate.moving.linking import keep_linked
 from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey, check_units
@@ -92,7 +92,7 @@ def _calibrate(
     points = {name: own for name, own in survey[1].items() if name in names}
     check_units((rig, points), {view.name: view.boxes for view in views})
     found = calibrate(views, rig, points, limit, silent)
-    layout, maps = found.layout, linked(found.maps)
+    layout, maps = found.layout, keep_linked(found.maps)
     for members in layout.groups():
         if not layout.is_fixed(members[0]):
             face_first(layout, members)

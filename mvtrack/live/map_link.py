@@ -8,9 +8,9 @@ import numpy as np
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.moving.beam_search import Beam, Moment, drift
 from mvtrack.calibrate.moving.maps import MOVING, Prior
-from mvtrack.calibrate.moving.matches import Evidence
+from mvtrack.calibrate.moving.matches import Candidates
 from mvtrack.calibrate.moving.pairing import Pairing
-from mvtrack.calibrate.moving.samples import ECHO, Paths, Spots
+from mvtrack.calibrate.moving.samples import ECHO, Samples, Trajectories
 from mvtrack.classes import kind
 from mvtrack.live.feed import Feed
 from mvtrack.live.health import Health
@@ -22,7 +22,7 @@ FAINT = 0.05  # log-odds under which it is forgotten
 class MapLink:
     def __init__(self, feeds: tuple[Feed, Feed], pairing: Pairing, step: int, seconds: float) -> None:
         """It starts from the map at a `step` of the pairing, which lies at `seconds` on the shared clock."""
-        self.feeds, self.pair, self.fit = feeds, pairing.pair, pairing.evidence.fit
+        self.feeds, self.pair, self.fit = feeds, pairing.pair, pairing.candidates.fit
         self.prior, self.seconds, self.health = Prior.of(self.pair), seconds, Health()
         rates = np.unique([self.fit.rate, max(self.fit.rate, MOVING)])
         steps, zeros = np.full(len(rates), step), np.zeros(len(rates))
@@ -32,7 +32,7 @@ class MapLink:
 
     def update(self, time: float) -> None:
         a, b = (
-            _spots(feed, paths, time)
+            _sample(feed, paths, time)
             for feed, paths in zip(self.feeds, (self.pair.first, self.pair.second), strict=True)
         )
         if time <= self.seconds or not a or not b:
@@ -50,16 +50,16 @@ class MapLink:
         best = np.full(len(beam.rate), beam.score.argmax())
         self.beam, self._before = replace(beam[best], rate=beam.rate, score=np.zeros(len(best))), moment
 
-        found = Evidence.of(pair, replace(self.fit, maps=self.beam.map, covariance=self.beam.covariance))
+        found = Candidates.of(pair, replace(self.fit, maps=self.beam.map, covariance=self.beam.covariance))
         self.health.add(time, np.isin(np.flatnonzero(found.covered), found.a[found.log_odds > 0]).tolist())
         kept = exp(-seconds / MEMORY)
         self.votes = {key: vote * kept for key, vote in self.votes.items() if abs(vote) > FAINT}
         keys = zip(a.tracklet[found.a].tolist(), b.tracklet[found.b].tolist(), strict=True)
-        for key, vote in zip(keys, (found.looks * min(seconds / ECHO, 1)).tolist(), strict=True):
+        for key, vote in zip(keys, (found.votes * min(seconds / ECHO, 1)).tolist(), strict=True):
             self.votes[key] = self.votes.get(key, 0.0) + vote
 
 
-def _spots(feed: Feed, paths: Paths, time: float) -> Spots | None:
+def _sample(feed: Feed, paths: Trajectories, time: float) -> Samples | None:
     """The view's tracklets on the ground of `paths`."""
     if not (seen := feed.boxes_at(time)):
         return None
@@ -67,4 +67,4 @@ def _spots(feed: Feed, paths: Paths, time: float) -> Spots | None:
     boxes = boxes[np.argsort(boxes.id)[np.count_nonzero(boxes.id == NO_ID) :]]
     places = paths.ground.place(feed.window([record]).with_boxes(boxes))
     xy, steps = places[:, :2] - paths.origin, np.zeros(len(boxes), int)
-    return Spots(steps, boxes.id, kind(boxes.label), xy, places[:, 2:5], places[:, 5], np.zeros_like(xy))
+    return Samples(steps, boxes.id, kind(boxes.label), xy, places[:, 2:5], places[:, 5], np.zeros_like(xy))
