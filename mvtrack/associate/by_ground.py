@@ -1,28 +1,17 @@
-"""Evidence from the ground tracker: each of its targets is one tracklet in each view, and they are one."""
-
-from collections.abc import Sequence
+"""Evidence from the ground tracker: each leg of its targets is one tracklet in each view, and they are one."""
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
-from scipy.spatial import KDTree
 
 from mvtrack.boxes import NO_ID, iou
 from mvtrack.calibrate.calibration import Calibration
 from mvtrack.joins import join, nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
 from mvtrack.track.index import TrackIndex, interpolate
+from mvtrack.track.legs import Legs
 from mvtrack.track.numbering import number_tracklets
 from mvtrack.track.on_ground import GroundTracks, track_ground
 
-TOGETHER = 50.0  # log-odds that two views' tracklets of one target are one
-LOST = 0.7  # seconds unseen by all views, after which the tracker may have resumed on another target
-ONWARD = 3.0  # log-odds that it has not
-CLOSE, PASSING = (
-    0.8,
-    9,
-)  # metres within which it may have swapped two that pass, and the steps that passing takes
-APART = -2.0  # for each second in which two views show different targets
-RIVALS = 8  # the nearest other targets, of which that is noted
+TOGETHER = 50.0  # log-odds that two views' tracklets of one leg are one target
 SAME_BOX = 0.5  # IoU
 
 
@@ -35,54 +24,27 @@ def ground_evidence(calibration: Calibration) -> tuple[list[Observation], Edges]
         times = np.arange(min(v.times[0] for v in own), max(v.times[-1] for v in own) + seconds / 2, seconds)
         cameras, people = [layout.cameras[k] for k in group], [calibration.people[k] for k in group]
         tracks = track_ground(own, cameras, people, times, calibration.tempo)
-        described = any(view.boxes.descriptor.size or view.boxes.embedding.size for view in own)
-        legs, resumed = _legs(tracks, LOST / (seconds * calibration.tempo), CLOSE * described)
-        for k, found, leg in zip(group, tracks, legs, strict=True):
-            keys[k] = _follow(views[k], found, leg, times)
-        groups.append((group, tracks, legs, resumed))
-    views, edges = number_tracklets(views, keys), []
-    for group, tracks, legs, resumed in groups:
-        # (views, legs): the tracklet of each.
-        tracklet = np.full((len(group), len(resumed) + 1), NO_ID)
-        for own, k in zip(tracklet, group, strict=True):
-            rows = unpaired(keys[k])[0] > 0
-            own[unpaired(keys[k][rows])[1]] = views[k].boxes.id[rows]
-        lead = tracklet.max(axis=0)
-        view, leg = np.nonzero((tracklet != NO_ID) & (tracklet != lead))
-        after, (a, b) = (
-            np.flatnonzero(resumed),
-            _rivals(tracks, legs, max(round(1 / seconds / calibration.tempo), 1)),
-        )
-        for one, other, log_odds in (
-            (tracklet[view, leg], lead[leg], TOGETHER),
-            (lead[after - 1], lead[after], ONWARD),
-            (lead[a], lead[b], APART),
-        ):
-            both = (one != NO_ID) & (other != NO_ID)
-            edges.append(Edges(one[both], other[both], np.full(both.sum(), log_odds)))
+        legs = Legs.of(tracks, any(view.boxes.descriptor.size or view.boxes.embedding.size for view in own))
+        for k, found in zip(group, tracks, strict=True):
+            keys[k] = _follow(views[k], found, legs.find(found), times)
+        groups.append((group, legs))
+    views = number_tracklets(views, keys)
+    edges = [_edges([views[k] for k in group], [keys[k] for k in group], legs) for group, legs in groups]
     return views, Edges.concatenate(edges)
 
 
-def _legs(
-    tracks: Sequence[GroundTracks], longest: float, close: float
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """The unbroken stretch of its target that each sighting lies on, and whether each stretch resumes the last."""
-    keys = [paired(found.target, found.sightings.step) for found in tracks]
-    moments = np.unique(
-        np.concatenate([own[found.target != NO_ID] for own, found in zip(keys, tracks, strict=True)])
+def _edges(views: list[Observation], keys: list[np.ndarray], legs: Legs) -> Edges:
+    """Each leg's tracklets are tied to one of them, which stands for the leg towards the others."""
+    tracklet = np.full((len(views), len(legs)), NO_ID)
+    for own, view, (followed, leg) in zip(tracklet, views, map(unpaired, keys), strict=True):
+        own[leg[followed > 0]] = view.boxes.id[followed > 0]
+    lead, between = tracklet.max(axis=0), legs.edges()
+    view, leg = np.nonzero((tracklet != NO_ID) & (tracklet != lead))
+    kept = (lead[between.a] != NO_ID) & (lead[between.b] != NO_ID)
+    together = Edges(tracklet[view, leg], lead[leg], np.full(len(leg), TOGETHER))
+    return Edges.concatenate(
+        [together, Edges(lead[between.a[kept]], lead[between.b[kept]], between.log_odds[kept])]
     )
-    begins = np.diff(moments, prepend=-(1 << 32)) > longest + 1
-    if close and len(moments):
-        xy, which = np.concatenate([found.xy for found in tracks]), np.concatenate(keys)
-        xy, which = xy[which >= 0], moments.searchsorted(which[which >= 0])
-        xy = np.column_stack([np.bincount(which, axis) / np.bincount(which) for axis in xy.T])
-        places = np.column_stack([xy, unpaired(moments)[1] * 1e6])
-        gap = KDTree(places).query(places, [2])[0][:, 0]
-        begins |= (gap < close) & (gap == minimum_filter1d(gap, PASSING))
-    leg = np.append(NO_ID, begins.cumsum() - 1)
-    return [leg[moments.searchsorted(own, "right")] for own in keys], np.diff(
-        unpaired(moments[begins])[0], prepend=-1
-    ) == 0
 
 
 def _follow(view: Observation, found: GroundTracks, leg: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -115,16 +77,3 @@ def _follow(view: Observation, found: GroundTracks, leg: np.ndarray, times: np.n
         best = best[np.sort(np.unique(side[best], return_index=True)[1])]
     own[free[row[best]]] = between.id[gap[best]]
     return np.where(own != NO_ID, paired(np.ones_like(own), own), np.where(sighted, NO_ID, boxes.id))
-
-
-def _rivals(
-    tracks: Sequence[GroundTracks], legs: Sequence[np.ndarray], every: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of legs that run near each other, once for every so many steps."""
-    step, leg = np.concatenate([found.sightings.step for found in tracks]), np.concatenate(legs)
-    some = np.flatnonzero((step % every == 0) & (leg != NO_ID))
-    some = some[np.unique(paired(step, leg)[some], return_index=True)[1]]
-    places = np.column_stack([np.concatenate([found.xy for found in tracks])[some], step[some] * 1e6])
-    distance, near = KDTree(places).query(places, range(2, RIVALS + 2), distance_upper_bound=1e5)
-    a, column = np.nonzero(np.isfinite(distance))
-    return leg[some[a]], leg[some[near[a, column]]]

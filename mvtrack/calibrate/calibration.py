@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
 from mvtrack.calibrate.fixed.clocks import synchronise
-from mvtrack.calibrate.fixed.linking import Fits, adjust_on_pairs, adjust_on_tracks, link_fixed
+from mvtrack.calibrate.fixed.linking import Fits, adjust_on_tracks, link_fixed
 from mvtrack.calibrate.fixed.moved import release_moved
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moving.linking import link_moving
@@ -63,9 +63,8 @@ def calibrate(
     views, shared = _delay(views, layout.delays), {}
     for group in ([view for view in group if view in fixed] for group in layout.groups()):
         if len(group) > 1:
-            adjust_on_pairs(layout, excerpts, group, fits)
             shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
-            before, views = views, synchronise(views, layout, group, excerpts, limit)
+            before, views = views, synchronise(views, layout, group, excerpts, shared, limit)
             if any(views[k].times[-1] != before[k].times[-1] for k in group):
                 shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
 

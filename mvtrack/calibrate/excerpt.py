@@ -15,7 +15,7 @@ from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.geometry.sightings import Sightings, sight
 from mvtrack.tables import Observation
 from mvtrack.track import pace
-from mvtrack.track.index import keep_surest
+from mvtrack.joins import paired
 from mvtrack.track.numbering import relabel
 from mvtrack.track.stitching import score_continuations
 
@@ -42,7 +42,7 @@ class Excerpt:
     def retime(self, view: Observation, steps: np.ndarray) -> Self:
         """Of the same view, once its clock has been set."""
         near = np.isin(np.round(view.times / self.seconds).astype(int), steps[:, None] + [-1, 0, 1])
-        boxes = view.boxes.without_appearance()[near[view.boxes.frame - view.first]]
+        boxes = view.boxes[near[view.boxes.frame - view.first]]
         return replace(self, view=view.with_boxes(boxes), steps=steps[view.runs_at(steps * self.seconds)])
 
     @property
@@ -52,12 +52,25 @@ class Excerpt:
     @cached_property
     def sightings(self) -> Sightings:
         """Of its tracks. Tracklets are joined where motion suggests."""
-        view = (
-            self.view
-            if self.stitched
-            else relabel(self.view, cluster([self.view], score_continuations(self.view)))
+        view = self.view if self.stitched else relabel(self.view, cluster([self.view], score_continuations(self.view)))
+        # Tracklets that are joined may overlap by a few frames, of which one box counts.
+        first = np.unique(paired(view.boxes.id, view.boxes.frame), return_index=True)[1]
+        ids = np.full(len(view.boxes), NO_ID)
+        ids[first] = view.boxes.id[first]
+        return sight(view.with_boxes(view.boxes.with_ids(ids)), self.times, self.people)
+
+    @cached_property
+    def descriptor(self) -> np.ndarray:
+        """For each sighting, its track's mean appearance less the view's, which is mostly its light and camera."""
+        boxes, track = self.view.boxes, np.unique(self.sightings.id, return_inverse=True)[1]
+        own = (boxes.embedding if boxes.embedding.shape[1] else boxes.descriptor)[self.sightings.row].astype(
+            "f4"
         )
-        return sight(view.with_boxes(keep_surest(view.boxes)), self.times, self.people)
+        total = np.add.reduceat(own, np.flatnonzero(np.diff(track, prepend=-1))) if own.size else own
+        length = np.linalg.norm(total, axis=1, keepdims=True)
+        mean = total / length.clip(1e-6)
+        mean -= (length > 0) * mean.sum(axis=0) / max(np.count_nonzero(length), 1)
+        return (mean / np.linalg.norm(mean, axis=1, keepdims=True).clip(1e-6))[track]
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -68,7 +81,9 @@ class Excerpt:
         return self.trace(self.estimate)
 
     def trace(self, estimate: Estimate) -> Traces:
-        return Traces.of(estimate, self.sightings.orient(estimate.camera, self.times), self.steps)
+        return Traces.of(
+            estimate, self.sightings.orient(estimate.camera, self.times), self.steps, self.descriptor
+        )
 
 
 def make_excerpts(views: Sequence[Observation], limit: float = 0.0, stitched: bool = False) -> list[Excerpt]:

@@ -39,7 +39,9 @@ def shake(excerpt: Excerpt, surveyed: bool) -> float:
     change = np.column_stack([c - (np.bincount(track, c) / np.bincount(track))[track] for c in columns.T])
     level = change[:, 2] - change[:, :2] @ np.linalg.lstsq(change[:, :2], change[:, 2])[0]
     jolt = middle[row, 1] - 2 * middle[row + 2, 1] + middle[row + 4, 1]
-    return max(_agreement(level[row + 4] - level[row], seen.step[row]), _agreement(jolt, seen.step[row]))
+    agreement = max(_agreement(level[row + 4] - level[row], seen.step[row]), _agreement(jolt, seen.step[row]))
+    # Traffic turns, starts and stops together, so among vehicles this is only ever a suspicion.
+    return agreement if excerpt.upright else min(agreement, MOVING)
 
 
 def _agreement(values: np.ndarray, step: np.ndarray) -> float:

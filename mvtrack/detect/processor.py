@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack.io.video.view import Size, fit
 
 LONG_SIDES = (
-    480,
+    416,
     768,
 )  # pixels, for a model of any size: smaller frames are enlarged, and larger ones shrunk
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # means and deviations

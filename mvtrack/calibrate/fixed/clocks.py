@@ -1,6 +1,6 @@
 """How two calibrated views' clocks differ through a clip: by an offset, and by the seconds that a recorder loses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
@@ -14,7 +14,6 @@ from mvtrack.calibrate.fixed.pair_test import LATE, LATE_SHARE, LEAST_LAG
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.single_view import Estimate
-from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import squared
 from mvtrack.geometry.sightings import sight
 from mvtrack.tables import Observation
@@ -32,16 +31,19 @@ def follow_lag(first: Traces, second: Traces, reach: int, usual: float) -> tuple
     """The steps from which each lag holds, and those lags, for traces on one ground. See `Poses`.
 
     The `usual` lag, that of the clocks as the user gave them, holds unless another is clearly better.
+    There is none if the views have no moving target in common.
     """
     moves = squared(first.velocity) > first.velocity_variance
     rows = np.flatnonzero(moves & (first.steps[first.step] % WINDOW == 0))
     rows = rows[:: len(rows) // ROWS + 1]
     if not len(rows) or not reach:
-        return first.steps[:1], np.zeros(1)
+        return np.zeros(0), np.zeros(0)
     windows, window = np.unique(first.steps[first.step[rows]], return_inverse=True)
     lags = np.arange(-reach, reach + 1)
     gains = np.column_stack([np.bincount(window, _gain(first, second, rows, lag)) for lag in lags])
     columns = best_columns(gains, JUMP)
+    if gains[np.arange(len(gains)), columns].sum() < LATE:
+        return np.zeros(0), np.zeros(0)
     starts, found = np.flatnonzero(np.diff(columns, prepend=-1)), []
     for start, stop in zip(starts, [*starts[1:], len(windows)], strict=True):
         own = rows[(window >= start) & (window < stop)]
@@ -75,9 +77,10 @@ def synchronise(
     layout: Layout,
     group: Sequence[int],
     excerpts: Sequence[Excerpt],
+    shared: Mapping[tuple[int, int], int],
     limit: float,
 ) -> list[Observation]:
-    """The views with those of one group on one clock, pair by pair along their largest overlaps."""
+    """The views with those of one group on one clock, pair by pair from those that have `shared` most."""
     views, seconds = list(views), excerpts[0].seconds
     if limit < seconds:
         return views
@@ -90,21 +93,14 @@ def synchronise(
         seen = sight(views[view], own * seconds, excerpts[view].people).orient(camera, own * seconds)
         return Traces.of(Estimate(camera, []), seen, own) if len(seen) else None
 
-    ground = {
-        v: locate(layout.cameras[v], excerpts[v].sightings.solids[:: len(excerpts[v].sightings) // 200 + 1])
-        for v in group
-    }
-
-    def overlap(i: int, j: int) -> float:
-        middle = ground[i].given(1.0, 0.1).mean * [1, 1, 0.8]
-        return float(layout.cameras[j].shows(middle).mean())
-
     sides = DisjointSet(group)
-    for i, j in sorted(combinations(group, 2), key=lambda pair: -overlap(*pair) * overlap(*pair[::-1])):
+    for i, j in sorted(combinations(group, 2), key=lambda pair: -shared[pair]):
         if sides.connected(i, j) or not (first := traces(i)) or not (second := traces(j)):
             continue
         ours, theirs = (views[view].times[0] - excerpts[view].view.times[0] for view in (i, j))
         begins, lags = follow_lag(first, second, int(limit / seconds), (theirs - ours) / seconds)
+        if not len(lags):
+            continue
         for view in sides.subset(j):
             views[view] = views[view].shifted(-lags[0] * seconds)
         for begin, change in zip(begins[1:] * seconds, -np.diff(lags) * seconds, strict=True):

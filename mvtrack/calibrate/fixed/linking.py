@@ -23,6 +23,7 @@ from mvtrack.tables import Observation
 from mvtrack.track.on_ground import track_ground
 
 SIGHTINGS, SIGHTINGS_A_VIEW = 1200, 200  # in one adjustment
+NEAR_MISS = -8.0  # log-likelihood
 Fits = dict[tuple[int, int], PoseFit | None]
 
 
@@ -34,17 +35,33 @@ def link_fixed(
     if len(pairs) > 1:  # a search is slow, so the likeliest go first, and may make the others needless
         pairs.sort(key=lambda pair: -_promise(*(excerpts[view].traces for view in pair)))
     fits: Fits = {}
-    for done, (i, j) in enumerate(pairs):
-        progress("linking", done, len(pairs))
-        if layout.group[i] != layout.group[j]:
-            fits[i, j] = fit = PoseFit.search(excerpts[i].traces, excerpts[j].traces, reach)
-            if fit and fit.linked:
-                layout.join(
-                    i,
-                    j,
-                    *lay_on(layout, excerpts, (i, j), fit),
-                    -float(fit.pose.lag[0]) * excerpts[i].seconds,
-                )
+    traces = {view: excerpts[view].traces for pair in pairs for view in pair}
+    while pairs:
+        joined = set()
+        for done, (i, j) in enumerate(pairs):
+            progress("linking", done, len(pairs))
+            if layout.group[i] != layout.group[j]:
+                fits[i, j] = fit = PoseFit.search(traces[i], traces[j], reach)
+                if fit and fit.linked:
+                    turn, shift = fit_turn(*matched_places(layout, excerpts, (i, j), fit))
+                    layout.join(i, j, turn, shift, -float(fit.pose.lag[0]) * excerpts[i].seconds)
+                    joined.add(i)
+        groups = [
+            [view for view in group if view in views] for group in layout.groups() if joined & set(group)
+        ]
+        for group in groups:
+            _adjust_on_pairs(layout, excerpts, group, fits)
+        # Cameras that have been adjusted together have less freedom, so their near misses are tried again.
+        known = {view for group in groups for view in group}
+        pairs = [
+            (i, j)
+            for (i, j), fit in fits.items()
+            if layout.group[i] != layout.group[j] and known & {i, j} and fit and fit.evidence > NEAR_MISS
+        ]
+        traces |= {
+            view: known_traces(layout, excerpts[view], view)
+            for view in known & {view for pair in pairs for view in pair}
+        }
     return fits
 
 
@@ -59,15 +76,7 @@ def matched_places(
     return found
 
 
-def lay_on(
-    layout: Layout, excerpts: Sequence[Excerpt], pair: tuple[int, int], fit: PoseFit
-) -> tuple[complex, complex]:
-    """The turn and the shift between the grounds of two views' groups."""
-    turn, shift = fit_turn(*matched_places(layout, excerpts, pair, fit))
-    return turn, shift
-
-
-def adjust_on_pairs(layout: Layout, excerpts: Sequence[Excerpt], views: Sequence[int], fits: Fits) -> None:
+def _adjust_on_pairs(layout: Layout, excerpts: Sequence[Excerpt], views: Sequence[int], fits: Fits) -> None:
     """One group's cameras, from the matches that linked them."""
     oriented = {v: excerpts[v].sightings.orient(layout.cameras[v], excerpts[v].times) for v in views}
     parts, count = {view: [seen[:0]] for view, seen in oriented.items()}, 0

@@ -25,6 +25,8 @@ MARGIN = 0.15  # units around the ground on which a view was seen to find target
 FIT_WEIGHT = 2.0  # a track shows a place and a direction
 EXTENT = 5.0  # units: how far from each other the middles of two overlapping views may be
 CROWD, NEIGHBOURS = 40, 5  # targets at a step from which only the nearest are compared, and how many
+LIKENESS, EVEN = 6.0, 0.35  # log-odds for each unit of two tracks' cosine, and the cosine that says nothing
+UNTELLING = 0.3  # the chance that one target does not look alike in two views
 COUNT = 13  # of the unknowns: turn and shift (2 each), each camera's errors (4 each), and the lag
 
 
@@ -92,9 +94,21 @@ class Matching:
         moves = student_log_density(
             squared(second.velocity[other] - self._unstretch(velocity)) / sway, sway**2, TAIL
         )
-        self._rest = np.where(other >= 0, moves - second.chance[other], -np.inf)
+        self._rest = np.where(other >= 0, moves - second.chance[other] + self._likeness(), -np.inf)
         self.found = FOUND + (FOUND_STILL - FOUND) * np.exp(
             -squared(first.velocity[rows]) / first.velocity_variance[rows] / 2
+        )
+
+    def _likeness(self) -> np.ndarray | float:
+        """The log-odds from appearance, which may say nothing where two cameras render colours unalike."""
+        ours, theirs = self.first.descriptor[self.rows], self.second.descriptor[self.partner]
+        if not ours.size or ours.shape[-1] != theirs.shape[-1]:
+            return 0.0
+        cosine = np.einsum("sd,ksd->ks", ours, theirs)
+        return np.where(
+            cosine != 0,
+            np.log(UNTELLING + (1 - UNTELLING) * np.exp(LIKENESS * (cosine.clip(max=0.8) - EVEN))),
+            0,
         )
 
     def _unstretch(self, moves: np.ndarray) -> np.ndarray:

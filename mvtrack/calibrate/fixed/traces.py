@@ -23,7 +23,7 @@ BEND = 0.25  # and by how much
 NEAR = 0.5  # the reach of the kernel from which the density of strangers is estimated
 SPARSEST = 0.01  # targets a square unit
 APART = 1e6  # metres between steps, so that one tree of neighbours serves all steps
-REFERENCES = 400
+REFERENCES, COMPARISONS = 400, 3_000_000  # the most rows that it is estimated from, and pairs of rows
 STRAYS = 0.003  # the share of places on each side that lie outside where a view finds targets
 
 
@@ -42,9 +42,12 @@ class Traces:
     size_variance: np.ndarray
     xy_slopes: np.ndarray  # (N, 4) how the place changes with each way in which the camera may be wrong
     size_slopes: np.ndarray
+    descriptor: np.ndarray  # (N, D) of its track, less the view's mean: unit vectors, zeros, or D = 0
 
     @classmethod
-    def of(cls, estimate: Estimate, seen: Sightings, steps: np.ndarray) -> Self:
+    def of(
+        cls, estimate: Estimate, seen: Sightings, steps: np.ndarray, descriptor: np.ndarray | None = None
+    ) -> Self:
         person, step = seen.solids.person, steps[seen.step]
         path = np.cumsum((np.diff(step, prepend=-2) != 1) | (np.diff(seen.id, prepend=-1) != 0))
         track = np.unique(seen.id, return_inverse=True)[1]
@@ -72,7 +75,9 @@ class Traces:
             velocity,
             size[:, 0],
             variance,
-            *slopes,
+            slopes[0],
+            slopes[1],
+            np.zeros((len(seen), 0), "f4") if descriptor is None else descriptor,
         )
 
     def __len__(self) -> int:
@@ -146,7 +151,7 @@ class Traces:
     @cached_property
     def chance(self) -> np.ndarray:
         """The log density of strangers with each row's place and velocity: of the view's other tracks, at any time."""
-        some = np.random.default_rng(0).permutation(len(self))[:REFERENCES]
+        some = np.random.default_rng(0).permutation(len(self))[: min(REFERENCES, COMPARISONS // len(self))]
         xy, velocity, sway = self.xy.astype("c8"), self.velocity.astype("c8"), 2 * self.velocity_variance
         apart, density = squared(xy[:, None] - xy[some]), np.zeros(len(self))
         alike = np.exp(squared(velocity[:, None] - velocity[some]) / (-2 * sway).astype("f4")[:, None])
@@ -155,7 +160,7 @@ class Traces:
         for near in (2 * np.sqrt(self.noise.determinant), (NEAR * self.unit) ** 2 + self.noise.total / 2):
             others = (np.exp(apart / (-2 * near).astype("f4")[:, None]) * alike).sum(axis=1)
             density = np.maximum(density, others / (4 * np.pi**2 * near * sway))
-        density *= len(self) / len(some) / len(self.steps)
+        density *= len(self) / max(len(some), 1) / len(self.steps)
         # Few tracks show little of where others may go.
         crowd = max(len(self) / len(np.unique(self.step)) / self._area, SPARSEST / self.unit**2)
         return np.log(density + crowd / 2 / (2 * np.pi * (sway + squared(self.velocity) / 2)))
