@@ -30,7 +30,7 @@ def complete_rig(
 ) -> Rig:
     """`views` have identities for ids. Each group's frame of reference is the user's, or else its first camera's."""
     names, group = [view.name for view in views], linked_groups(views, found.links)
-    excerpts = make_excerpts(views, stitched=True)
+    excerpts = make_excerpts(views, found.rig or survey[0], stitched=True)
     if found.rig is None:
         layout = Layout.apart(len(views))
         lay_survey(
@@ -104,7 +104,7 @@ def _complete(
             layout, {k: views[k] for k in placed}, {k: excerpts[k] for k in placed}, moving
         ):
             lost |= {
-                k: ADRIFT + HINT * (views[k].camera_motion is None and not excerpts[k].upright)
+                k: ADRIFT + HINT * (views[k].camera_motion is None and not excerpts[k].eye_level)
                 for k in moving
             }
     for k, note in lost.items():

@@ -11,11 +11,14 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.single_view import Estimate, estimate_camera
+from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.ground_plane import is_eye_level
+from mvtrack.geometry.kinds import fit_people, move_like_people
+from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.sightings import Sightings, sight
+from mvtrack.joins import paired
 from mvtrack.tables import Observation
 from mvtrack.track import pace
-from mvtrack.joins import paired
 from mvtrack.track.numbering import relabel
 from mvtrack.track.stitching import score_continuations
 
@@ -30,14 +33,19 @@ class Excerpt:
     steps: np.ndarray  # increasing, and counted from time 0
     seconds: float  # of a step
     stitched: bool  # whether its ids are whole tracks, and not tracklets
-    upright: bool  # see `is_eye_level`
+    eye_level: bool
     people: bool  # whether its tall boxes of unknown class are people
 
     @classmethod
-    def of(cls, view: Observation, steps: np.ndarray, seconds: float, stitched: bool) -> Self:
+    def of(
+        cls, view: Observation, steps: np.ndarray, seconds: float, stitched: bool, camera: Camera | None
+    ) -> Self:
         cut = cls(view, steps, seconds, stitched, False, False).retime(view, steps)
-        upright = bool((cut.view.boxes.id != NO_ID).any()) and is_eye_level(cut.view)
-        return replace(cut, upright=upright, people=upright)
+        if (cut.view.boxes.id == NO_ID).all():
+            return cut
+        eye_level = is_eye_level(cut.view)
+        people = fit_people(cut.view, camera) if camera else eye_level or move_like_people(cut.view)
+        return replace(cut, eye_level=eye_level, people=people)
 
     def retime(self, view: Observation, steps: np.ndarray) -> Self:
         """Of the same view, once its clock has been set."""
@@ -52,7 +60,11 @@ class Excerpt:
     @cached_property
     def sightings(self) -> Sightings:
         """Of its tracks. Tracklets are joined where motion suggests."""
-        view = self.view if self.stitched else relabel(self.view, cluster([self.view], score_continuations(self.view)))
+        view = (
+            self.view
+            if self.stitched
+            else relabel(self.view, cluster([self.view], score_continuations(self.view)))
+        )
         # Tracklets that are joined may overlap by a few frames, of which one box counts.
         first = np.unique(paired(view.boxes.id, view.boxes.frame), return_index=True)[1]
         ids = np.full(len(view.boxes), NO_ID)
@@ -74,7 +86,7 @@ class Excerpt:
 
     @cached_property
     def estimate(self) -> Estimate:
-        return estimate_camera(self.view, self.sightings, self.times, self.upright)
+        return estimate_camera(self.view, self.sightings, self.times, self.people)
 
     @cached_property
     def traces(self) -> Traces:
@@ -86,11 +98,13 @@ class Excerpt:
         )
 
 
-def make_excerpts(views: Sequence[Observation], limit: float = 0.0, stitched: bool = False) -> list[Excerpt]:
+def make_excerpts(
+    views: Sequence[Observation], rig: Rig, limit: float = 0.0, stitched: bool = False
+) -> list[Excerpt]:
     """At the same steps in all views, whose clocks may differ by `limit` seconds."""
     seconds = pace.step_seconds(views, pace.tempo(views))
     steps = _choose_steps(views, seconds, limit / seconds)
-    return [Excerpt.of(view, steps, seconds, stitched) for view in views]
+    return [Excerpt.of(view, steps, seconds, stitched, rig.cameras.get(view.name)) for view in views]
 
 
 def _choose_steps(views: Sequence[Observation], seconds: float, reach: float) -> np.ndarray:

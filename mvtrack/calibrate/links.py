@@ -34,7 +34,7 @@ def describe_links(
         linked, confidence = _verdict(calibration, pair)
         known = all((views[k].boxes.id != NO_ID).any() for k in pair)
         model = (
-            ("above", "mixed", "upright")[sum(calibration.excerpts[k].upright for k in pair)]
+            ("above", "mixed", "upright")[sum(calibration.excerpts[k].eye_level for k in pair)]
             if known
             else "none"
         )

@@ -29,7 +29,7 @@ def shake(excerpt: Excerpt, surveyed: bool) -> float:
         sizes(seen.solids.xyxy),
     )
     row = np.flatnonzero(keys[4:] - keys[:-4] == 4)
-    if not excerpt.upright and _drifts(
+    if not excerpt.eye_level and _drifts(
         middle[row], middle[row + 4] - middle[row], size[row].max(axis=1), seen.step[row]
     ):
         return np.inf
@@ -41,7 +41,7 @@ def shake(excerpt: Excerpt, surveyed: bool) -> float:
     jolt = middle[row, 1] - 2 * middle[row + 2, 1] + middle[row + 4, 1]
     agreement = max(_agreement(level[row + 4] - level[row], seen.step[row]), _agreement(jolt, seen.step[row]))
     # Traffic turns, starts and stops together, so among vehicles this is only ever a suspicion.
-    return agreement if excerpt.upright else min(agreement, MOVING)
+    return agreement if excerpt.people else min(agreement, MOVING)
 
 
 def _agreement(values: np.ndarray, step: np.ndarray) -> float:
@@ -67,4 +67,4 @@ def _drifts(place: np.ndarray, move: np.ndarray, size: np.ndarray, step: np.ndar
             )
         least = np.quantile(np.linalg.norm(move[own], axis=1) / size[own], 0.3)
         carried.append(least > max(3 * np.quantile(rest / size[own], 0.4), DRIFT))
-    return bool(carried) and bool(np.mean(carried) > 0.2)
+    return bool(carried) and bool(np.mean(carried) * len(crowded) > 0.2 * len(steps))

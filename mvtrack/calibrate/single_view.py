@@ -38,8 +38,8 @@ class Estimate:
     scale: Scale = Scale("rig")
 
 
-def estimate_camera(view: Observation, sightings: Sightings, times: np.ndarray, upright: bool) -> Estimate:
-    camera = _from_sizes(view, sightings, upright)
+def estimate_camera(view: Observation, sightings: Sightings, times: np.ndarray, people: bool) -> Estimate:
+    camera = _from_sizes(view, sightings, people)
     seen = thin(sightings.orient(camera, times), times)
     bundle = Bundle({0: camera}, {0: seen})
     bundle.poses.free = np.array([1, 1, 0, 0, 0, 1], bool)  # its heading and place are the frame of reference
@@ -65,10 +65,10 @@ def estimate_camera(view: Observation, sightings: Sightings, times: np.ndarray, 
     return Estimate(camera, variants, scale)
 
 
-def _from_sizes(view: Observation, sightings: Sightings, upright: bool) -> Camera:
+def _from_sizes(view: Observation, sightings: Sightings, people: bool) -> Camera:
     """From the plane in which the boxes' sizes put them, at a usual focal length."""
     K, dist = lens.intrinsics(lens.USUAL, view.size)
-    down = GroundPlane.of(view, upright).lift[2] @ K
+    down = GroundPlane.of(view, people).lift[2] @ K
     down /= np.linalg.norm(down)
     right = np.array([1, 0, 0]) - down[0] * down
     right /= np.linalg.norm(right)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mvtrack.geometry.kinds import fit_people
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.places import FLOOR, SPREAD, UNIT, Places, locate
 from mvtrack.geometry.rig import Rig
@@ -48,7 +49,7 @@ def _trace(views: Sequence[Observation], first: Observation, rig: Rig, group: in
     )
     points = paired(identity[begins][path], step)
 
-    seen_keys, places, person = _locate(views, rig, origin + steps * seconds, rig.scales[group].source)
+    seen_keys, places, person = _locate(views, rig, origin + steps * seconds)
     row = np.minimum(points.searchsorted(seen_keys), len(points) - 1)
     used = points[row] == seen_keys
     row, places, person = row[used], places[used], person[used]
@@ -100,14 +101,14 @@ def _rows(views: Sequence[Observation], first: Observation) -> tuple[np.ndarray,
 
 
 def _locate(
-    views: Sequence[Observation], rig: Rig, times: np.ndarray, source: str
+    views: Sequence[Observation], rig: Rig, times: np.ndarray
 ) -> tuple[np.ndarray, Places, np.ndarray]:
     """Each identity paired with the steps at which it was detected, its places given its stature, and its kind."""
     keys, found, kinds = [], [], []
     for view in views:
         camera, detected = rig.cameras[view.name], ~view.boxes.inferred
         boxes = view.with_boxes(view.boxes[detected])
-        seen = sight(boxes, times, source != "vehicles").orient(camera, times)
+        seen = sight(boxes, times, fit_people(view, camera)).orient(camera, times)
         keys.append(paired(seen.id, seen.step))
         found.append(locate(camera, seen.solids))
         kinds.append(seen.solids.person)

@@ -53,10 +53,10 @@ def as_rows(z: np.ndarray) -> np.ndarray:
     return np.stack([z.real, z.imag], axis=-1)
 
 
-def fit_turn(source: np.ndarray, target: np.ndarray) -> tuple[complex, complex]:
-    """The `turn` and `shift` that lay most of `turn * source + shift` on the target."""
+def fit_turn(source: np.ndarray, target: np.ndarray, share: float = 0.5) -> tuple[complex, complex]:
+    """The `turn` and `shift` that lay at least a `share` of `turn * source + shift` on the target."""
     weight = np.ones(len(source))
-    for _ in range(5):
+    for _ in range(8):
         ours, theirs = (np.average(z, weights=weight) for z in (source, target))
         # The ratio of the spreads is the scale that noise in either set of places does not shrink.
         spreads = [weight @ squared(z) + 1e-9 for z in (source - ours, target - theirs)]
@@ -64,5 +64,5 @@ def fit_turn(source: np.ndarray, target: np.ndarray) -> tuple[complex, complex]:
             spreads[1] / spreads[0]
         )
         miss = squared(turn * (source - ours) + theirs - target)
-        weight = 1 / (1 + miss / (4 * np.median(miss) + 1e-9))
+        weight = 1 / (1 + miss / (4 * np.sort(miss)[int(share * len(miss))] + 1e-9)) ** 2
     return complex(turn), complex(theirs - turn * ours)

@@ -23,7 +23,10 @@ from mvtrack.track.viterbi import best_columns
 WINDOW = 5  # steps that share a lag, and in which a target counts once
 ROWS = 20_000
 JUMP = 25.0  # the log-likelihood that a change of lag must win
-NEW_LAG = (0.5, 15.0)  # and a lag other than the usual: as a share of the evidence, and in log-likelihood
+NEW_LAG = (
+    0.5,
+    15.0,
+)  # and a lag other than the usual: as a share of the evidence or of the rows, and in log-likelihood
 SEARCH = 2.0  # seconds around a change of lag in which the break in the footage is sought
 
 
@@ -50,8 +53,12 @@ def follow_lag(first: Traces, second: Traces, reach: int, usual: float) -> tuple
         tried = lags[columns[start]] + np.linspace(-0.75, 0.75, 7)
         # A lag that the search for the cameras found along with them needs less to be kept than a new one.
         share, least = (LATE_SHARE, LATE) if abs(lags[columns[start]]) < LEAST_LAG else NEW_LAG
-        in_step, *gain = (_gain(first, second, own, lag).sum() for lag in (usual, *tried))
-        lag, better = tried[np.argmax(gain)], max(gain) > max(in_step, 0) * (1 + share) + least
+        gain = np.array([_gain(first, second, own, lag) for lag in (usual, *tried)])
+        (in_step, *total), count = gain.sum(axis=1), np.count_nonzero(gain[0])
+        lag, better = (
+            tried[np.argmax(total)],
+            max(total) > max(in_step, 0) + share * max(in_step, count) + least,
+        )
         found.append(lag if better and abs(lag - usual) >= LEAST_LAG else usual)
     changed = np.append(True, np.abs(np.diff(found)) > 1)
     return windows[starts][changed] - WINDOW / 2, np.array(found)[changed]

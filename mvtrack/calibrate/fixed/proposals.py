@@ -7,6 +7,7 @@ from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.geometry.planar import squared
 
 GUESSES = 12  # in step, and as many at other lags
+FEW_ROWS = 200  # under which a guess is cheap to refine, and more are tried
 BUDGET = 6e6  # comparisons of two places
 ANCHORS = (8, 80)  # the fewest and the most rows of the first view that are tried
 WITNESSES = 24  # rows around an anchor, at any time, that judge its guesses
@@ -18,9 +19,10 @@ NEAR, FAR = 0.3, 0.1  # the error of a guess: in units, and for each metre from 
 
 def guess(first: Traces, second: Traces, reach: float) -> tuple[Poses, np.ndarray]:
     """Hypotheses in step and at lags up to `reach`, with the place in the first view at which each is right."""
+    count = round(GUESSES * np.clip(FEW_ROWS / len(first), 1, 4))
     lags = LAG_STRIDE * np.arange(1, round(reach / LAG_STRIDE) + 1)
     found = [
-        propose(first, second, own, GUESSES)[:2]
+        propose(first, second, own, count)[:2]
         for own in (np.zeros(1, int), np.append(-lags, lags))
         if len(own)
     ]

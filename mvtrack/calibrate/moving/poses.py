@@ -28,6 +28,7 @@ WINDOW = 60  # poses
 CROWD = 16  # targets in each pose's adjustment
 STILL = 0.2  # units a second, under which a target stands
 LANDMARKS, HELD = 3, 0.7  # still targets that hold a pose, and the share of poses that must have them
+PARKED = 0.25  # the least share of many targets that is taken to stand
 ALOFT = 4.0  # metres from which the pixels that move with a camera are the ground's
 GRID = np.array([[0.2, 0.5], [0.8, 0.5], [0.2, 0.9], [0.8, 0.9]])  # of the frame: where they are followed
 FLOW = 0.003  # the error of that from one pose to the next, in half diagonals
@@ -145,7 +146,7 @@ def _chain(
             if k in flows:
                 pairs = shared if len(shared) >= LANDMARKS else shared + last
                 if len(pairs) >= LANDMARKS:
-                    found = fit_turn(*np.array(pairs).T)
+                    found = fit_turn(*np.array(pairs).T, share=0.5 if len(pairs) < 10 else PARKED)
                     turn, shift = found if 0.3 < abs(found[0]) < 3 else (turn, shift)
                 moves[k].append((turn, shift))
             before[k] = dict(zip(ids, turn * own + shift, strict=True))

@@ -1,0 +1,40 @@
+"""Whether a view's tall boxes of unknown class are people. From above, a car that lies up the picture is tall too."""
+
+import numpy as np
+
+from mvtrack.boxes import centres, sizes
+from mvtrack.classes import PERSON
+from mvtrack.geometry.camera import Camera
+from mvtrack.geometry.places import locate
+from mvtrack.geometry.solids import Solids, cut_edges
+from mvtrack.tables import Observation
+from mvtrack.track.index import TrackIndex
+
+SLIM = 1.5  # height over width
+GIANT = 1.7  # the stature from which a tall box is no person
+SAMPLES = 300
+
+
+def fit_people(view: Observation, camera: Camera) -> bool:
+    """By their size under a camera that is known."""
+    boxes = view.boxes.without_appearance()[:: len(view.boxes) // SAMPLES + 1]
+    boxes = boxes[sizes(boxes.xyxy) @ [-1, 1] > 0]
+    stature = locate(camera, Solids.of(boxes.frame, boxes.xyxy, np.ones(len(boxes)), view.size)).mean[:, 2]
+    return not len(boxes) or bool(np.median(stature) < GIANT)
+
+
+def move_like_people(view: Observation) -> bool:
+    """By their classes, or by their movement: vehicles do not go sideways, as a slim box that crosses the picture does."""
+    boxes, index = view.boxes, TrackIndex.of(view.boxes)
+    if np.mean(boxes.label == PERSON) > 0.5:
+        return True
+    size = sizes(boxes.xyxy[index.rows])
+    whole = ~cut_edges(boxes.xyxy[index.rows], view.size).any(axis=1)
+    slim = index.mean(whole * np.sign(size @ [-SLIM, 1])) > 0
+    # What all targets do is the camera's doing, unless they are few.
+    before, after = index.neighbours()
+    step = centres(boxes.xyxy[after])[:, 0] - centres(boxes.xyxy[before])[:, 0]
+    frame = boxes.frame[after] - view.first
+    step -= (np.bincount(frame, step) / (np.bincount(frame) + 1).clip(6))[frame]
+    across = np.abs(np.bincount(index.ids.searchsorted(boxes.id[after]), step, len(index.ids))) / index.mean(size[:, 1])
+    return bool(slim.mean() > 0.6 and (across > 1) @ np.where(slim, 1, -3) > 0)
