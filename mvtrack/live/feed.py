@@ -13,7 +13,6 @@ from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
 from mvtrack.geometry.frame_size import guess_size
 from mvtrack.geometry.ground_plane import is_eye_level
-from mvtrack.observe.camera_motion import IDENTITY
 from mvtrack.observe.strong_score import strong_score
 from mvtrack.observe.supplied import examined_frames
 from mvtrack.settings import DEFAULT_FPS
@@ -27,6 +26,7 @@ from mvtrack.track.motion import MotionTracker
 NODES = 1 << 44  # numbers that each view, and each ground tracker, has for its nodes
 OUTAGE = 1.0  # seconds without a frame, and several frames' time, after which a view was away
 SAMPLE = 20.0  # seconds from which the habits of a view's boxes are learnt
+STILL = np.eye(2, 3)  # the camera's motion over a frame that was skipped
 NO_BOXES, NO_NODES = Boxes.of([], []), np.zeros(0, int)
 
 
@@ -141,7 +141,7 @@ class Feed:
 
     def window(self, records: Sequence[Record]) -> Observation:
         """Successive frames as a clip on the shared clock. Its boxes have the ids that the user gave."""
-        motion = [IDENTITY if r.camera_motion is None else r.camera_motion for r in records if self.pixels]
+        motion = [STILL if r.camera_motion is None else r.camera_motion for r in records if self.pixels]
         return Observation(
             self.name,
             self.size,
