@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -52,3 +55,8 @@ def test_paths_may_be_text(tmp_path):
         api.associate({"a": ROW}, linking=api.Linking(weights=str(tmp_path / "absent")))
     with pytest.raises(api.InputError, match="no such file"):
         api.train([str(tmp_path / "absent")], str(tmp_path / "net.safetensors"))
+
+
+def test_importing_it_loads_no_network_and_no_video_library():
+    code = "import sys, mvtrack.api; print(*{'torch', 'matplotlib', 'av', 'cv2'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

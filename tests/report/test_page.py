@@ -1,7 +1,5 @@
 import base64
 import re
-import subprocess
-import sys
 from collections import Counter
 from html.parser import HTMLParser
 
@@ -137,8 +135,3 @@ def test_scraps_and_long_absences_are_doubtful(view, page):
     html = page([view(boxes=Boxes.of(frames, BOX + ids[:, None] * [80, 0, 80, 0], id=ids), frames=200)])
     doubts = [re.findall(r'pill bad">([^<]*)', card(html, identity)) for identity in (1, 2, 3)]
     assert doubts == [[], ["seen for under a second"], ["back at 0:14.9 after 13 s unseen"]]
-
-
-def test_the_page_needs_no_heavy_library():
-    code = "import sys, mvtrack.report.page; print(*{'torch', 'matplotlib', 'av'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
