@@ -61,7 +61,9 @@ class Embedder:
     def _run(self, crops: list[np.ndarray]) -> np.ndarray:
         count = self.fixed_batch or len(crops)
         batch = np.zeros((count, 3, *self.size[::-1]), np.float16 if "float16" in self.input.type else "f4")
-        batch[: len(crops)] = ((np.stack(crops) - MEAN) / DEVIATION).transpose(0, 3, 1, 2)
+        batch[: len(crops)] = np.stack(crops).transpose(0, 3, 1, 2)
+        batch -= MEAN[:, None, None]
+        batch /= DEVIATION[:, None, None]
         try:
             output = np.asarray(self.session.run(None, {self.input.name: batch})[0], np.float32)
         except Exception as error:
