@@ -41,7 +41,7 @@ class Embedder:
 
     def embed(self, frames: Iterable[tuple[np.ndarray, Boxes]]) -> np.ndarray:
         """Unit vectors for all images' boxes, or zeros for a box that is mostly hidden or outside."""
-        clear: list[bool] = []
+        clear: list[np.bool_] = []
 
         def crops() -> Iterator[np.ndarray]:
             for image, boxes in frames:
