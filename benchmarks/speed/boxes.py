@@ -8,9 +8,14 @@ import numpy as np
 from benchmarks.speed.measure import DATA, costs, duration, faster, mvtrack, peer, record, seconds_of
 from mvtrack import pipeline
 from mvtrack.boxes import NO_ID
+from mvtrack.calibrate.calibration import calibrate
+from mvtrack.geometry.rig import Rig
 from mvtrack.io.mot.files import read_folder, write_mot
-from mvtrack.simulate.scene import Cast, Recording, walkers
+from mvtrack.progress import silent
+from mvtrack.settings import Linking
+from mvtrack.simulate.scene import CASES, Cast, Recording, walkers
 from mvtrack.track import motion
+from mvtrack.track.tracklets import make_tracklets
 
 
 def write(folder, views):
@@ -79,6 +84,14 @@ def scale(work):
     for name, change in changes.items():
         seconds, notes = on_walkers(work / name, **change)
         yield costs(f"`associate`, {name}", seconds, usual, notes)
+    short, long = (calibrating(minutes) for minutes in (3, 30))
+    yield costs("calibrating two fixed views of 30 minutes, beside 3", long, short)
+
+
+def calibrating(minutes):
+    boxes = CASES["five-minutes"](902, seconds=60 * minutes).detections()
+    views = make_tracklets(pipeline.observe_boxes(boxes, linking=Linking(fps=15)), motion.track, silent)
+    return seconds_of(lambda: calibrate(views, Rig(), {}, Linking.max_offset, silent))
 
 
 def hour(work):
