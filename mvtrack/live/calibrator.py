@@ -67,7 +67,7 @@ class Calibrator:
 
     def _pause(self, found: Findings) -> float:
         if len(set(found.groups.values())) > 1 or not (found.rig.cameras or found.maps):
-            return float(np.clip(self.busy / 2, FIRST, SEARCH))
+            return float(np.clip(self.busy / 4, FIRST, SEARCH))
         if found.maps:
             return min(self.busy, FOLLOW)
         given = found.rig.cameras.keys() <= self.survey[0].cameras.keys() - found.rig.notes.keys()

@@ -8,6 +8,7 @@ import numpy as np
 from mvtrack.assignment import assign
 from mvtrack.boxes import FILLED_SCORE, iou
 from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
+from mvtrack.live.associator import PROVEN
 from mvtrack.live.feed import Feed, Record
 from mvtrack.live.ledger import Identity, Ledger
 
@@ -15,7 +16,6 @@ SAME_BOX = 0.5  # IoU from which a box without an identity goes on with one that
 STAYED, RETURN = 0.3, 3.0  # the same across an outage, and the seconds after it for which that holds
 INERTIA = 0.3  # seconds over which a box's velocity is averaged
 CARRY = 2.0  # seconds for which a box is carried on while no frame is examined
-COAST = 0.3  # the same after a miss, if another view sees the target
 
 Shown = dict[Identity, tuple[np.ndarray, float]]
 """Boxes as left, top, right and bottom, with their scores."""
@@ -44,8 +44,11 @@ class Filler:
         self._stranded: dict[Identity, Trail] = {}  # when the view went away
         self._returned = -np.inf
 
-    def read_to(self, record: Record) -> None:
-        """Takes in the tracked frames up to this one. A slow detector's come after they have been shown."""
+    def read_to(self, record: Record, associated: float) -> None:
+        """Takes in the tracked frames up to this one. A slow detector's come after they have been shown.
+
+        A tracklet that began after the time `associated` has no identity yet.
+        """
         self.trails = {
             own.current: trail for own, trail in sorted(self.trails.items(), key=lambda t: t[1].seconds)
         }
@@ -55,12 +58,12 @@ class Filler:
                 self._stranded, self._returned, self.trails = self.trails, own.seconds, {}
             self.read, self._seconds = own.number, own.seconds
             if own.examined or len(own.boxes):
-                self._read(own)
+                self._read(own, self.feed.time_of(own) > associated - PROVEN)
 
     def seen(self) -> Iterator[Identity]:
         return (identity for identity, trail in self.trails.items() if not trail.missed)
 
-    def show(self, record: Record, seen: Collection[Identity]) -> Shown:
+    def show(self, record: Record, seen: Collection[Identity], recovered: Shown) -> Shown:
         """`seen` are the identities that some view has found on its last examined frame."""
         now = record.seconds
         shown = {own: (trail.xyxy, trail.score) for own, trail in self.trails.items() if trail.seconds == now}
@@ -81,13 +84,13 @@ class Filler:
                         trail.xyxy + (xyxy - trail.xyxy) * age / (seconds - trail.seconds),
                         score,
                     )
-            elif age <= (COAST * (identity in seen) if trail.missed else CARRY):
+            elif not trail.missed and age <= CARRY:
                 left, top, right, bottom = xyxy = trail.at(now)
                 if 0 < left + right < 2 * self.feed.size[0] and 0 < top + bottom < 2 * self.feed.size[1]:
                     shown[identity] = xyxy, score
-        return shown
+        return recovered | shown
 
-    def _read(self, record: Record) -> None:
+    def _read(self, record: Record, early: bool) -> None:
         boxes, now, identities = record.boxes, record.seconds, self.ledger.identities
         scores, labels = boxes.score.tolist(), boxes.label.tolist()
         rows: dict[Identity, int] = {}
@@ -99,7 +102,7 @@ class Filler:
         lacking = [
             own for own, trail in self.trails.items() if own not in rows and now - trail.seconds <= MAX_GAP
         ]
-        if lacking and (free := sorted(set(range(len(boxes))) - set(rows.values()))):
+        if early and lacking and (free := sorted(set(range(len(boxes))) - set(rows.values()))):
             expected = np.array([self.trails[identity].at(now) for identity in lacking])
             for ours, theirs in zip(
                 *assign(1 - iou(expected[:, None], boxes.xyxy[free]), 1 - SAME_BOX), strict=True

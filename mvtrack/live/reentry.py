@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -26,8 +25,7 @@ class Gallery:
         self.samples = {feed: deque[tuple[Boxes, list[Identity]]](maxlen=KEPT) for feed in feeds}
         self._taken = dict.fromkeys(feeds, 0)
 
-    def update(self, seconds: float, groups: Sequence[Sequence[str]]) -> None:
-        """Views of one of the `groups` are linked."""
+    def update(self, seconds: float, links: Sequence[PairLink]) -> None:
         if seconds < self.sampled + SPACING:
             return
         self.sampled = seconds
@@ -35,7 +33,7 @@ class Gallery:
             self._sample(feed, seconds)
         if seconds >= self.compared + EVERY:
             self.compared = seconds
-            self._compare(seconds, groups)
+            self._compare(seconds, links)
 
     def _sample(self, feed: Feed, seconds: float) -> None:
         for record in feed.keyframes[: feed.keyframe_after(seconds)][-1:]:
@@ -45,7 +43,7 @@ class Gallery:
                 self.samples[feed].append((boxes, [identity for identity in own if identity]))
                 self._taken[feed] = record.number
 
-    def _compare(self, seconds: float, groups: Sequence[Sequence[str]]) -> None:
+    def _compare(self, seconds: float, links: Sequence[PairLink]) -> None:
         held = (own.current for samples in self.samples.values() for _, some in samples for own in some)
         known = sorted(dict.fromkeys(held), key=lambda identity: identity.first)
         new = [own for own in known if own.id and seconds - own.first < NEW]
@@ -53,8 +51,7 @@ class Gallery:
             return
         number = {identity: k for k, identity in enumerate(known)}
         views = [_as_view(feed, samples, number) for feed, samples in self.samples.items() if samples]
-        names = [[view.name for view in views if view.name in group] for group in groups]
-        links = [PairLink(*pair, True, 1.0, "") for own in names for pair in combinations(own, 2)]
+        links = [link for link in links if {link.first, link.second} <= {view.name for view in views}]
         same = cluster_with_appearance(views, Edges.concatenate([]), links)
         for identity in new:
             alike = (known[k].current for k in np.flatnonzero(same == same[number[identity]]))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from math import hypot
 
 import numpy as np
@@ -18,11 +19,12 @@ from mvtrack.live.calibrator import WINDOW, Calibrator
 from mvtrack.live.feed import Feed, Record
 from mvtrack.live.filling import Filler, Shown
 from mvtrack.live.ledger import Identity, Ledger
+from mvtrack.live.recovery import PAST, Recovery
 from mvtrack.live.reentry import Gallery
 from mvtrack.live.steps import Event, Link, Step, Target, to_paths
 from mvtrack.settings import Linking
 from mvtrack.sources import Size
-from mvtrack.tables import Observation
+from mvtrack.tables import Observation, PairLink
 from mvtrack.track.deepsort import DeepSort
 from mvtrack.track.motion import MotionTracker
 from mvtrack.zones.counting import ZoneCounter
@@ -70,6 +72,7 @@ class Session:
             Gallery(feeds, self.ledger),
         )
         self.fillers = {feed.name: Filler(feed, self.ledger, linking.fill) for feed in feeds}
+        self.recovery, self._fill = Recovery(feeds, self.ledger), linking.fill
         self.seconds, self.number = -np.inf, 0  # of the last step
         self._shown: dict[str, tuple[Record, Shown]] = {}  # each view's last frame
         self._rig, self.groups, self._tidied = self.rig, self.associator.groups, -np.inf
@@ -97,7 +100,8 @@ class Session:
         for feed in self.feeds.values():
             feed.track(head, self._allowed)
         self.associator.advance(head)
-        self.gallery.update(seconds, self.groups)
+        self.gallery.update(seconds, self._links)
+        self.recovery.update(seconds, self._links if self._fill else (), self.rig)
 
         reach = seconds + min(next(iter(self.feeds.values())).period / 2, self.delay) + EPSILON
         due = {name: self._unshown(feed, reach) for name, feed in self.feeds.items()}
@@ -105,10 +109,11 @@ class Session:
         for turn in range(max(map(len, due.values()))):
             records = {name: own[turn] for name, own in due.items() if turn < len(own)}
             for name, record in records.items():
-                self.fillers[name].read_to(record)
+                self.fillers[name].read_to(record, self.associator.seconds)
             seen = {own for name in self._running(records) for own in self.fillers[name].seen()}
             for name, record in records.items():
-                new[name].append((record, self.fillers[name].show(record, seen)))
+                shown = self.fillers[name].show(record, seen, self.recovery.of(name, record.number))
+                new[name].append((record, shown))
         tracks = {name: self._as_boxes(name, own) for name, own in new.items()}
         self._shown |= {name: own[-1] for name, own in new.items() if own}
         nearest = {
@@ -125,6 +130,10 @@ class Session:
         if seconds >= self._tidied + TIDY:
             self._tidy()
         return Step(self.number, seconds, frames, targets, events, tracks, self.class_names)
+
+    @property
+    def _links(self) -> list[PairLink]:
+        return [PairLink(*pair, True, 1.0, "") for names in self.groups for pair in combinations(names, 2)]
 
     def _unshown(self, feed: Feed, until: float) -> list[Record]:
         return feed.frames_after(self._shown[feed.name][0].number if feed.name in self._shown else 0, until)
@@ -208,5 +217,10 @@ class Session:
         self._tidied, nodes = self.seconds, {node for link in self.associator.grounds for node in link.nodes}
         for feed in self.feeds.values():
             feed.forget(self.seconds - WINDOW)
-            nodes.update(*(record.nodes.tolist() for record in feed.recent(RECENT + self.delay + feed.delay)))
+            nodes.update(
+                *(
+                    record.nodes.tolist()
+                    for record in feed.recent(max(RECENT, PAST) + self.delay + feed.delay)
+                )
+            )
         self.ledger.keep_only(nodes)

@@ -1,0 +1,54 @@
+"""Boxes that a view misses and a linked one sees, restored as `track` does, on frames within the delay."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvtrack.boxes import NO_ID, RECOVERED_SCORE
+from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps
+from mvtrack.finish.reproject import recover
+from mvtrack.geometry.rig import Rig
+from mvtrack.live.feed import Feed
+from mvtrack.live.filling import Shown
+from mvtrack.live.ledger import Identity, Ledger
+from mvtrack.tables import Observation, PairLink
+from mvtrack.track.index import keep_surest
+
+PAST = 5.0  # seconds of shown frames, from which it learns how boxes correspond
+LEAST = 0.3  # seconds of frames ahead that are worth the work
+
+
+class Recovery:
+    def __init__(self, feeds: Sequence[Feed], ledger: Ledger) -> None:
+        self.feeds, self.ledger, self.until = feeds, ledger, -np.inf
+        self._boxes: dict[tuple[str, int], Shown] = {}  # by view and frame
+
+    def of(self, name: str, frame: int) -> Shown:
+        return {own.current: box for own, box in self._boxes.get((name, frame), {}).items()}
+
+    def update(self, seconds: float, links: Sequence[PairLink], rig: Rig) -> None:
+        if seconds <= self.until or not links:
+            return
+        ends = {feed: feed.time_of(feed.keyframes[-1]) for feed in self.feeds if feed.keyframes}
+        feeds = [feed for feed, end in ends.items() if end >= seconds + LEAST]
+        if len(feeds) < 2:
+            return
+        self.until, numbers = min(ends[feed] for feed in feeds), dict[Identity, int]()
+        views = [self._identify(feed, PAST + ends[feed] - seconds, numbers) for feed in feeds]
+        spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
+        views = [carry_between_keyframes(view.with_boxes(keep_surest(view.boxes))) for view in views]
+        self._boxes, identities = defaultdict(dict), list(numbers)
+        for view in recover([fill_gaps(view, views) for view in views], links, rig, spare):
+            boxes = view.boxes[view.boxes.score == RECOVERED_SCORE]
+            boxes = boxes[view.time_of(boxes.frame) > seconds - LEAST]
+            for frame, own, xyxy in zip(boxes.frame.tolist(), boxes.id.tolist(), boxes.xyxy, strict=True):
+                self._boxes[view.name, frame][identities[own]] = xyxy, RECOVERED_SCORE
+
+    def _identify(self, feed: Feed, seconds: float, numbers: dict[Identity, int]) -> Observation:
+        """The view's last seconds, with `numbers` for the identities that have been shown."""
+        view = feed.window(records := feed.recent(seconds))
+        nodes, which = np.unique(np.concatenate([record.nodes for record in records]), return_inverse=True)
+        known = map(self.ledger.identities.get, nodes.tolist())
+        ids = [numbers.setdefault(own, len(numbers)) if own and own.id else NO_ID for own in known]
+        return view.with_boxes(view.boxes.without_appearance().with_ids(np.array(ids, int)[which]))
