@@ -8,7 +8,6 @@ import argparse
 import json
 import logging
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -23,28 +22,30 @@ from mvtrack.zones.geojson import to_geojson
 # The area's half width and half height in metres. The line runs up its middle, across all who pass.
 SCENES = {"two-way": (3, 3), "one-way": (3, 3), "children": (3, 9), "crossing": (12, 9)}
 TOLERANCE = 0.5  # seconds
+ENDS = 0.2  # seconds at either end of the clip, in which a crossing is a matter of centimetres
 
 
-def true_events(paths: api.GroundPaths, half: np.ndarray, fps: float) -> tuple[Counter, np.ndarray]:
-    """The crossings by direction, and when each visit began and ended."""
-    crossings, visits = Counter(), []
+def true_events(paths: api.GroundPaths, half: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each crossing's seconds and whether it is forward, and when each visit began and ended."""
+    crossings, visits = [], []
     for identity in np.unique(paths.id):
         own = paths[paths.id == identity]
         for part in np.split(np.arange(len(own)), np.flatnonzero(np.diff(own.seconds) > PATIENCE) + 1):
             xy, seconds = own.xy[part], own.seconds[part]
-            clear = abs(xy[:, 0]) > CLEAR
+            east, clear = xy[:, 0] > 0, abs(xy[:, 0]) > CLEAR
             clear[[0, -1]] = clear.any()
-            ways = np.diff((xy[clear, 0] > 0).astype(int))
-            crossings.update({"forward": int((ways > 0).sum()), "backward": int((ways < 0).sum())})
+            changes = np.flatnonzero(np.diff(east)) + 1
+            for row in np.flatnonzero(clear)[1:][np.diff(east[clear])]:
+                crossings.append((seconds[changes[changes <= row][-1]], east[row]))
             outside = np.linalg.norm(np.maximum(abs(xy) - half, 0), axis=1)
             times, trips = seconds[outside == 0], np.cumsum(outside > CLEAR)[outside == 0]
             stays = np.split(times, np.flatnonzero((np.diff(trips) > 0) | (np.diff(times) > PATIENCE)) + 1)
             visits += [(stay[0] - 0.5 / fps, stay[-1] + 0.5 / fps) for stay in stays if len(stay)]
-    return +crossings, np.reshape(visits, (-1, 2))
+    return np.reshape(crossings, (-1, 2)), np.reshape(visits, (-1, 2))
 
 
-def measure(name: str, seed: int, survey: str) -> tuple[Counter, Counter, np.ndarray]:
-    """True and counted crossings, and each visit's error in seconds. A missed or false one is all error."""
+def measure(name: str, seed: int, survey: str) -> tuple[np.ndarray, np.ndarray]:
+    """Crossings (true or counted, all or at the ends, by direction), and each visit's error in seconds."""
     scene, (x, y) = CASES[name](seed), SCENES[name]
     zones = [api.Zone("line", LineString([(0, -y), (0, y)])), api.Zone("area", box(-x, -y, x, y))]
     with tempfile.TemporaryDirectory() as temporary:
@@ -54,12 +55,20 @@ def measure(name: str, seed: int, survey: str) -> tuple[Counter, Counter, np.nda
         sizes = {view: camera.size for view, camera in scene.cameras.items()}
         linking = api.Linking(fps=scene.fps, size=sizes, zones=folder / "zones.geojson", **{survey: given})
         counts = api.associate(folder / "det", linking=linking).counts
-    crossings, true = true_events(scene.ground_paths(), np.array([x, y]), scene.fps)
+    crossed, true = true_events(scene.ground_paths(), np.array([x, y]), scene.fps)
+    counted = np.reshape([(c.seconds, c.direction == "forward") for c in counts.crossings], (-1, 2))
+    tallies = []
+    for seconds, forward in (crossed.T, counted.T):
+        at_ends = np.minimum(seconds, (scene.frames - 1) / scene.fps - seconds) < ENDS
+        tallies.append([np.bincount(ways.astype(int), minlength=2) for ways in (forward, forward[at_ends])])
+
     found = np.reshape([(visit.entered, visit.left) for visit in counts.visits], (-1, 2))
     i, j = linear_sum_assignment(np.minimum(abs(true[:, None] - found).sum(axis=2), 10))
     true, found = np.diff(true).ravel(), np.diff(found).ravel()
-    errors = np.concatenate([abs(true[i] - found[j]), np.delete(true, i), np.delete(found, j)])
-    return crossings, Counter(crossing.direction for crossing in counts.crossings), errors
+    # A missed or a false visit is all error.
+    return np.array(tallies), np.concatenate(
+        [abs(true[i] - found[j]), np.delete(true, i), np.delete(found, j)]
+    )
 
 
 def main() -> None:
@@ -70,21 +79,22 @@ def main() -> None:
     parser.add_argument("--survey", choices=["points", "rig"], default="points")
     options = parser.parse_args()
     logging.getLogger("mvtrack").setLevel(logging.ERROR)
-    print(
-        "| scene | runs with exact counts | crossings: true, counted | visits within 0.5 s | median error |"
-    )
-    print("|---|---|---|---|---|")
+    print("| scene | exact | but for the ends | crossings: true, counted | visits within 0.5 s | median |")
+    print("|---|---|---|---|---|---|")
     for name in options.scenes:
-        seeds = range(options.first, options.first + options.seeds)
-        true, counted, errors = zip(*(measure(name, seed, options.survey) for seed in seeds), strict=True)
-        wrong = [seed for seed, a, b in zip(seeds, true, counted, strict=True) if a != b]
-        exact = f"{len(seeds) - len(wrong)} of {len(seeds)}" + (f" (not seeds {wrong})" if wrong else "")
-        totals, error = [sum(map(Counter.total, side)) for side in (true, counted)], np.concatenate(errors)
-        within = f"{np.mean(error <= TOLERANCE):.1%} of {len(error)}"
-        print(
-            f"| {name} | {exact} | {totals[0]}, {totals[1]} | {within} | {np.median(error):.2f} s |",
-            flush=True,
-        )
+        seeds = np.arange(options.first, options.first + options.seeds)
+        tallies, errors = zip(*(measure(name, seed, options.survey) for seed in seeds.tolist()), strict=True)
+        (true, true_at_ends), (counted, counted_at_ends) = np.moveaxis(np.array(tallies), 0, 2)
+        exact, error = (true == counted).all(axis=1), np.concatenate(errors)
+        close = ((true - true_at_ends <= counted) & (counted - counted_at_ends <= true)).all(axis=1)
+        cells = [
+            f"{exact.sum()} of {len(seeds)}",
+            f"{close.sum()} (not seeds {seeds[~close].tolist()})",
+            f"{true.sum()}, {counted.sum()}",
+            f"{np.mean(error <= TOLERANCE):.1%} of {len(error)}",
+            f"{np.median(error):.2f} s",
+        ]
+        print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":
