@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack.cli.console import console
 from mvtrack.io.names import MOSAIC, PAGE
 from mvtrack.io.output.reading import run_record
-from mvtrack.report.style import inferred, interval
+from mvtrack.report.rate import interval
 from mvtrack.report.wording import Total, counted, describe_scale, list_warnings, listed, name_model
 from mvtrack.tables import Observation, Result, linked_groups
 
@@ -42,7 +42,7 @@ def print_totals(result: Result, out: Path, time: str = "") -> None:
 
 def _view_line(view: Observation, identities: int) -> str:
     examined = "" if view.examined.all() else f" ({view.examined.sum():,} examined)"
-    filled = f" ({count:,} filled)" if (count := inferred(view.boxes).sum()) else ""
+    filled = f" ({count:,} filled)" if (count := view.boxes.inferred.sum()) else ""
     frames = f"frames {view.first} to {view.first + len(view.times) - 1} at {1 / interval(view):.4g} fps"
     boxes = counted(len(view.boxes), "box", "boxes")
     return f"{view.name}: {frames}{examined}, {boxes}{filled}, {_identities(identities)}"

@@ -12,7 +12,6 @@ from mvtrack.errors import InputError
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.joins import join
-from mvtrack.report.style import inferred
 from mvtrack.tables import Observation, Result
 from mvtrack.track.index import keep_surest
 from mvtrack.zones.counting import count_zones
@@ -100,7 +99,7 @@ def _merge(views: Sequence[Observation], first: int, other: int) -> list[Observa
     for view in views:
         boxes = view.boxes
         # A box that was only filled in or recovered shows nothing, and gives way to a detected one.
-        a, b = (boxes[(boxes.id == identity) & ~inferred(boxes)] for identity in (first, other))
+        a, b = (boxes[(boxes.id == identity) & ~boxes.inferred] for identity in (first, other))
         i, j = join(a.frame, b.frame)
         if len(apart := a.frame[i][iou(a.xyxy[i], b.xyxy[j]) < SAME_TARGET]):
             when = f"frame {apart[0]}" if len(apart) == 1 else f"frames {apart[0]} to {apart[-1]}"

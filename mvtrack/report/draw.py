@@ -9,7 +9,6 @@ from mvtrack.boxes import Boxes
 from mvtrack.report.colours import Colours
 from mvtrack.report.labels import WHITE, Labels, draw_text
 from mvtrack.report.maps import aim_arrow
-from mvtrack.report.style import inferred
 from mvtrack.zones.shapes import IGNORE, KEEP, Zone
 
 DASH, DASH_PERIOD = 4, 11  # pixels
@@ -55,7 +54,7 @@ def draw_boxes(image: np.ndarray, boxes: Boxes, size: tuple[int, int], labels: L
     outlines = corners[:, [[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]].astype(np.int32)
     widths = 1 + ((corners[:, 2:] - corners[:, :2]).max(axis=1) >= 24)
     ids = boxes.id.tolist()
-    for identity, outline, dashed, width in zip(ids, outlines, inferred(boxes), widths.tolist(), strict=True):
+    for identity, outline, dashed, width in zip(ids, outlines, boxes.inferred, widths.tolist(), strict=True):
         cv2.polylines(
             image, _dashes(outline) if dashed else [outline], False, labels.colours(identity), width
         )

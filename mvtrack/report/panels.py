@@ -13,7 +13,7 @@ from mvtrack.report.draw import SHIFT, Trails, draw_boxes, draw_zone, fixed_poin
 from mvtrack.report.ground_picture import GroundPicture, choose_frames
 from mvtrack.report.labels import BLACK, WHITE, Labels, draw_text
 from mvtrack.report.maps import CAMERA_ICON, GroundMap, outline_view, show_zones
-from mvtrack.report.style import interval
+from mvtrack.report.rate import interval
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.events import Counts
 from mvtrack.zones.shapes import Zone, anchors

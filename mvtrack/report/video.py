@@ -13,7 +13,7 @@ from mvtrack.report.labels import draw_text
 from mvtrack.report.layout import layout
 from mvtrack.report.maps import GroundMap
 from mvtrack.report.panels import NOT_RECORDING, map_panels, view_panels
-from mvtrack.report.style import interval
+from mvtrack.report.rate import interval
 from mvtrack.report.wording import clock
 from mvtrack.tables import Observation, Result
 

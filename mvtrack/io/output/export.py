@@ -11,7 +11,6 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.io.output.reading import read_result
-from mvtrack.report.style import inferred
 from mvtrack.tables import Observation
 from mvtrack.track.index import TrackIndex
 
@@ -71,7 +70,7 @@ def _annotations(view: Observation, names: Mapping[int, str]) -> Iterator[str]:
     index = TrackIndex.of(view.boxes)
     for identity, start, stop in zip(index.ids.tolist(), index.start, index.stop, strict=True):
         boxes = view.boxes[index.rows[start:stop]]
-        rows = np.column_stack([boxes.frame - 1, boxes.xyxy, 0 * boxes.id, inferred(boxes), boxes.id])
+        rows = np.column_stack([boxes.frame - 1, boxes.xyxy, 0 * boxes.id, boxes.inferred, boxes.id])
         # CVAT carries a box on through the following frames, until one is marked as outside.
         ends = np.flatnonzero(np.diff(boxes.frame, append=length + 1) > 1)
         rows = np.insert(rows, ends + 1, rows[ends] + [1, 0, 0, 0, 0, 1, 0, 0], axis=0)

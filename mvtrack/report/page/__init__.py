@@ -22,7 +22,7 @@ from mvtrack.report.maps import GroundMap
 from mvtrack.report.page import figures
 from mvtrack.report.page.cards import TIMELINE, Census, make_cards
 from mvtrack.report.page.pictures import Pictures, choose_moment
-from mvtrack.report.style import inferred, interval
+from mvtrack.report.rate import interval
 from mvtrack.tables import Result, linked_groups
 from mvtrack.zones.geojson import to_geojson
 
@@ -82,6 +82,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(clock=wording.clock, interval=interval, inferred=inferred)
+    environment.filters.update(clock=wording.clock, interval=interval)
     environment.globals.update(version=__version__, timeline=TIMELINE, wording=wording, figures=figures)
     return environment.get_template("page.html")

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.report.colours import Colour, Colours
 from mvtrack.report.page.doubts import find_doubts
-from mvtrack.report.style import inferred, interval
+from mvtrack.report.rate import interval
 from mvtrack.tables import Observation, Result
 from mvtrack.track.index import TrackIndex
 
@@ -91,7 +91,7 @@ def make_cards(
     cards: dict[int, Card] = {}
     (start, end), names, doubts = census.span, result.class_names, find_doubts(result, census.indices)
     for column, view in enumerate(result.views):
-        boxes, detected = view.boxes, ~inferred(view.boxes)
+        boxes, detected = view.boxes, ~view.boxes.inferred
         edges = (np.append(view.times, view.times[-1] + interval(view)) - start) * TIMELINE / (end - start)
         by_id = census.indices[column].rows
         present, solid = _timelines(edges, view, by_id), _timelines(edges, view, by_id[detected[by_id]])

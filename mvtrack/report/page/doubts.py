@@ -9,7 +9,6 @@ import numpy as np
 from mvtrack.boxes import centres, sizes
 from mvtrack.classes import PERSON
 from mvtrack.joins import spread
-from mvtrack.report.style import inferred
 from mvtrack.report.wording import clock
 from mvtrack.tables import Result
 from mvtrack.track.index import TrackIndex
@@ -41,7 +40,7 @@ def _stretches(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list[
     """By identity, the first and last second of each stretch in which some view detected it."""
     parts: list[tuple[int, float, float]] = []
     for view, index in zip(result.views, indices, strict=True):
-        rows = index.rows[~inferred(view.boxes)[index.rows]]
+        rows = index.rows[~view.boxes.inferred[index.rows]]
         ids, times = view.boxes.id[rows], view.time_of(view.boxes.frame[rows])
         opens = (np.diff(ids, prepend=-1) != 0) | (np.diff(times, prepend=0) > ABSENCE)
         parts += zip(

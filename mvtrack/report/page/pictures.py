@@ -11,7 +11,7 @@ import numpy as np
 from mvtrack.report.maps import GroundMap
 from mvtrack.report.page.cards import Census
 from mvtrack.report.page.figures import MAP_WIDTH
-from mvtrack.report.style import interval
+from mvtrack.report.rate import interval
 from mvtrack.tables import Observation, Result
 
 MAX_THUMBNAILS, LANE_THUMBNAILS = 6000, 3  # on the page, and of one identity in one view

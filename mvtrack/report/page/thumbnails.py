@@ -11,7 +11,6 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, areas, centres, intersections, sizes
 from mvtrack.io.video.images import resize
-from mvtrack.report.style import inferred
 from mvtrack.sources import Recording
 from mvtrack.tables import Observation
 
@@ -87,7 +86,7 @@ def clarity(boxes: Boxes, rows: np.ndarray, size: tuple[int, int]) -> np.ndarray
     shared = intersections(own.xyxy[:, None], boxes.xyxy.take(others, 0, mode="clip")) * real
     area = np.maximum(areas(own.xyxy), 1)
     cut = (own.xyxy[:, :2] <= 1).any(1) | (own.xyxy[:, 2:] >= np.subtract(size, 2)).any(1)
-    return area**0.25 * np.exp(-4 * shared.max(1) / area - 1.5 * cut - 3 * inferred(own))
+    return area**0.25 * np.exp(-4 * shared.max(1) / area - 1.5 * cut - 3 * own.inferred)
 
 
 def crop(image: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
