@@ -12,8 +12,8 @@ from mvtrack.calibrate.fixed.traces import Traces
 
 FINALISTS = 5
 ROUGH_ROWS, FINE_ROWS = 250, 700
-SHARES = (0.05, 0.15, 0.4, 1.0)  # matches count little at first, while they may be wrong
-FINE_ROUNDS = 4
+SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0, 1.0)  # matches count little at first, while they may be wrong
+FINE_ROUNDS = 3
 CHANCE = 4.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
 LEAD = 0.25  # the share of its evidence by which the best explanation must lead any other
 LATE, LATE_SHARE = 4.0, 0.04  # what an offset must gain: in log-likelihood, and as a share of the evidence

@@ -26,9 +26,10 @@ from mvtrack.tables import Observation
 SPACING = 0.4  # seconds between poses
 WINDOW = 60  # poses
 CROWD = 16  # targets in each pose's adjustment
-STILL = 0.2  # units a second, under which a target stands
+STILL = 0.3  # units a second, under which a target stands
 LANDMARKS, HELD = 3, 0.7  # still targets that hold a pose, and the share of poses that must have them
 PARKED = 0.25  # the least share of many targets that is taken to stand
+MISFIT = 0.2  # box sizes: poses that leave more have slipped
 ALOFT = 4.0  # metres from which the pixels that move with a camera are the ground's
 GRID = np.array([[0.2, 0.5], [0.8, 0.5], [0.2, 0.9], [0.8, 0.9]])  # of the frame: where they are followed
 FLOW = 0.003  # the error of that from one pose to the next, in half diagonals
@@ -90,7 +91,7 @@ def follow_cameras(
             centre=centre[rows],
             frames=np.resize(np.append(frames, 1), len(rows)),
         )
-    return bool(np.mean(held) >= HELD)
+    return bool(np.mean(held) >= HELD) and all(layout.errors.get(k, 0) < MISFIT for k in moving)
 
 
 def _flow(view: Observation, times: np.ndarray) -> np.ndarray | None:
@@ -173,7 +174,7 @@ def _still(cameras: Mapping[int, Camera], seen: Mapping[int, Sightings]) -> np.n
         ids.append(own.id[row])
         speeds.append(np.abs(xy[row + 3] - xy[row]) / (3 * SPACING) / UNIT[own.solids.person[row]])
     known, which = np.unique(np.concatenate(ids), return_inverse=True)
-    return known[np.bincount(which, np.concatenate(speeds) > STILL) < 0.15 * np.bincount(which)]
+    return known[np.bincount(which, np.concatenate(speeds) > STILL) < np.bincount(which) / 3]
 
 
 def _thin(seen: Mapping[int, Sightings], still: np.ndarray) -> dict[int, Sightings]:
