@@ -48,7 +48,7 @@ def calibrate(
 ) -> Calibration:
     """`rig` and `points` are what the user gave, and `limit` the seconds by which clocks may differ."""
     excerpts, layout, tempo = make_excerpts(views, rig, limit), Layout.apart(len(views)), pace.tempo(views)
-    surveyed = {name for name, camera in rig.cameras.items() if not camera.moves} | points.keys()
+    surveyed = {name for name, camera in rig.cameras.items() if not camera.moves}
     shakes = {
         k: shake(own, own.view.name in surveyed) for k, own in enumerate(excerpts) if len(own.sightings)
     }

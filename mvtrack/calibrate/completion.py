@@ -1,6 +1,6 @@
 """The cameras that an associator left unknown, from the identities that it found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from mvtrack.calibrate.fixed.linking import adjust
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moving.poses import follow_cameras
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
-from mvtrack.calibrate.survey import lay_survey
+from mvtrack.calibrate.survey import lay_on_points, lay_survey
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import as_complex, fit_turn
 from mvtrack.geometry.rig import Rig
@@ -18,113 +18,45 @@ from mvtrack.geometry.sightings import sight
 from mvtrack.joins import join, paired
 from mvtrack.tables import Association, Observation, linked_groups
 
-FEWEST = 10  # sightings from which a view's ground is estimated, or laid on another's
+FEWEST = 10  # sightings from which a view's ground is estimated
+EARLY = 30  # shared sightings by which a moving camera is laid on another
+LENS_ERROR = 0.25  # how far a lone view's depths may be off, with a lens that is little more than guessed
 TOO_FEW = "it shows too few targets for its ground to be known, so it has no positions; give --points"
 ADRIFT = "its camera moves and nothing holds it to the ground, so it has no positions"
-HINT = "; give its --video"
-FRAME_ERROR = 0.25  # how far a lone view's depths may be off, with a lens that is only guessed
 
 
 def complete_rig(
     views: Sequence[Observation], found: Association, survey: tuple[Rig, Mapping[str, np.ndarray]]
 ) -> Rig:
-    """`views` have identities for ids. Each group's frame of reference is the user's, or else its first camera's."""
-    names, group = [view.name for view in views], linked_groups(views, found.links)
-    excerpts = make_excerpts(views, found.rig or survey[0], stitched=True)
+    """`views` have identities for ids. A group's frame of reference is the user's, or its first camera's."""
+    names, group, (rig, points) = [view.name for view in views], linked_groups(views, found.links), survey
+    excerpts = make_excerpts(views, found.rig or rig, stitched=True)
     if found.rig is None:
         layout = Layout.apart(len(views))
-        lay_survey(
-            layout, excerpts, *survey, {k for k, own in enumerate(excerpts) if shake(own, True) > MOVING}
-        )
+        moving = [k for k, own in enumerate(excerpts) if shake(own, names[k] in rig.cameras) > MOVING]
+        lay_survey(layout, excerpts, rig, points, moving)
     else:
-        layout = Layout.of(found.rig, names, survey[0].cameras.keys() | survey[1].keys())
+        layout = Layout.of(found.rig, names, rig.cameras.keys() | points.keys())
     for number in set(group.values()):
         members = [k for k, name in enumerate(names) if group[name] == number and len(excerpts[k].sightings)]
-        lone = len(members) == 1 and len(layout.members(members[0])) == 1 and not layout.is_fixed(members[0])
-        if lone and len(excerpts[members[0]].sightings) < FEWEST:
+        if (
+            len(members) == 1
+            and not layout.is_fixed(members[0])
+            and len(excerpts[members[0]].sightings) < FEWEST
+        ):
             layout.cameras.pop(members[0], None)
             layout.notes[members[0]] = TOO_FEW
-        elif len(
-            {layout.group[k] for k in members}
-        ) > 1 or layout.cameras.keys() != layout.cameras.keys() | set(members):
+        elif len(set(layout.group[members])) > 1 or set(members) - layout.cameras.keys():
             _complete(layout, views, excerpts, members)
-    for members in layout.groups():
-        if not layout.is_fixed(members[0]):
-            if len(members) == 1:
-                scale = layout.scales[layout.group[members[0]]]
-                layout.scales[layout.group[members[0]]] = replace(
-                    scale, error=round(float(np.hypot(scale.error, FRAME_ERROR)), 3)
-                )
-            face_first(layout, members)
+    for members in (members for members in layout.groups() if not layout.is_fixed(members[0])):
+        if clicked := [k for k in members if names[k] in points]:
+            lay_on_points(layout, clicked[0], names[clicked[0]], points[names[clicked[0]]])
+            continue
+        face_first(layout, members)
+        if len(members) == 1:
+            scale = layout.scales[number := layout.group[members[0]]]
+            layout.scales[number] = replace(scale, error=round(float(np.hypot(scale.error, LENS_ERROR)), 3))
     return layout.to_rig(names)
-
-
-def _complete(
-    layout: Layout, views: Sequence[Observation], excerpts: Sequence[Excerpt], members: list[int]
-) -> None:
-    """One linked group. Its best group of fixed cameras stays, and the other views are laid on it."""
-    shakes = {k: shake(excerpts[k], layout.is_fixed(k)) for k in members}
-    steady = [
-        k for k in members if k in layout.cameras and (len(layout.members(k)) > 1 or shakes[k] <= SUSPECT)
-    ]
-    best = max(steady, key=lambda k: (layout.is_fixed(k), len(layout.members(k))), default=None)
-    kept = [] if best is None else layout.members(best)
-    moving = {k for k in members if k not in kept and shakes[k] > (SUSPECT if len(members) > 1 else MOVING)}
-    waiting = sorted(set(members) - set(kept), key=lambda k: (k in moving, -len(excerpts[k].sightings)))
-    for k in waiting:
-        if k in layout.cameras:
-            layout.release(k)
-        layout.place(k, excerpts[k].estimate.camera, excerpts[k].estimate.scale)
-    placed = [k for k in kept if k in members] or [waiting.pop(0)]
-    while waiting:
-        laid = {
-            (k, other): _shared_places(layout, excerpts, k, other, bool({k, other} & moving))
-            for k in waiting
-            for other in placed
-        }
-        (k, other), places = max(laid.items(), key=lambda item: len(item[1][0]))
-        if len(places[0]) < 3:
-            break
-        layout.move([k], *fit_turn(*places))
-        layout.group[k] = layout.group[other]
-        placed.append(waiting.pop(waiting.index(k)))
-    lost, fixed = dict.fromkeys(waiting, TOO_FEW), [k for k in placed if k not in moving]
-    if len(fixed) > max(len(kept), 1) and not moving:
-        times = np.unique(np.concatenate([excerpts[k].times for k in fixed]))
-        adjust(
-            layout,
-            {
-                k: sight(excerpts[k].view, times, excerpts[k].people).orient(layout.cameras[k], times)
-                for k in fixed
-            },
-            15,
-        )
-    if moving := moving & set(placed):
-        if not follow_cameras(
-            layout, {k: views[k] for k in placed}, {k: excerpts[k] for k in placed}, moving
-        ):
-            lost |= {
-                k: ADRIFT + HINT * (views[k].camera_motion is None and not excerpts[k].eye_level)
-                for k in moving
-            }
-    for k, note in lost.items():
-        del layout.cameras[k]
-        layout.notes[k] = note
-
-
-def _shared_places(
-    layout: Layout, excerpts: Sequence[Excerpt], first: int, second: int, moves: bool
-) -> list[np.ndarray]:
-    """Where two views put the targets that both show; only at first, if a camera `moves`."""
-    seen = [excerpts[k].sightings for k in (first, second)]
-    steps = [excerpts[k].steps[own.step] for k, own in zip((first, second), seen, strict=True)]
-    rows = join(*(paired(step, own.id) for step, own in zip(steps, seen, strict=True)))
-    early = np.argsort(steps[0][rows[0]], kind="stable")[: 3 * FEWEST if moves else None]
-    solids = [own.solids[row[early]] for own, row in zip(seen, rows, strict=True)]
-    return [
-        as_complex(locate(layout.cameras[k], own).typical(own.person).mean)
-        for k, own in zip((first, second), solids, strict=True)
-    ]
 
 
 def face_first(layout: Layout, members: list[int]) -> None:
@@ -133,3 +65,68 @@ def face_first(layout: Layout, members: list[int]) -> None:
     right = complex(*camera.rotation[0, 0, :2])
     turn = abs(right) / right
     layout.move(members, turn, -turn * complex(*camera.centre[0, :2]))
+
+
+def _complete(
+    layout: Layout, views: Sequence[Observation], excerpts: Sequence[Excerpt], members: list[int]
+) -> None:
+    """One linked group. Its best group of fixed cameras stays, and the other views are laid on it."""
+    known = [k for k in members if k in layout.cameras and (layout.is_fixed(k) or len(layout.members(k)) > 1)]
+    best = max(known, key=lambda k: (layout.is_fixed(k), len(layout.members(k))), default=None)
+    kept = [k for k in known if best is not None and k in layout.members(best)]
+    least = SUSPECT if len(members) > 1 else MOVING
+    moving = {k for k in members if k not in known and shake(excerpts[k], False) > least}
+    waiting = sorted(set(members) - set(kept), key=lambda k: (k in moving, -len(excerpts[k].sightings)))
+    for k in waiting:
+        if k in layout.cameras:
+            layout.release(k)
+        layout.place(k, excerpts[k].estimate.camera, excerpts[k].estimate.scale)
+    placed = kept or waiting[:1]
+    placed = placed + _lay_on(layout, excerpts, placed, [k for k in waiting if k not in placed], moving)
+    lost, moving = dict.fromkeys(set(members) - set(placed), TOO_FEW), moving & set(placed)
+    if moving and not follow_cameras(
+        layout, {k: (views[k], excerpts[k].people) for k in placed}, moving, kept
+    ):
+        helps = {k for k in moving if views[k].camera_motion is None and not excerpts[k].eye_level}
+        lost |= {k: ADRIFT + "; give its --video" * (k in helps) for k in moving}
+    elif not moving and len(placed) > max(len(kept), 1):
+        times = np.unique(np.concatenate([excerpts[k].times for k in placed]))
+        seen = {k: sight(excerpts[k].view, times, excerpts[k].people) for k in placed}
+        adjust(layout, {k: own.orient(layout.cameras[k], times) for k, own in seen.items()}, 15)
+    for k, note in lost.items():
+        del layout.cameras[k]
+        layout.notes[k] = note
+
+
+def _lay_on(
+    layout: Layout,
+    excerpts: Sequence[Excerpt],
+    placed: list[int],
+    waiting: list[int],
+    moving: Collection[int],
+) -> list[int]:
+    """Lays the views one by one on the ground of those that are placed, and returns those that it could."""
+    laid: list[int] = []
+    while pairs := [(k, other) for k in waiting if k not in laid for other in placed + laid]:
+        shared = {
+            pair: _shared_places(layout, excerpts, pair, any(k in moving for k in pair)) for pair in pairs
+        }
+        (k, other), (ours, theirs) = max(shared.items(), key=lambda item: len(item[1][0]))
+        if len(ours) < 3:
+            break
+        layout.move([k], *fit_turn(ours, theirs))
+        layout.group[k] = layout.group[other]
+        laid.append(k)
+    return laid
+
+
+def _shared_places(
+    layout: Layout, excerpts: Sequence[Excerpt], pair: tuple[int, int], moves: bool
+) -> list[np.ndarray]:
+    """Where two views put the targets that both show; only at first, if a camera `moves`."""
+    seen = [excerpts[k].sightings for k in pair]
+    steps = [excerpts[k].steps[excerpts[k].sightings.step] for k in pair]
+    rows = join(paired(steps[0], seen[0].id), paired(steps[1], seen[1].id))
+    early = np.argsort(steps[0][rows[0]], kind="stable")[: EARLY if moves else None]
+    solids = {k: own.solids[row[early]] for k, own, row in zip(pair, seen, rows, strict=True)}
+    return [as_complex(locate(layout.cameras[k], own).typical(own.person).mean) for k, own in solids.items()]

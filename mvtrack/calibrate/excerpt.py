@@ -17,7 +17,7 @@ from mvtrack.geometry.kinds import fit_people, move_like_people
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.sightings import Sightings, sight
 from mvtrack.joins import paired
-from mvtrack.tables import Observation
+from mvtrack.tables import Edges, Observation
 from mvtrack.track import pace
 from mvtrack.track.numbering import relabel
 from mvtrack.track.stitching import score_continuations
@@ -63,7 +63,7 @@ class Excerpt:
         view = (
             self.view
             if self.stitched
-            else relabel(self.view, cluster([self.view], score_continuations(self.view)))
+            else relabel(self.view, cluster([self.view], _likely(score_continuations(self.view))))
         )
         # Tracklets that are joined may overlap by a few frames, of which one box counts.
         first = np.unique(paired(view.boxes.id, view.boxes.frame), return_index=True)[1]
@@ -105,6 +105,10 @@ def make_excerpts(
     seconds = pace.step_seconds(views, pace.tempo(views))
     steps = _choose_steps(views, seconds, limit / seconds)
     return [Excerpt.of(view, steps, seconds, stitched, rig.cameras.get(view.name)) for view in views]
+
+
+def _likely(edges: Edges) -> Edges:
+    return Edges(*(column[edges.log_odds > 1] for column in (edges.a, edges.b, edges.log_odds)))
 
 
 def _choose_steps(views: Sequence[Observation], seconds: float, reach: float) -> np.ndarray:

@@ -82,6 +82,7 @@ class Layout:
         self.group[others], self.group[view] = min(others, default=view), view
         self.scales[min(others, default=view)] = scale
         self.given.discard(view)
+        self.points.pop(view, None)
         del self.cameras[view]
 
     def to_rig(self, names: Sequence[str]) -> Rig:

@@ -83,6 +83,8 @@ def _from_sizes(view: Observation, sightings: Sightings, people: bool) -> Camera
 
 def thin(sightings: Sightings, times: np.ndarray) -> Sightings:
     """About SAMPLES, of whole tracks, so that each shows how its size changes as it moves."""
+    if not len(sightings):
+        return sightings
     track, count = np.unique(sightings.id, return_inverse=True, return_counts=True)[1:]
     seconds = count * (np.median(np.diff(times)) if len(times) > 1 else 1)
     spacing = np.maximum(SPACING, seconds / max(SAMPLES / len(count), 10))

@@ -80,6 +80,12 @@ class Camera:
         pixels, depth = self.project(points, frame)
         return (depth > NEAR) & ((pixels >= 0) & (pixels <= self.size)).all(axis=-1)
 
+    def keep(self, poses: np.ndarray) -> Self:
+        """With only some of its poses."""
+        return replace(
+            self, rotation=self.rotation[poses], centre=self.centre[poses], frames=self.frames[poses]
+        )
+
     def move(self, turn: complex, shift: complex = 0j) -> Self:
         """The same camera over a ground on which each place `z = x + iy` has become `turn * z + shift`."""
         matrix = np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, abs(turn)]])

@@ -14,9 +14,9 @@ from mvtrack.geometry.camera import Camera
 
 # Each pair is a vehicle's value and a person's.
 HALF_LENGTH, HALF_WIDTH = np.array([2.2, 0.27]), np.array([0.9, 0.27])  # metres
-HEIGHT = np.array([1.5, 1.7])  # metres
+HEIGHT = np.array([1.5, 1.8])  # metres; a box round an adult of 1.7 has shoes, hair and a margin
 SQUARENESS = np.array([0.9, 0.0])  # of the footprint, from 0 for an ellipse to 1 for a rectangle
-BASE, CROWN = np.array([0.95, 0.35]), np.array([0.35, 0.2])  # the same of its bottom and top, from the side
+BASE, CROWN = np.array([0.95, 0.25]), np.array([0.35, 0.15])  # the same of its bottom and top, from the side
 # Errors, as shares of a box's longer side: of each edge, and of both together in a box's width and height.
 EDGE_NOISE = np.array([0.03, 0.02])
 WIDTH_NOISE, HEIGHT_NOISE = np.array([0.06, 0.05]), np.array([0.05, 0.012])
@@ -77,7 +77,9 @@ class Solids:
         edge = EDGE_NOISE[own] ** 2 + (PIXEL_NOISE / sizes(self.xyxy).max(axis=1)) ** 2
         turned = (UNKNOWN_HEADING * (np.isnan(self.heading) & (own == 0))) ** 2
         swing, rows = (STRIDE * own * shown[:, 0] * shown[:, 2]) ** 2, np.zeros((len(self), 4, 4))
-        for axis, together in enumerate([WIDTH_NOISE[own] ** 2 + turned + swing, HEIGHT_NOISE[own] ** 2 + turned]):
+        for axis, together in enumerate(
+            [WIDTH_NOISE[own] ** 2 + turned + swing, HEIGHT_NOISE[own] ** 2 + turned]
+        ):
             both = shown[:, axis::2]
             count = np.maximum(both.sum(axis=1), 1)
             rows[:, axis, axis::2] = (both.prod(axis=1) / np.sqrt(2 * edge))[:, None] * [1, -1]

@@ -72,9 +72,7 @@ def find_break(view: Observation, time: float) -> int:
 
 
 def _gain(first: Traces, second: Traces, rows: np.ndarray, lag: float) -> np.ndarray:
-    matching = Matching(
-        first, second, Poses.of(np.ones(1, complex), np.zeros(1, complex), np.array([lag])), (rows, 0 * rows)
-    )
+    matching = Matching(first, second, Poses.same(np.array([lag])), (rows, 0 * rows))
     gain = np.log(matching.found * np.exp(matching.log_ratio()) + 1 - matching.found)
     return np.where(matching.covered(), gain, gain.clip(0))[0]
 

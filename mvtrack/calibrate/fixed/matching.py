@@ -54,6 +54,11 @@ class Poses:
     def of(cls, turn: np.ndarray, shift: np.ndarray, lag: np.ndarray) -> Self:
         return cls(turn, shift, np.zeros((len(turn), 8)), lag.astype(float), lag != 0)
 
+    @classmethod
+    def same(cls, lags: np.ndarray) -> Self:
+        """Of two views that are on one ground already."""
+        return cls.of(np.ones(len(lags), complex), np.zeros(len(lags), complex), lags)
+
     def invert(self) -> Self:
         return type(self)(
             1 / self.turn, -self.shift / self.turn, np.roll(self.errors, 4, 1), -self.lag, self.late

@@ -1,5 +1,6 @@
-"""Notices a camera that no longer stands where the given rig has it."""
+"""Notices a camera that no longer stands where the given rig, or its points, have it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -9,65 +10,59 @@ from mvtrack.calibrate.excerpt import Excerpt
 from mvtrack.calibrate.fixed.linking import known_traces, matched_places
 from mvtrack.calibrate.fixed.matching import Matching, Poses
 from mvtrack.calibrate.fixed.pair_test import PoseFit
+from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
 from mvtrack.geometry.planar import fit_turn
 
-APART = {True: 0.7, False: 0.3}  # units by which two views may disagree: in a survey, and in a rig from a run
+SURVEYED, LEARNT = 0.7, 0.3  # units by which two views may disagree: in a user's survey, and in a run's rig
 AGREED = 0.6  # the share of the targets on shared ground that a pair must match, to need no search
 REFUTED = -25.0  # the log-likelihood from which a pair is wrong, although nothing better is known
+ROWS = 300
 MOVED = "its camera has moved since the rig was made, and was calibrated again"
+MISPLACED = "its points put targets elsewhere than the other views do, so it was calibrated without them"
 
 
 def release_moved(layout: Layout, excerpts: Sequence[Excerpt], views: Sequence[int], reach: float) -> None:
-    """Takes each moved camera among `views` out of its group."""
-    given = [view for view in views if view in layout.given and len(layout.members(view)) > 1]
-    traces = {view: known_traces(layout, excerpts[view], view) for view in given}
-    lags = np.arange(-int(reach), int(reach) + 1, 2) if reach >= 2 else np.zeros(0)
-    same = Poses.of(np.ones(len(lags) + 1, complex), np.zeros(len(lags) + 1, complex), np.append(0, lags))
-    votes, blame = dict.fromkeys(given, 0), dict.fromkeys(given, 0.0)
-    tests = {}
-    for i, j in combinations(given, 2):
-        if layout.group[i] == layout.group[j]:
-            matching = Matching(traces[i], traces[j], same[:1], traces[i].choose(300))
-            evidence, belief = (part.sum() for part in matching.evidence())
-            near = np.abs(matching.error[matching.log_ratio() > 0]) / traces[j].unit
-            close = len(near) and np.median(near) < APART[layout.scales[layout.group[i]].source == "rig"]
-            agreed = evidence > 0 and close and belief > AGREED * matching.weights(matching.covered()).sum()
-            tests[i, j] = evidence, agreed
-    sound = {view for pair, (_, agreed) in tests.items() if agreed for view in pair}
-    for (i, j), (evidence, _) in sorted(tests.items(), key=lambda test: -test[1][0]):
+    """Takes each moved camera among `views` out of its group. So far, all their cameras are the user's."""
+    for group in ([view for view in group if view in views] for group in layout.groups()):
+        for view in _find_moved(layout, excerpts, group, reach) if len(group) > 1 else ():
+            layout.notes[view] = MISPLACED if view in layout.points else MOVED
+            layout.release(view)
+
+
+def _find_moved(layout: Layout, excerpts: Sequence[Excerpt], group: list[int], reach: float) -> list[int]:
+    traces = {view: known_traces(layout, excerpts[view], view) for view in group}
+    slack = SURVEYED if layout.scales[layout.group[group[0]]].source in ("rig", "points") else LEARNT
+    evidence, sound = {}, set()
+    for i, j in combinations(group, 2):
+        matching = _match_as_given(traces[i], traces[j], np.zeros(1))
+        evidence[i, j], belief = (part.sum() for part in matching.evidence())
+        misses = np.abs(matching.error[matching.log_ratio() > 0]) / traces[j].unit
+        agreed = evidence[i, j] > 0 and belief > AGREED * matching.weights(matching.covered()).sum()
+        if agreed and len(misses) and np.median(misses) < slack:
+            sound |= {i, j}
+    votes, stirred = Counter[int](), dict.fromkeys(group, 0.0)
+    for i, j in sorted(evidence, key=lambda pair: -evidence[pair]):
         if {i, j} <= sound:
             continue
         fit = PoseFit.search(excerpts[i].traces, excerpts[j].traces, reach)
         if fit and fit.linked:
             ours, theirs = matched_places(layout, excerpts, (i, j), fit)
-            wrong = (
-                np.median(np.abs(ours - theirs))
-                > traces[j].unit * APART[layout.scales[layout.group[i]].source == "rig"]
-            )
-            if wrong:
-                # A camera that was knocked has turned about its own place, which the others still confirm.
-                for view, (turn, shift) in ((i, fit_turn(ours, theirs)), (j, fit_turn(theirs, ours))):
-                    centre = complex(*layout.cameras[view].centre[0, :2])
-                    blame[view] -= abs(turn * centre + shift - centre)
-            else:
+            if np.median(np.abs(ours - theirs)) < slack * traces[j].unit:
                 sound |= {i, j}
-        else:
-            wrong = (
-                evidence < REFUTED
-                and Matching(traces[i], traces[j], same, traces[i].choose(300))
-                .evidence()[0]
-                .sum(axis=1)
-                .max()
-                < REFUTED
-            )
-        votes[i], votes[j] = votes[i] + wrong, votes[j] + wrong
-    for group in layout.groups():
-        suspects = [view for view in group if votes.get(view) and view not in sound]
-        if (
-            len(suspects) == len([view for view in group if view in votes]) > 0
-        ):  # one of them keeps the frame of reference
-            suspects.remove(min(suspects, key=lambda view: (votes[view], blame[view])))
-        for view in suspects:
-            layout.release(view)
-            layout.notes[view] = MOVED
+                continue
+            votes.update((i, j))
+            # A camera that was knocked has turned about its own place, and would have to go least far.
+            for view, (turn, shift) in ((i, fit_turn(ours, theirs)), (j, fit_turn(theirs, ours))):
+                centre = complex(*layout.cameras[view].centre[0, :2])
+                stirred[view] += abs(turn * centre + shift - centre)
+        elif evidence[i, j] < REFUTED:
+            lags = np.arange(-(reach // 2), reach // 2 + 1) * 2
+            if _match_as_given(traces[i], traces[j], lags).evidence()[0].sum(axis=1).max() < REFUTED:
+                votes.update((i, j))
+    moved = sorted(votes.keys() - sound, key=lambda view: (votes[view], -stirred[view]))
+    return moved[len(moved) == len(group) :]  # one of them keeps the frame of reference
+
+
+def _match_as_given(first: Traces, second: Traces, lags: np.ndarray) -> Matching:
+    return Matching(first, second, Poses.same(lags), first.choose(ROWS))

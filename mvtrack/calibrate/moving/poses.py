@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from mvtrack.calibrate.bundle import Bundle
-from mvtrack.calibrate.excerpt import Excerpt
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.least_squares import Term
 from mvtrack.calibrate.scale import measure_scale
@@ -20,7 +19,7 @@ from mvtrack.geometry.camera import NEAR, Camera
 from mvtrack.geometry.places import UNIT, locate
 from mvtrack.geometry.planar import as_complex, fit_turn
 from mvtrack.geometry.sightings import Sightings, sight
-from mvtrack.joins import paired
+from mvtrack.joins import paired, unpaired
 from mvtrack.tables import Observation
 
 SPACING = 0.4  # seconds between poses
@@ -37,61 +36,58 @@ NOD, SWERVE = 0.02, 0.2  # from pose to pose: the change of tilt and roll in rad
 
 
 def follow_cameras(
-    layout: Layout, views: Mapping[int, Observation], excerpts: Mapping[int, Excerpt], moving: Collection[int]
+    layout: Layout,
+    views: Mapping[int, tuple[Observation, bool]],
+    moving: Collection[int],
+    kept: Collection[int],
 ) -> bool:
-    """Gives the `moving` views their poses, starting from their cameras in `layout`; False if nothing holds them."""
-    start, end = min(view.times[0] for view in views.values()), max(view.times[-1] for view in views.values())
-    times = np.linspace(start, end, round((end - start) / SPACING) + 1)
-    sightings = {k: sight(view, times, excerpts[k].people) for k, view in views.items()}
-    poses: dict[int, list[Camera]] = {k: [] for k in moving}
-    cameras, held = {k: layout.cameras[k] for k in views}, []
+    """Gives the `moving` views their poses, from their cameras in `layout`; False if nothing holds them.
+
+    Each view comes with whether its tall boxes are people. The cameras of those `kept` stay as they are.
+    """
+    ends = [time for view, _ in views.values() for time in view.times[[0, -1]]]
+    times = np.linspace(min(ends), max(ends), round(np.ptp(ends) / SPACING) + 1)
+    sightings = {k: sight(view, times, people) for k, (view, people) in views.items()}
+    cameras, windows, held = {k: layout.cameras[k] for k in views}, [], []
     for first in range(0, max(len(times) - 1, 1), WINDOW):
         steps = np.arange(first, min(first + WINDOW + 1, len(times)))
         seen = {k: own[(own.step >= first) & (own.step <= steps[-1])] for k, own in sightings.items()}
-        flows = {k: _flow(views[k], times[steps]) for k in moving if cameras[k].centre[0, 2] > ALOFT}
-        cameras |= _chain(cameras, seen, {k: flows.get(k) for k in moving}, steps)
-        # While they are adjusted, poses are numbered by their steps.
-        seen = {
-            k: replace(own, solids=replace(own.solids, frame=own.step)).orient(cameras[k], times)
-            for k, own in seen.items()
+        flows = {
+            k: _flow(views[k][0], times[steps]) if cameras[k].centre[0, 2] > ALOFT else None for k in moving
         }
+        cameras |= _chain(cameras, seen, flows, steps)
+        for k, own in seen.items():  # while they are adjusted, poses are numbered by their steps
+            seen[k] = replace(own, solids=replace(own.solids, frame=own.step)).orient(cameras[k], times)
         still = _still(cameras, seen)
-        marks = np.unique(
-            np.concatenate([paired(own.step, own.id)[np.isin(own.id, still)] for own in seen.values()])
-        )
+        marks = np.unique(np.concatenate([paired(s.step, s.id)[np.isin(s.id, still)] for s in seen.values()]))
         anchored = len(moving) < len(views) or any(flow is not None for flow in flows.values())
-        held += (anchored | (np.bincount((marks >> 32) - first, minlength=len(steps)) >= LANDMARKS)).tolist()
+        held += (
+            anchored | (np.bincount(unpaired(marks)[0] - first, minlength=len(steps)) >= LANDMARKS)
+        ).tolist()
         if any(map(len, seen.values())) and np.mean(held) >= HELD:
-            bundle = Bundle(cameras, _thin(seen, still), views.keys() - set(moving), still)
+            bundle = Bundle(cameras, _thin(seen, still), views.keys() - set(moving) if first else kept, still)
             _tie(bundle, moving, flows, resumed=first > 0)
-            bundle.solve(8)
+            bundle.solve(10)
             cameras, layout.errors = bundle.cameras(), layout.errors | bundle.errors()
-            if not first and len(moving) == len(views):
+            if not (first or kept):
                 factor, layout.scales[layout.group[next(iter(views))]] = measure_scale(bundle)
-                cameras = {k: replace(camera, centre=factor * camera.centre) for k, camera in cameras.items()}
-        for k in moving:
-            poses[k].append(cameras[k])
-            cameras[k] = replace(
-                cameras[k],
-                rotation=cameras[k].rotation[-1:],
-                centre=cameras[k].centre[-1:],
-                frames=steps[-1:],
-            )
-    for k, parts in poses.items():
-        rotation, centre, step = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("rotation", "centre", "frames")
-        )
-        running = np.flatnonzero(views[k].runs_at(times[step]))
-        frames, rows = np.unique(views[k].frame_at(times[step[running]]), return_index=True)
-        rows = running[rows] if len(rows) else np.zeros(1, int)
-        layout.cameras[k] = replace(
-            parts[-1],
-            rotation=rotation[rows],
-            centre=centre[rows],
-            frames=np.resize(np.append(frames, 1), len(rows)),
-        )
+                cameras = {k: camera.move(factor) for k, camera in cameras.items()}
+        windows.append(cameras)
+        cameras = {k: camera.keep(np.array([-1])) for k, camera in cameras.items()}
+    layout.cameras |= cameras | {k: _join([own[k] for own in windows], views[k][0], times) for k in moving}
     return bool(np.mean(held) >= HELD) and all(layout.errors.get(k, 0) < MISFIT for k in moving)
+
+
+def _join(windows: list[Camera], view: Observation, times: np.ndarray) -> Camera:
+    """One camera with the poses of all, numbered by the view's frames and no longer by steps."""
+    time = times[np.concatenate([own.frames for own in windows])]
+    rotation, centre = (
+        np.vstack([own.rotation for own in windows]),
+        np.vstack([own.centre for own in windows]),
+    )
+    camera = replace(windows[-1], rotation=rotation, centre=centre, frames=view.frame_at(time))
+    rows = np.flatnonzero(view.runs_at(time)) if view.runs_at(time).any() else np.zeros(1, int)
+    return camera.keep(rows[np.unique(camera.frames[rows], return_index=True)[1]])
 
 
 def _flow(view: Observation, times: np.ndarray) -> np.ndarray | None:
