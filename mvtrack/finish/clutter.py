@@ -13,7 +13,7 @@ from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import relabel, tracklet_count
 
 INSIDE = 0.65  # the share of a tracklet's area within longer tracks from which it is clutter
-BRIEF, BRIEF_INSIDE = 1.0, 0.2  # the same for an identity that lasts fewer seconds than this
+BRIEF, BRIEF_INSIDE = 2.0, 0.2  # the same for an identity that lasts fewer seconds than this
 PART = 0.08  # the least relative area of a box that may show a part of another's target
 ALONE, GLIMPSE = 2.0, 0.3  # seconds for which one view must show a target; and one that is cut off
 JOURNEY = 1.5  # sizes that it may travel instead

@@ -5,27 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvtrack.boxes import FILLED_SCORE, Boxes
+from mvtrack.boxes import FILLED_SCORE, Boxes, areas, centres
 from mvtrack.finish.clutter import seen_elsewhere
+from mvtrack.joins import spread
 from mvtrack.tables import Observation
 from mvtrack.track.box_shape import outline_noise
 from mvtrack.track.index import TrackIndex, interpolate
 
 MAX_GAP = 1.0  # seconds of misses that are bridged when another view sees the target meanwhile
 MAX_LONE_GAP = 0.3  # the same when none does
-JITTER = 0.08  # seconds over which a detector's boxes are averaged
-SHAKY = 0.03  # the outline noise from which boxes are a detector's, whatever their scores
+JITTER = 0.12  # seconds over which a detector's boxes are averaged
+SHAKY = 0.025  # the outline noise from which boxes are a detector's, whatever their scores
 JITTER_BOXES = 5  # on either side, at most
 
 
-def smooth_jitter(view: Observation) -> Observation:
-    """The view with each box averaged with its neighbours in time, if its boxes are a detector's.
+def may_be_labels(view: Observation) -> bool:
+    """Whether the boxes have one score and a steady outline, which a detector's have not."""
+    return not len(view.boxes) or not (np.ptp(view.boxes.score) or outline_noise(view) > SHAKY)
 
-    Boxes of one constant score and a steady outline may be labels, and stay as they are.
-    """
+
+def smooth_jitter(view: Observation) -> Observation:
+    """The view with each box averaged with its neighbours in time."""
     boxes, index = view.boxes, TrackIndex.of(view.boxes)
-    if not len(boxes) or not (np.ptp(boxes.score) or outline_noise(view) > SHAKY):
-        return view
     xyxy, time, track = boxes.xyxy[index.rows], view.time_of(boxes.frame[index.rows]), index.track
     total, weight = np.zeros_like(xyxy), np.ones(len(xyxy))
     for k in range(1, JITTER_BOXES + 1):
@@ -52,9 +53,25 @@ def carry_between_keyframes(view: Observation) -> Observation:
     """The view with its tracks carried over the frames between keyframes, with their detections' scores."""
     before, after = TrackIndex.of(view.boxes).neighbours()
     unbroken = _count_misses(view, before, after) == 0
-    return view.with_boxes(
-        Boxes.concatenate([view.boxes, interpolate(view.boxes, before[unbroken], after[unbroken])[0]])
-    )
+    between = interpolate(view.boxes, before[unbroken], after[unbroken])[0]
+    return view.with_boxes(Boxes.concatenate([view.boxes, between]))
+
+
+def extend_ends(view: Observation) -> Observation:
+    """The view with each track carried on at its speed, halfway to the keyframes that do not show it."""
+    boxes, index, parts = view.boxes, TrackIndex.of(view.boxes), [view.boxes]
+    keyframes, long = view.first + np.flatnonzero(view.examined), index.stop - index.start > 1
+    for end, way in ((index.start[long], -1), (index.stop[long] - 1, 1)):
+        last, inner = boxes[index.rows[end]], boxes[index.rows[end - way]]
+        beyond = keyframes[np.clip(keyframes.searchsorted(last.frame) + way, 0, len(keyframes) - 1)]
+        reach = np.isin(last.frame, keyframes) * ((np.abs(beyond - last.frame) - 1) // 2)
+        track, frames = spread(np.ones_like(reach), reach + 1)
+        velocity = (centres(last.xyxy) - centres(inner.xyxy)) / np.abs(last.frame - inner.frame)[:, None]
+        xyxy = last.xyxy[track] + np.tile(velocity[track], 2) * frames[:, None]
+        xyxy = xyxy.clip(0, np.tile(view.size, 2))
+        more = replace(last[track], frame=last.frame[track] + way * frames, xyxy=xyxy)
+        parts.append(more[areas(xyxy) > areas(last.xyxy[track]) / 2])
+    return view.with_boxes(Boxes.concatenate(parts))
 
 
 def fill_gaps(view: Observation, views: Sequence[Observation]) -> Observation:

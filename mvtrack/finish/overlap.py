@@ -12,9 +12,15 @@ CHUNK = 1_000_000  # pairs compared at once
 
 
 def worst_overlap(
-    boxes: Boxes, rank: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    boxes: Boxes,
+    rank: np.ndarray,
+    measure: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    combine: np.ufunc = np.maximum,
 ) -> np.ndarray:
-    """For each box, the largest `measure(box, other)` over its frame's boxes of its kind and higher rank."""
+    """For each box, the largest `measure(box, other)` over its frame's boxes of its kind and higher rank.
+
+    With `np.add` to `combine` them, the sum.
+    """
     # With the frames side by side, one sort finds every pair that overlaps from left to right.
     width = np.ptp(boxes.xyxy[:, [0, 2]]) + 1 if len(boxes) else 0
     left, right = (boxes.frame * width + boxes.xyxy[:, side] for side in (0, 2))
@@ -26,5 +32,5 @@ def worst_overlap(
         i, j = order[chunk[i]], order[j]
         low, high = np.where(rank[i] < rank[j], (i, j), (j, i))
         counts = (rank[low] < rank[high]) & (kinds[i] * kinds[j] >= 0)
-        np.maximum.at(worst, low, counts * measure(boxes.xyxy[low], boxes.xyxy[high]))
+        combine.at(worst, low, counts * measure(boxes.xyxy[low], boxes.xyxy[high]))
     return worst

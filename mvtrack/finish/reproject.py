@@ -26,7 +26,7 @@ from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.solids import HEIGHT, Solids
 from mvtrack.joins import join, paired
 from mvtrack.tables import Observation, PairLink
-from mvtrack.track.index import TrackIndex, keep_surest
+from mvtrack.track.index import TrackIndex
 from mvtrack.track.kalman import measure
 
 MIN_SHARED = 4  # matched samples
@@ -41,6 +41,7 @@ SAME_BOX = 0.5  # IoU
 IN_FRAME = 0.3  # the share of a box that must lie within the frame
 OFTEN_MISSED = 0.3  # misses for each target that both views show
 NEAR_END = 0.15  # seconds
+RIVAL = 0.3  # the IoU from which a box that the source lacks may be the missing one
 TAKEN = 0.65  # the IoU with a track from which a place is taken
 
 
@@ -56,13 +57,9 @@ class Placed:
     def of(cls, view: Observation) -> Self:
         upright = is_eye_level(view)
         view = view if upright else _grow_cut_boxes(view)
-        index, stretch = TrackIndex.of(view.boxes), np.zeros(len(view.boxes), int)
-        starts = (np.diff(view.boxes.frame[index.rows], prepend=0) != 1) | (
-            np.diff(index.track, prepend=-1) != 0
-        )
-        stretch[index.rows] = starts.cumsum() - 1
-        broken = view.with_boxes(view.boxes.with_ids(stretch))
-        return cls(view, Trajectories.of(broken, upright), view.boxes.id[index.rows[starts]])
+        stretch = TrackIndex.of(view.boxes).number_stretches(view.boxes.frame)
+        paths = Trajectories.of(view.with_boxes(view.boxes.with_ids(stretch)), upright)
+        return cls(view, paths, view.boxes.id[paths.index.first])
 
 
 def _grow_cut_boxes(view: Observation) -> Observation:
@@ -83,7 +80,7 @@ def recover(
     result = []
     for view, weak in zip(views, spare, strict=True):
         sources = [placed[name] for name in placed if {name, view.name} in pairs and view.name in placed]
-        boxes = keep_surest(
+        boxes = _fuse(
             Boxes.concatenate([_predict(source, placed[view.name], rig, weak) for source in sources])
         )
         both = Boxes.concatenate([replace(view.boxes, score=np.full(len(view.boxes), np.inf)), boxes])
@@ -92,6 +89,16 @@ def recover(
         boxes.xyxy[lender >= 0], boxes.score[:] = weak.xyxy[lender[lender >= 0]], RECOVERED_SCORE
         result.append(view.with_boxes(Boxes.concatenate([view.boxes, boxes])))
     return result
+
+
+def _fuse(predicted: Boxes) -> Boxes:
+    """Where one source is reliable, the mean of all sources' boxes for that identity and frame."""
+    _, first, which = np.unique(paired(predicted.frame, predicted.id), return_index=True, return_inverse=True)
+    weight, chance = (predicted.score / (1.05 - predicted.score)) ** 4, np.zeros(len(first))
+    np.maximum.at(chance, which, predicted.score)
+    total = np.column_stack([np.bincount(which, weight * edge) for edge in predicted.xyxy.T])
+    fused = replace(predicted[first], xyxy=total / np.bincount(which, weight)[:, None], score=chance)
+    return fused[chance > RELIABLE]
 
 
 def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
@@ -125,12 +132,14 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     xyxy, chance, distance = _correct(anchor, size, traits, identity, true)
 
     visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), elapsed + view.first
-    keep = (chance > RELIABLE) & (areas(visible) > IN_FRAME * areas(xyxy))
+    keep = (chance > 0) & (areas(visible) > IN_FRAME * areas(xyxy))
     keep[:known] = False
+    # A target that only this view seems to have may be the very one, under another identity.
+    keep &= _best_spare(frame, xyxy, view.boxes[np.delete(np.arange(len(view.boxes)), rows)], RIVAL) < 0
     if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
         keep &= target.paths.covers(target.paths.place(xyxy)) & (distance < FARTHEST)
         # Some targets are hidden from a view for good. A miss means more where misses are common.
-        if np.count_nonzero(keep) < OFTEN_MISSED * len(found):
+        if np.count_nonzero(keep & (chance > RELIABLE)) < OFTEN_MISSED * len(found):
             keep &= _within_track(view, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
     return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])
 
@@ -180,11 +189,11 @@ def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) ->
     return (index.ids[track] == identity) & (begins[track] < time) & (time < ends[track])
 
 
-def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes) -> np.ndarray:
+def _best_spare(frame: np.ndarray, xyxy: np.ndarray, spare: Boxes, least: float = SAME_BOX) -> np.ndarray:
     """For each box, the row of the spare detection that shows the same thing, or -1."""
     i, j = join(frame, spare.frame)
     overlap, best = iou(xyxy[i], spare.xyxy[j]), np.full(len(frame), -1)
-    best_last = np.argsort(overlap, kind="stable")[np.count_nonzero(overlap < SAME_BOX) :]
+    best_last = np.argsort(overlap, kind="stable")[np.count_nonzero(overlap < least) :]
     best[i[best_last]] = j[best_last]
     return best
 

@@ -8,7 +8,14 @@ import numpy as np
 from mvtrack.boxes import NO_ID
 from mvtrack.classes import UNKNOWN
 from mvtrack.finish.clutter import drop_clutter
-from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps, smooth_jitter
+from mvtrack.finish.hidden import drop_hidden
+from mvtrack.finish.interpolate import (
+    carry_between_keyframes,
+    extend_ends,
+    fill_gaps,
+    may_be_labels,
+    smooth_jitter,
+)
 from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
 from mvtrack.tables import Observation, PairLink
@@ -22,12 +29,13 @@ def finish(
     identity = drop_clutter(views, identity)
     views = [relabel(view.with_boxes(view.boxes.without_appearance()), identity) for view in views]
     spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
-    views = [
-        carry_between_keyframes(smooth_jitter(view.with_boxes(keep_surest(view.boxes)))) for view in views
-    ]
+    views = [view.with_boxes(keep_surest(view.boxes)) for view in views]
+    labelled = {view.name for view in views if may_be_labels(view)}
+    views = [carry_between_keyframes(v if v.name in labelled else smooth_jitter(v)) for v in views]
     if fill:
         views = recover([fill_gaps(view, views) for view in views], links, rig, spare)
-    return _number_identities(views)
+        views = [drop_hidden(view, view.name in labelled) for view in views]
+    return _number_identities([extend_ends(view) for view in views])
 
 
 def _number_identities(views: Sequence[Observation]) -> list[Observation]:

@@ -65,6 +65,11 @@ class GroundPlane:
         size = 1 / np.maximum(ray[:, 2], 1e-5)
         return ray[:, :2] * size[:, None], size
 
+    def relative_size(self, xyxy: np.ndarray) -> np.ndarray:
+        """Each box's size over that expected where it is."""
+        anchor, size = read(xyxy, self.upright)
+        return size / np.maximum(anchor @ self.lift[2, :2] + self.lift[2, 2], size / 5)
+
     def place(self, view: Observation) -> np.ndarray:
         """For each box: x, y, the covariance's xx, xy and yy, and the log of its size on the ground."""
         xyxy, cut = view.boxes.xyxy, cut_by_frame(view)

@@ -54,6 +54,13 @@ class TrackIndex:
         """Per track, whether its boxes are mostly a person's (1) or a vehicle's (-1), or unknown (0)."""
         return np.sign(self.sum(kind(boxes.label[self.rows])))
 
+    def number_stretches(self, frame: np.ndarray) -> np.ndarray:
+        """For each box, the number of its stretch: the boxes of one id in frames that follow each other."""
+        stretch = np.full(len(frame), NO_ID)
+        begins = (np.diff(frame[self.rows], prepend=0) != 1) | (np.diff(self.track, prepend=-1) != 0)
+        stretch[self.rows] = begins.cumsum() - 1
+        return stretch
+
     def window(self, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of `rows`, the first and last place in it within `reach` that has the same id."""
         place, track = np.arange(len(self.rows)), self.track
