@@ -26,7 +26,7 @@ from mvtrack.tables import Observation
 
 logger = logging.getLogger(__name__)
 
-GRACE = 0.25  # seconds past the delay for which a step waits for frames and boxes
+GRACE = 0.35  # seconds past the delay for which a step waits for frames and boxes
 BATCH = 0.2  # seconds of frames that are examined together, if the delay allows
 BACKLOG = 30  # frames of each view that wait for the detector; older ones are dropped
 POLL, CLOSING = 0.05, 4.0  # seconds; the second is for the threads to end
