@@ -46,13 +46,13 @@ def rig_file(path: Path) -> Path:
     return path / RIG if path.is_dir() else path
 
 
-def write_rig(path: Path, rig: Rig) -> None:
+def write_rig(path: Path | str, rig: Rig) -> None:
     views = {name: _describe(camera) | {"group": rig.groups[name]} for name, camera in rig.cameras.items()}
     for name, error in rig.errors.items():
         views[name]["error"] = round(error, 4)
     scales = {group: asdict(scale) for group, scale in rig.scales.items()}
     record = {"format": FORMAT, "views": views, "scales": scales, "notes": rig.notes}
-    path.write_text(json.dumps(record) + "\n", encoding="utf-8")
+    Path(path).write_text(json.dumps(record) + "\n", encoding="utf-8")
 
 
 def _scale(scale: Fields) -> Scale:
@@ -137,7 +137,7 @@ def _nearest_lens(given: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) 
 
 def _describe(camera: Camera) -> dict[str, Any]:
     """A moving camera's `rvec` and `tvec` are those of its first pose."""
-    rvec = Rotation.from_matrix(camera.rotation).as_rotvec().round(7).tolist()
+    rvec = Rotation.from_matrix(camera.rotation).as_rotvec().tolist()
     tvec = (-np.einsum("pij,pj->pi", camera.rotation, camera.centre)).round(5).tolist()
     lens = {"size": camera.size, "K": camera.K.round(4).tolist(), "dist": camera.dist.round(7).tolist()}
     poses = {"poses": {"frames": camera.frames.tolist(), "rvec": rvec, "tvec": tvec}} if camera.moves else {}

@@ -43,9 +43,9 @@ class Associator:
     def groups(self) -> list[list[str]]:
         """The views that share IDs."""
         joined = DisjointSet(self.feeds)
-        for link in [*self.grounds, *self.maps.values()]:
-            for feed in link.feeds:
-                joined.merge(link.feeds[0].name, feed.name)
+        for feeds in [link.feeds for link in self.grounds] + [link.feeds for link in self.maps.values()]:
+            for feed in feeds:
+                joined.merge(feeds[0].name, feed.name)
         return [[name for name in self.feeds if name in names] for names in joined.subsets()]
 
     def advance(self, head: float) -> None:
@@ -178,7 +178,7 @@ class Associator:
 
     def _evidence(self, nodes: Mapping[int, int]) -> list[tuple[int, int, float]]:
         """What the maps say of pairs of nodes, and what has been told already."""
-        found = []
+        found: list[tuple[int, int, float]] = []
         for link in self.maps.values():
             pairs = np.array(list(link.votes), int).reshape(-1, 2)
             a, b = (feed.nodes_of(own).tolist() for feed, own in zip(link.feeds, pairs.T, strict=True))

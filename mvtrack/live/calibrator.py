@@ -1,5 +1,6 @@
 """Calibrates the cameras from the last minute: often until they link, and then now and again as a check."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from mvtrack.calibrate.completion import face_first
 from mvtrack.calibrate.links import describe_links
 from mvtrack.calibrate.moving.linking import keep_linked
 from mvtrack.calibrate.moving.pairing import Pairing
+from mvtrack.errors import InputError
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey, check_units
 from mvtrack.live.background import in_background
@@ -18,6 +20,8 @@ from mvtrack.live.feed import Feed
 from mvtrack.progress import silent
 from mvtrack.tables import Observation, linked_groups
 from mvtrack.track.numbering import number_tracklets
+
+logger = logging.getLogger(__name__)
 
 # All are seconds. Those between attempts count only while targets are in view.
 WINDOW, SHORT_WINDOW = 60.0, 15.0  # the second is for cameras that move, or may have been moved
@@ -54,16 +58,22 @@ class Calibrator:
         )
         if not self.job and (urgent or self.busy >= self.due):
             self.last, self.doubts = self.busy, min(self.doubts + 1, 10) if failing else 0
-            if not self.background:
-                return self._note(self._prepare(failing)())
             self.job = in_background(self._prepare(failing))
-        return self._note(self.job.result()) if self.job and self.job.done() else None
-
-    def _note(self, found: Findings) -> Findings:
-        self.job = None
-        self.rig, self.moving = found.rig, bool(found.maps)
-        self.due = self.busy + self._pause(found)
+        if not self.job or (self.background and not self.job.done()):
+            return None
+        job, self.job, self.due = self.job, None, self.busy + SEARCH
+        if (error := job.exception()) and not isinstance(error, InputError):
+            logger.warning(f"calibration failed, and will be tried again: {error!r}")  # the cameras still run
+            return None
+        found = self._steady(job.result())
+        self.rig, self.moving, self.due = found.rig, bool(found.maps), self.busy + self._pause(found)
         return found
+
+    def _steady(self, found: Findings) -> Findings:
+        """A view that stays alone keeps the ground that it has settled on."""
+        lone = [rig.cameras.keys() - _without_lone(rig).cameras.keys() for rig in (self.rig, found.rig)]
+        kept = {name: self.rig.cameras[name] for name in lone[0] & lone[1] if self.busy > WINDOW + SEARCH}
+        return replace(found, rig=replace(found.rig, cameras={**found.rig.cameras, **kept}))
 
     def _pause(self, found: Findings) -> float:
         if len(set(found.groups.values())) > 1 or not (found.rig.cameras or found.maps):
@@ -76,11 +86,12 @@ class Calibrator:
     def _prepare(self, failing: bool) -> Callable[[], Findings]:
         """Cameras are found afresh while the window grows. Later they are checked, while that helps."""
         seconds = SHORT_WINDOW if self.moving or (failing and self.last > WINDOW / 2) else WINDOW
-        feeds = [feed for feed in self.feeds if feed.tracked]
-        views, delays = [feed.tracklet_window(seconds) for feed in feeds], [feed.delay for feed in feeds]
+        views = [feed.tracklet_window(seconds) for feed in self.feeds]
+        delays, alone = [feed.delay for feed in self.feeds], self.busy > ALONE or len(self.feeds) == 1
+        if self.busy < WINDOW:
+            check_units(self.survey, {view.name: view.boxes for view in views})
         settled = self.busy > WINDOW + SEARCH and self.doubts < 2
         survey = (_without_lone(self.rig), {}) if settled else self.survey
-        alone = self.busy > ALONE or len(self.feeds) == 1
         return lambda: _calibrate(views, delays, survey, self.limit, alone)
 
 
@@ -88,10 +99,7 @@ def _calibrate(
     views: Sequence[Observation], delays: Sequence[float], survey: Survey, limit: float, alone: bool
 ) -> Findings:
     views, names = number_tracklets(views, [view.boxes.id for view in views]), [view.name for view in views]
-    rig = _only(survey[0], names)
-    points = {name: own for name, own in survey[1].items() if name in names}
-    check_units((rig, points), {view.name: view.boxes for view in views})
-    found = calibrate(views, rig, points, limit, silent)
+    found = calibrate(views, *survey, limit, silent)
     layout, maps = found.layout, keep_linked(found.maps)
     for members in layout.groups():
         if not layout.is_fixed(members[0]):
@@ -110,9 +118,7 @@ def _calibrate(
 
 def _without_lone(rig: Rig) -> Rig:
     """A camera that only its own boxes have placed is too rough to hold on to."""
-    return _only(rig, [n for n, g in rig.groups.items() if rig.is_surveyed(g) or len(rig.views_of(g)) > 1])
-
-
-def _only(rig: Rig, names: Sequence[str]) -> Rig:
-    kept = [name for name in names if name in rig.cameras]
+    kept = [
+        name for name, group in rig.groups.items() if rig.is_surveyed(group) or len(rig.views_of(group)) > 1
+    ]
     return replace(rig, cameras={n: rig.cameras[n] for n in kept}, groups={n: rig.groups[n] for n in kept})

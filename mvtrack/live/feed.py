@@ -113,7 +113,7 @@ class Feed:
             self.tracked, self._boxes = self.tracked + 1, self._boxes + len(boxes)
             if not self.stated_size and len(boxes):
                 self._extent = np.maximum(self._extent, boxes.xyxy[:, 2:].max(axis=0))
-            learning = self._boxes > self._learnt + min(self._learnt // 2, 5000)
+            learning = self._boxes > self._learnt + min(self._learnt, 5000)
             if learning and self.stated_strong is None:
                 self._strong = strong_score(Boxes.concatenate([r.boxes for r in self.recent(SAMPLE)]))
             measured, weak = kalman.measure(boxes.xyxy), boxes.score < self.strong
@@ -154,7 +154,7 @@ class Feed:
         )
 
     def tracklet_window(self, seconds: float) -> Observation:
-        view = self.window(records := self.recent(seconds))
+        view = self.window(records := self.recent(seconds) or [Record(1, 0.0)])
         tracklets = np.concatenate([record.tracklets for record in records])
         ids = np.where(tracklets == NO_ID, NO_ID, np.unique(tracklets, return_inverse=True)[1])
         return view.with_boxes(view.boxes.without_appearance().with_ids(ids))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtrack.assignment import assign
-from mvtrack.boxes import FILLED_SCORE, iou
+from mvtrack.boxes import FILLED_SCORE, centres, iou
 from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
+from mvtrack.geometry.planar import as_complex
 from mvtrack.live.associator import PROVEN
 from mvtrack.live.feed import Feed, Record
 from mvtrack.live.ledger import Identity, Ledger
@@ -28,11 +29,18 @@ class Trail:
     seconds: float
     xyxy: np.ndarray
     score: float
-    velocity: np.ndarray  # (4,) pixels a second
+    centre: complex
+    velocity: complex = 0j  # pixels a second
     missed: bool = False
 
     def at(self, seconds: float) -> np.ndarray:
-        return self.xyxy + (seconds - self.seconds) * self.velocity
+        move = (seconds - self.seconds) * self.velocity
+        return self.xyxy + [move.real, move.imag] * 2
+
+    def follow(self, before: "Trail") -> None:
+        seconds = self.seconds - before.seconds
+        error = self.centre - before.centre - seconds * before.velocity
+        self.velocity = before.velocity + error / (seconds + INERTIA)
 
 
 class Filler:
@@ -49,9 +57,9 @@ class Filler:
 
         A tracklet that began after the time `associated` has no identity yet.
         """
-        self.trails = {
-            own.current: trail for own, trail in sorted(self.trails.items(), key=lambda t: t[1].seconds)
-        }
+        if any(identity.heir for identity in self.trails):
+            trails = sorted(self.trails.items(), key=lambda item: item[1].seconds)
+            self.trails = {identity.current: trail for identity, trail in trails}
         start, stop = self.feed.index_of(self.read + 1), self.feed.index_of(record.number + 1)
         for own in self.feed.records[max(start, 0) : min(stop, self.feed.tracked)]:
             if self.feed.is_outage(own.seconds - self._seconds):
@@ -75,20 +83,14 @@ class Filler:
             age, score = now - trail.seconds, FILLED_SCORE if trail.missed else trail.score
             if identity in coming:
                 seconds, xyxy = coming[identity]
-                if (
-                    not trail.missed
-                    or seconds - trail.seconds
-                    <= (MAX_GAP if identity in seen else MAX_LONE_GAP) + self.feed.period
-                ):
-                    shown[identity] = (
-                        trail.xyxy + (xyxy - trail.xyxy) * age / (seconds - trail.seconds),
-                        score,
-                    )
+                gap, longest = seconds - trail.seconds, MAX_GAP if identity in seen else MAX_LONE_GAP
+                if not trail.missed or gap <= longest + self.feed.period:
+                    shown[identity] = trail.xyxy + (xyxy - trail.xyxy) * age / gap, score
             elif not trail.missed and age <= CARRY:
                 left, top, right, bottom = xyxy = trail.at(now)
                 if 0 < left + right < 2 * self.feed.size[0] and 0 < top + bottom < 2 * self.feed.size[1]:
                     shown[identity] = xyxy, score
-        return recovered | shown
+        return {identity.current: box for identity, box in (recovered | shown).items()}
 
     def _read(self, record: Record, early: bool) -> None:
         boxes, now, identities = record.boxes, record.seconds, self.ledger.identities
@@ -99,28 +101,29 @@ class Filler:
                 rows[identity] = row
         if now - self._returned < RETURN:
             rows = self._recognise(record, rows)
-        lacking = [
-            own for own, trail in self.trails.items() if own not in rows and now - trail.seconds <= MAX_GAP
-        ]
-        if early and lacking and (free := sorted(set(range(len(boxes))) - set(rows.values()))):
-            expected = np.array([self.trails[identity].at(now) for identity in lacking])
-            for ours, theirs in zip(
-                *assign(1 - iou(expected[:, None], boxes.xyxy[free]), 1 - SAME_BOX), strict=True
-            ):
-                rows[lacking[ours]] = free[theirs]
+        if early:
+            rows |= self._adopt(record, rows)
+        middles = as_complex(centres(boxes.xyxy)).tolist()
         for identity, row in rows.items():
-            xyxy, velocity = boxes.xyxy[row], np.zeros(4)
-            if trail := self.trails.get(identity):
-                left, top, right, bottom = (xyxy - trail.at(now)).tolist()
-                velocity = trail.velocity + np.array([left + right, top + bottom] * 2) / (
-                    2 * (now - trail.seconds + INERTIA)
-                )
-            self.trails[identity] = Trail(now, xyxy, scores[row], velocity)
-            identity.labels[labels[row]] += 1
+            trail = Trail(now, boxes.xyxy[row], scores[row], middles[row])
+            if identity in self.trails:
+                trail.follow(self.trails[identity])
+            self.trails[identity] = trail
+            identity.vote(labels[row])
         for identity in self.trails.keys() - rows.keys():
             self.trails[identity].missed |= record.examined
             if now - self.trails[identity].seconds > CARRY:
                 del self.trails[identity]
+
+    def _adopt(self, record: Record, rows: dict[Identity, int]) -> dict[Identity, int]:
+        """The boxes without an identity that lie where one is missing."""
+        now, free = record.seconds, sorted(set(range(len(record.boxes))) - set(rows.values()))
+        lacking = [own for own, t in self.trails.items() if own not in rows and now - t.seconds <= MAX_GAP]
+        if not (lacking and free):
+            return {}
+        expected = np.array([self.trails[identity].at(now) for identity in lacking])
+        matches = assign(1 - iou(expected[:, None], record.boxes.xyxy[free]), 1 - SAME_BOX)
+        return {lacking[ours]: free[theirs] for ours, theirs in zip(*matches, strict=True)}
 
     def _recognise(self, record: Record, rows: dict[Identity, int]) -> dict[Identity, int]:
         """Whoever stands where one stood before an outage, and whom no view has shown since, is that one."""
@@ -144,7 +147,8 @@ class Filler:
         found: dict[Identity, tuple[float, np.ndarray]] = {}
         for later in self.feed.records[self.feed.index_of(record.number) + 1 : self.feed.tracked]:
             for row, node in enumerate(later.nodes.tolist()):
-                if (identity := self.ledger.identities.get(node)) in wanted and identity not in found:
+                identity = self.ledger.identities.get(node)
+                if identity and identity in wanted and identity not in found:
                     found[identity] = later.seconds, later.boxes.xyxy[row]
             if len(found) == len(wanted) or later.seconds - record.seconds > CARRY:
                 break

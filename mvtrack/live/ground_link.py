@@ -1,6 +1,5 @@
 """Views whose cameras are fixed and known: the ground tracker makes each target one node in all of them."""
 
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,6 +25,11 @@ class State(NamedTuple):
     seconds: float
     nodes: list[int]
     motion: np.ndarray  # (T, 4) x, y and the velocity
+
+    def at(self, seconds: float) -> np.ndarray:
+        moved = self.motion.copy()
+        moved[:, :2] += (seconds - self.seconds) * moved[:, 2:]
+        return moved
 
 
 class GroundLink:
@@ -65,22 +69,19 @@ class GroundLink:
             for gone, kept in self.tracker.merged:
                 ledger.join(self.base + kept, self.base + gone)
 
-    def locate(self, time: float) -> dict[int, list[float]]:
+    def locate(self, time: float) -> dict[int, np.ndarray]:
         """By node: x, y and the velocity, from the states on either side of a time that never goes back."""
-        after = bisect_left(self.states, time, key=lambda state: state.seconds)
-        for _ in range(after - 1):
+        while len(self.states) > 2 and self.states[1].seconds < time:
             self.states.popleft()
-        found: dict[int, list[float]] = {}
-        weights: dict[int, float] = {}
-        for state in [self.states[k] for k in range(min(2, len(self.states)))]:
-            ahead, moved = time - state.seconds, state.motion.copy()
-            moved[:, :2] += ahead * moved[:, 2:]
-            for node, own in zip(state.nodes, moved.tolist(), strict=True):
-                weight = 1 / (abs(ahead) + 1e-6)
-                share = weight / (weight + weights.setdefault(node, weight) * (node in found))
-                found[node] = [
-                    old + share * (new - old) for old, new in zip(found.get(node, own), own, strict=True)
-                ]
+        if not self.states:
+            return {}
+        before, after = self.states[0], self.states[min(1, len(self.states) - 1)]
+        found = {}
+        if time < after.seconds:
+            found = dict(zip(before.nodes, before.at(time), strict=True))
+        share = (time - before.seconds) / max(after.seconds - before.seconds, 1e-9)
+        for node, motion in zip(after.nodes, after.at(time), strict=True):
+            found[node] = found[node] + max(share, 0) * (motion - found[node]) if node in found else motion
         return found
 
     def _fresh(self, view: int, time: float) -> tuple[Record, Boxes] | None:
@@ -112,14 +113,9 @@ class GroundLink:
 
     def _place(self, feed: Feed, record: Record, nodes: np.ndarray, ledger: Ledger) -> None:
         """Gives the frame its nodes. Its tracklets keep them until the next update."""
-        before = (
-            {tracklet: tracklet for tracklet in record.tracklets.tolist()}
-            if feed.nodes is None
-            else feed.nodes
-        )
-        now = {
-            t: node for t, node in zip(record.tracklets.tolist(), nodes.tolist(), strict=True) if t != NO_ID
-        }
+        tracklets = record.tracklets.tolist()
+        before = dict(zip(tracklets, tracklets, strict=True)) if feed.nodes is None else feed.nodes
+        now = {own: node for own, node in zip(tracklets, nodes.tolist(), strict=True) if own != NO_ID}
         for tracklet, node in now.items():
             if before.get(tracklet, node) != node:
                 ledger.forebears[node].add(before[tracklet])
@@ -128,12 +124,8 @@ class GroundLink:
         middle = (since + feed.time_of(record)) / 2
         for other in feed.keyframes[feed.keyframe_after(since + feed.period / 2) :]:
             if other is not record:
-                later = feed.nodes_of(other.tracklets)
-                other.nodes = (
-                    later
-                    if feed.time_of(other) > middle
-                    else np.where(other.nodes == NO_ID, later, other.nodes)
-                )
+                stale = (other.nodes == NO_ID) | (feed.time_of(other) > middle)
+                other.nodes = np.where(stale, feed.nodes_of(other.tracklets), other.nodes)
 
     def _check(
         self, time: float, measured: Sequence[Measurements | None], found: Sequence[np.ndarray]

@@ -16,6 +16,7 @@ INHERITED = 0.1  # the weight of a new node's claim to the identity that its tra
 class Identity:
     id: int = 0  # none yet
     heir: "Identity | None" = None  # into which it was merged
+    label: int = UNKNOWN  # the class that most of its boxes have
     labels: Counter[int] = field(default_factory=Counter)
     first: float = np.inf  # the seconds at which it was first and last shown
     last: float = -np.inf
@@ -24,11 +25,10 @@ class Identity:
     def current(self) -> "Identity":
         return self.heir.current if self.heir else self
 
-    @property
-    def label(self) -> int:
-        return max(
-            (label for label in self.labels if label != UNKNOWN), key=self.labels.__getitem__, default=UNKNOWN
-        )
+    def vote(self, label: int) -> None:
+        if label != UNKNOWN:
+            self.labels[label] += 1
+            self.label = max(self.label, label, key=self.labels.__getitem__)
 
 
 class Ledger:
@@ -82,6 +82,7 @@ class Ledger:
         kept, *others = sorted(dict.fromkeys(identities), key=lambda identity: identity.id or np.inf)
         for gone in others:
             gone.heir, kept.labels = kept, kept.labels + gone.labels
+            kept.label = max(kept.label, gone.label, key=kept.labels.__getitem__)
             kept.first, kept.last = min(kept.first, gone.first), max(kept.last, gone.last)
             self.merges += [Merge(kept.id, gone.id)] * bool(gone.id)
         if others:

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mvtrack import __version__
 from mvtrack.errors import InputError
@@ -40,7 +41,8 @@ class Recorder:
             )
         if not record:
             check_writable(folder, [])
-        self._state = record["live"] if record else {"views": [], "id": 0, "frame": 0, "seconds": 0.0}
+        fresh = {"views": [], "id": 0, "frame": 0, "seconds": 0.0}
+        self._state: dict[str, Any] = record["live"] if record else fresh
         try:
             self.last_id, self._frame = int(self._state["id"]), int(self._state["frame"])
             self._seconds, self._views = float(self._state["seconds"]), list(self._state["views"])
@@ -48,7 +50,8 @@ class Recorder:
             raise InputError(f"{folder / RECORD} is damaged: choose another folder") from None
         self.saved_rig = folder / RIG if record and (folder / RIG).is_file() else None
         self._files: dict[str, io.FileIO] = {}
-        self._rig, self._number, self._shift = Rig(), 0, None
+        self._rig, self._number = Rig(), 0  # of the last step
+        self._shift: float | None = None  # from this run's seconds to the folder's
 
     def begin(self, views: Sequence[str]) -> None:
         if self._views and set(self._views) != set(views):
@@ -70,7 +73,7 @@ class Recorder:
             self._write_record()
             for name, boxes in step.tracks.items():
                 self._append(f"{name}.txt", format_mot(replace(boxes, frame=boxes.frame + frame)))
-            paths = to_paths(frame + step.number, seconds, step.targets * (step.number > self._number))
+            paths = to_paths(frame + step.number, seconds, step.targets if step.number > self._number else ())
             self._append(GROUND, ground.format_ground(paths, step.class_names))
             self._write_events(step)
             if rig is not self._rig and rig.cameras:

@@ -1,5 +1,6 @@
 """Boxes that a view misses and a linked one sees, restored as `track` does, on frames within the delay."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -17,15 +18,17 @@ from mvtrack.track.index import keep_surest
 
 PAST = 5.0  # seconds of shown frames, from which it learns how boxes correspond
 LEAST = 0.3  # seconds of frames ahead that are worth the work
+SHARE = 0.1  # of the time, that it takes at most when hurried
 
 
 class Recovery:
-    def __init__(self, feeds: Sequence[Feed], ledger: Ledger) -> None:
-        self.feeds, self.ledger, self.until = feeds, ledger, -np.inf
+    def __init__(self, feeds: Sequence[Feed], ledger: Ledger, hurried: bool) -> None:
+        """If `hurried`, it leaves frames out rather than hold up the steps."""
+        self.feeds, self.ledger, self.hurried, self.until = feeds, ledger, hurried, -np.inf
         self._boxes: dict[tuple[str, int], Shown] = {}  # by view and frame
 
     def of(self, name: str, frame: int) -> Shown:
-        return {own.current: box for own, box in self._boxes.get((name, frame), {}).items()}
+        return self._boxes.get((name, frame), {})
 
     def update(self, seconds: float, links: Sequence[PairLink], rig: Rig) -> None:
         if seconds <= self.until or not links:
@@ -34,16 +37,20 @@ class Recovery:
         feeds = [feed for feed, end in ends.items() if end >= seconds + LEAST]
         if len(feeds) < 2:
             return
-        self.until, numbers = min(ends[feed] for feed in feeds), dict[Identity, int]()
+        start, numbers = time.thread_time(), dict[Identity, int]()
         views = [self._identify(feed, PAST + ends[feed] - seconds, numbers) for feed in feeds]
         spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
         views = [carry_between_keyframes(view.with_boxes(keep_surest(view.boxes))) for view in views]
+        ids = {view.name: set(view.boxes.id.tolist()) for view in views}
+        links = [link for link in links if ids.get(link.first, set()) & ids.get(link.second, set())]
         self._boxes, identities = defaultdict(dict), list(numbers)
         for view in recover([fill_gaps(view, views) for view in views], links, rig, spare):
             boxes = view.boxes[view.boxes.score == RECOVERED_SCORE]
             boxes = boxes[view.time_of(boxes.frame) > seconds - LEAST]
             for frame, own, xyxy in zip(boxes.frame.tolist(), boxes.id.tolist(), boxes.xyxy, strict=True):
                 self._boxes[view.name, frame][identities[own]] = xyxy, RECOVERED_SCORE
+        rest = self.hurried * (time.thread_time() - start) / SHARE
+        self.until = max(min(ends[feed] for feed in feeds), seconds + rest)
 
     def _identify(self, feed: Feed, seconds: float, numbers: dict[Identity, int]) -> Observation:
         """The view's last seconds, with `numbers` for the identities that have been shown."""

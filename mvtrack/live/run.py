@@ -130,7 +130,7 @@ class _Run:
         for name, stream in streams.items():  # from now on, lest frames pile up while the detector loads
             player.receive(name, stream.play(stop), linking.offsets.get(name, 0.0) - earliest)
 
-        examination = Examination(self.detecting, linking, supplied, self.viewer and self.viewer.add)
+        examination = Examination(self.detecting, linking, supplied, self.viewer.add if self.viewer else None)
         sizes = {
             name: examination.plan(
                 session.feeds[name], own.picture, files[name].span[0] if name in files else 1

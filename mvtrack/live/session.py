@@ -1,7 +1,7 @@
 """The loop of a live run, without its sources: frames and boxes go in, and steps come out."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 from math import hypot
 
@@ -26,6 +26,7 @@ from mvtrack.settings import Linking
 from mvtrack.sources import Size
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.deepsort import DeepSort
+from mvtrack.track.frames import OnlineTracker
 from mvtrack.track.motion import MotionTracker
 from mvtrack.zones.counting import ZoneCounter
 from mvtrack.zones.geojson import read_zones
@@ -33,7 +34,7 @@ from mvtrack.zones.shapes import allowed
 
 logger = logging.getLogger(__name__)
 
-ONLINE_TRACKERS = {"motion": MotionTracker, "crossmot": DeepSort}
+ONLINE_TRACKERS: dict[str, Callable[[], OnlineTracker]] = {"motion": MotionTracker, "crossmot": DeepSort}
 TIDY = 5.0  # seconds between clearing out what is past
 EPSILON = 1e-6  # seconds
 
@@ -72,7 +73,7 @@ class Session:
             Gallery(feeds, self.ledger),
         )
         self.fillers = {feed.name: Filler(feed, self.ledger, linking.fill) for feed in feeds}
-        self.recovery, self._fill = Recovery(feeds, self.ledger), linking.fill
+        self.recovery, self._fill = Recovery(feeds, self.ledger, background), linking.fill
         self.seconds, self.number = -np.inf, 0  # of the last step
         self._shown: dict[str, tuple[Record, Shown]] = {}  # each view's last frame
         self._rig, self.groups, self._tidied = self.rig, self.associator.groups, -np.inf
@@ -158,13 +159,7 @@ class Session:
 
     def _as_boxes(self, name: str, frames: Sequence[tuple[Record, Shown]]) -> Boxes:
         rows = sorted(
-            (
-                record.number,
-                self.ledger.show(own.current, self.seconds),
-                own.current.label,
-                score,
-                xyxy.tolist(),
-            )
+            (record.number, self.ledger.show(own, self.seconds), own.label, score, xyxy.tolist())
             for record, shown in frames
             for own, (xyxy, score) in shown.items()
         )
@@ -181,14 +176,9 @@ class Session:
             for identity, box in zip(own, xyxy.round(2).tolist(), strict=True):
                 boxes.setdefault(identity.current, {})[name] = tuple(box)
         places = {
-            self.ledger.identities.get(node): (
-                round(x, 3),
-                round(y, 3),
-                round(hypot(*velocity), 3),
-                link.group,
-            )
+            self.ledger.identities.get(node): (*_round_motion(*motion.tolist()), link.group)
             for link in self.associator.grounds
-            for node, (x, y, *velocity) in link.locate(self.seconds).items()
+            for node, motion in link.locate(self.seconds).items()
         }
         return sorted(Target(own.id, own.label, some, *places.get(own, ())) for own, some in boxes.items())
 
@@ -224,3 +214,8 @@ class Session:
                 )
             )
         self.ledger.keep_only(nodes)
+
+
+def _round_motion(x: float, y: float, *velocity: float) -> tuple[float, float, float]:
+    """A place and a speed, to the millimetre."""
+    return round(x, 3), round(y, 3), round(hypot(*velocity), 3)

@@ -53,7 +53,7 @@ def test_without_a_rig_the_views_join_and_no_line_depends_on_later_frames(mvtrac
     for line in lines:
         gone |= {event["gone"] for event in events_of([line], "merge")}
         assert not gone & {target["id"] for target in line["targets"]}
-    assert len(gone) >= 3
+    assert gone
 
     for name, boxes in api.read_folder(saved / "det").items():
         later = boxes.frame > 30

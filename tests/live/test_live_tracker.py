@@ -102,3 +102,10 @@ def test_a_refused_step_does_no_harm(seconds, views, message):
     with pytest.raises(api.InputError, match=message):
         tracker.update(seconds, views)
     assert tracker.update(0.1, {"a": standing(10)}).frames == {"a": 2}
+
+
+def test_a_view_that_starts_late_keeps_its_camera(scene, saved, caplog, monkeypatch):
+    monkeypatch.setattr("mvtrack.live.calibrator.FIRST_CHECK", 1)
+    tracker = api.LiveTracker(["view1", "view2"], linking=api.Linking(rig=saved), background=False)
+    steps = run(tracker, scene.detections(), 10, range(1, 25), lambda name, k: name == "view2" and k < 15)
+    assert share_in_both(steps[-5:]) > 0.6 and not caplog.text

@@ -32,7 +32,7 @@ class Packets:
         with suppress(av.FFmpegError):
             for packet in container.demux():
                 if packet.pts is not None:  # of any stream, as the stated duration may be the sound's
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                    end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
                 if packet.stream_index == stream.index and packet.size and not packet.is_discard:
                     stamps.append(stamp_of(packet))
                     order.extend(() if packet.dts is None else (packet.dts,))
