@@ -76,9 +76,8 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
     with watch("fill"):  # 5: identities become tracks, and paths on the ground
         views = finish(_within(zones, views, rig), identity, found.links, rig, linking.fill)
         ground = trace_paths(views, rig)
-    return Result(
-        views, detections, found.links, watch.seconds, rig, ground, count_zones(zones, views, ground, rig)
-    )
+    counts = count_zones(zones, views, ground, rig)
+    return Result(views, detections, found.links, watch.seconds, rig, ground, counts)
 
 
 def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool, blur: bool) -> Result:
@@ -87,9 +86,8 @@ def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: boo
         with watch("observe"):  # 1: each view's frames become boxes
             views = inputs.observe(report.work, progress)
         result = link(views, inputs.linking, progress)
-        return report.write(
-            replace(result, timings=watch.seconds | result.timings)
-        )  # 6: files, video and page
+        # 6: the result becomes files, a video and a page
+        return report.write(replace(result, timings=watch.seconds | result.timings))
 
 
 def _within(zones: Sequence[Zone], views: Sequence[Observation], rig: Rig) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""Evidence from the ground tracker: each leg of its targets is one tracklet in each view, and they are one."""
+"""Evidence from the ground tracker: each leg of a target is one tracklet in each view, and they are one."""
 
 import numpy as np
 
@@ -39,9 +39,9 @@ def _edges(views: list[Observation], keys: list[np.ndarray], legs: Legs) -> Edge
     for own, view, (followed, leg) in zip(tracklet, views, map(unpaired, keys), strict=True):
         own[leg[followed > 0]] = view.boxes.id[followed > 0]
     lead, between = tracklet.max(axis=0), legs.edges()
-    view, leg = np.nonzero((tracklet != NO_ID) & (tracklet != lead))
+    which, leg = np.nonzero((tracklet != NO_ID) & (tracklet != lead))
     kept = (lead[between.a] != NO_ID) & (lead[between.b] != NO_ID)
-    together = Edges(tracklet[view, leg], lead[leg], np.full(len(leg), TOGETHER))
+    together = Edges(tracklet[which, leg], lead[leg], np.full(len(leg), TOGETHER))
     return Edges.concatenate(
         [together, Edges(lead[between.a[kept]], lead[between.b[kept]], between.log_odds[kept])]
     )

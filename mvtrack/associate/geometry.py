@@ -22,15 +22,15 @@ def associate(views: Sequence[Observation], settings: Linking, progress: Progres
     rig, points = read_survey(settings, {view.name: view.size for view in views})
     calibration = calibrate([views[k] for k in order], rig, points, settings.max_offset, progress)
 
-    cut, on_ground = ground_evidence(calibration)
-    cut, by_maps = map_evidence(calibration, cut, on_ground)
+    followed, on_ground = ground_evidence(calibration)
+    cut, by_maps = map_evidence(calibration, followed, on_ground)
     edges = Edges.concatenate([on_ground, by_maps])
 
     found = np.array([synced.times[0] - views[k].times[0] for k, synced in zip(order, cut, strict=True)])
     late = found + [settings.offsets.get(view.name, 0.0) for view in cut]
     links = describe_links(calibration, back, late, settings.max_offset)
     # The first view of each group keeps its clock.
-    group, kept = linked_groups(views, links), {}
+    group, kept = linked_groups(views, links), dict[int, float]()
     synced = [cut[k].shifted(-kept.setdefault(group[cut[k].name], found[k])) for k in back]
     return link_stills(
         Association(synced, edges, links, calibration.layout.to_rig([view.name for view in cut])), progress

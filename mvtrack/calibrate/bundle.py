@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 
-from mvtrack.boxes import sizes
 from mvtrack.calibrate.least_squares import Term, Unknowns, minimise, prior
+from mvtrack.calibrate.outlines import Outlines
 from mvtrack.geometry import lens
 from mvtrack.geometry.camera import NEAR, Camera
 from mvtrack.geometry.places import SPREAD, locate
 from mvtrack.geometry.sightings import Sightings
-from mvtrack.geometry.solids import AXIS, HEIGHT, Solids, edge_planes, straighten
+from mvtrack.geometry.solids import Solids
 from mvtrack.joins import nearest, paired
 
 POSE_SPREAD = np.array([1, 1, 1, 100, 100, 100])  # radians and metres: holds what nothing else does
@@ -55,7 +55,9 @@ class Bundle:
         self.person = (np.bincount(self.target, 2.0 * self.solids.person - 1) > 0).astype(int)
         self.places, self.statures = self._first_guess(own)
         self.tables = [self.places, self.statures, self.poses, self.lenses]
-        self.boxes = self._box_term(own)
+        self.outlines = Outlines(list(cameras.values()), own, free[self.view])
+        rows = (self.place, self.target, self.pose, self.view)
+        self.boxes = Term(self.outlines.errors, list(zip(self.tables, rows, strict=True)), robust=True)
         self.terms = [
             self.boxes,
             prior(self.statures, 1.0, SPREAD[self.person, None], robust=True),
@@ -107,8 +109,8 @@ class Bundle:
         return found
 
     def errors(self) -> dict[int, float]:
-        """By view, the median misfit of its boxes' edges in box sizes, where other views show the target too."""
-        misfit = np.abs(self._misfit(*self.boxes.inputs()) * ~self.solids.cut).max(axis=1)
+        """By view, the median misfit of its boxes in their sizes, where other views show the target too."""
+        misfit = np.abs(self.outlines.misfit(*self.boxes.inputs()) * ~self.solids.cut).max(axis=1)
         shared = np.bincount(self.place)[self.place] > 1
         rows = {view: (self.view == k) & shared for k, view in enumerate(self.start)}
         return {view: float(np.median(misfit[own])) for view, own in rows.items() if own.any()}
@@ -131,42 +133,3 @@ class Bundle:
             return Unknowns(sums / np.bincount(which, weight)[:, None])
 
         return average(self.place, mean[:, :2]), average(self.target, mean[:, 2:].clip(0.1, 5))
-
-    def _box_term(self, own: list[Sightings]) -> Term:
-        cameras = list(self.start.values())
-        self._points = np.concatenate(
-            [
-                lens.normalise(seen.solids.midpoints, camera.size)
-                for camera, seen in zip(cameras, own, strict=True)
-            ]
-        )
-        # A given lens may be more than five numbers can say, and what they miss of it is a constant.
-        exact = np.concatenate(
-            [straighten(camera, seen.solids) for camera, seen in zip(cameras, own, strict=True)]
-        )
-        self._rest = (exact - self._edges(self.lenses.values[self.view])) * ~self.lenses.free[self.view]  # type: ignore[index]
-        whitening = self.solids.whitening
-        return Term(
-            lambda *inputs: np.einsum("nij,nj->ni", whitening, self._misfit(*inputs)),
-            [
-                (self.places, self.place),
-                (self.statures, self.target),
-                (self.poses, self.pose),
-                (self.lenses, self.view),
-            ],
-            robust=True,
-        )
-
-    def _edges(self, lenses: np.ndarray) -> np.ndarray:
-        return lens.unproject(lenses[:, None], self._points)[:, np.arange(4), AXIS]
-
-    def _misfit(
-        self, place: np.ndarray, stature: np.ndarray, pose: np.ndarray, lenses: np.ndarray
-    ) -> np.ndarray:
-        """(N, 4) how far each edge lies outside its solid's outline, in box sizes."""
-        edges = self._edges(lenses) + self._rest
-        normals = edge_planes(pose[:, :9].reshape(-1, 3, 3), edges)
-        middle = np.hstack([place, stature * HEIGHT[self.solids.person, None] / 2]) - pose[:, 9:]
-        depth = np.maximum(np.einsum("ni,ni->n", middle, pose[:, 6:9]), NEAR)
-        outside = np.einsum("nki,ni->nk", normals, middle) - stature * self.solids.reach(normals)
-        return outside / (depth * np.maximum(*sizes(edges).T))[:, None]

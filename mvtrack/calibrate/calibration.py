@@ -60,7 +60,7 @@ def calibrate(
     for view in set(fixed) - layout.cameras.keys():
         layout.place(view, excerpts[view].estimate.camera, excerpts[view].estimate.scale)
     fits = link_fixed(layout, excerpts, fixed, reach, progress)
-    views, shared = _delay(views, layout.delays), {}
+    views, shared = _delay(views, layout.delays), dict[tuple[int, int], int]()
     for group in ([view for view in group if view in fixed] for group in layout.groups()):
         if len(group) > 1:
             shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)

@@ -11,6 +11,7 @@ from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moving.poses import follow_cameras
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
 from mvtrack.calibrate.survey import lay_on_points, lay_survey
+from mvtrack.classes import CLASSES, PERSON, UNKNOWN
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import as_complex, fit_turn
 from mvtrack.geometry.rig import Rig
@@ -21,6 +22,8 @@ from mvtrack.tables import Association, Observation, linked_groups
 FEWEST = 10  # sightings from which a view's ground is estimated
 EARLY = 30  # shared sightings by which a moving camera is laid on another
 LENS_ERROR = 0.25  # how far a lone view's depths may be off, with a lens that is little more than guessed
+RULERS, FEW_RULERS = [UNKNOWN, PERSON, CLASSES["car"]], 0.2  # whose size is known, and their least share
+NO_RULER = "it shows too few people or cars for a metre to be known, so it has no positions; give --points"
 TOO_FEW = "it shows too few targets for its ground to be known, so it has no positions; give --points"
 ADRIFT = "its camera moves and nothing holds it to the ground, so it has no positions"
 
@@ -44,13 +47,16 @@ def complete_rig(
             and not layout.is_fixed(members[0])
             and len(excerpts[members[0]].sightings) < FEWEST
         ):
-            layout.cameras.pop(members[0], None)
-            layout.notes[members[0]] = TOO_FEW
+            layout.forget(members, TOO_FEW)
         elif len(set(layout.group[members])) > 1 or set(members) - layout.cameras.keys():
             _complete(layout, views, excerpts, members)
     for members in (members for members in layout.groups() if not layout.is_fixed(members[0])):
         if clicked := [k for k in members if names[k] in points]:
             lay_on_points(layout, clicked[0], names[clicked[0]], points[names[clicked[0]]])
+            continue
+        labels = np.concatenate([excerpts[k].view.boxes.label for k in members])
+        if np.isin(labels, RULERS).mean() < FEW_RULERS:
+            layout.forget(members, NO_RULER)
             continue
         face_first(layout, members)
         if len(members) == 1:
@@ -94,8 +100,7 @@ def _complete(
         seen = {k: sight(excerpts[k].view, times, excerpts[k].people) for k in placed}
         adjust(layout, {k: own.orient(layout.cameras[k], times) for k, own in seen.items()}, 15)
     for k, note in lost.items():
-        del layout.cameras[k]
-        layout.notes[k] = note
+        layout.forget([k], note)
 
 
 def _lay_on(

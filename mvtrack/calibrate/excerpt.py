@@ -1,4 +1,4 @@
-"""The part of a clip from which fixed cameras are calibrated, so that the cost does not grow with its length."""
+"""The part of a clip from which cameras are calibrated, so that the cost does not grow with its length."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -73,7 +73,7 @@ class Excerpt:
 
     @cached_property
     def descriptor(self) -> np.ndarray:
-        """For each sighting, its track's mean appearance less the view's, which is mostly its light and camera."""
+        """For each sighting, its track's mean appearance less the view's, which is mostly its light."""
         boxes, track = self.view.boxes, np.unique(self.sightings.id, return_inverse=True)[1]
         own = (boxes.embedding if boxes.embedding.shape[1] else boxes.descriptor)[self.sightings.row].astype(
             "f4"
@@ -112,7 +112,7 @@ def _likely(edges: Edges) -> Edges:
 
 
 def _choose_steps(views: Sequence[Observation], seconds: float, reach: float) -> np.ndarray:
-    """All of a short clip's steps, or else a few windows with targets, each several times `reach` steps long."""
+    """All of a short clip's steps, or a few windows with targets, each several times `reach` long."""
     views = [view for view in views if len(view.boxes)]
     if not views:
         return np.zeros(0, int)

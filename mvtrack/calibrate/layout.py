@@ -30,8 +30,8 @@ class Layout:
 
     @classmethod
     def of(cls, rig: Rig, names: Sequence[str], given: Collection[str]) -> "Layout":
-        """The inverse of `to_rig`. The cameras of the `given` views are the user's, unless they have a note."""
-        layout, leaders = cls.apart(len(names)), {}
+        """The inverse of `to_rig`. The `given` views' cameras are the user's, unless they have a note."""
+        layout, leaders = cls.apart(len(names)), dict[int, int]()
         for view, name in enumerate(names):
             if name in rig.cameras:
                 layout.group[view] = leaders.setdefault(rig.groups[name], view)
@@ -68,7 +68,7 @@ class Layout:
     def join(
         self, first: int, second: int, turn: complex = 1, shift: complex = 0j, offset: float = 0.0
     ) -> None:
-        """The first view's place `z` is the second's `turn * z + shift`, and the second started `offset` later."""
+        """The first view's `z` is the second's `turn * z + shift`, and the second began `offset` later."""
         if self._rank(first) > self._rank(second):
             return self.join(second, first, 1 / turn, -shift / turn, -offset)
         moved = self.members(first)
@@ -84,6 +84,11 @@ class Layout:
         self.given.discard(view)
         self.points.pop(view, None)
         del self.cameras[view]
+
+    def forget(self, views: Collection[int], note: str) -> None:
+        """Leaves the views without cameras, and says why."""
+        self.cameras = {view: camera for view, camera in self.cameras.items() if view not in views}
+        self.notes |= dict.fromkeys(views, note)
 
     def to_rig(self, names: Sequence[str]) -> Rig:
         number = {view: k for k, views in enumerate(self.groups(), 1) for view in views}

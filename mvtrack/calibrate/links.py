@@ -19,7 +19,7 @@ NEVER_TOGETHER = "they do not overlap in time; check --offset"
 AMBIGUOUS = f"their targets match in more than one way, as in a queue or a car park; {POINTS}"
 TOO_SHORT = f"the clip is too short for the targets' places to tell; {POINTS}"
 UNRELATED = (
-    "no cameras explain their targets' places better than chance; if they show the same ground at the same time, "
+    "no cameras explain their targets' places better than chance; if they show one ground at one time, "
     f"check --fps, give --offset if they started over {{:g}} s apart, or {POINTS}"
 )
 

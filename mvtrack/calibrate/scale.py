@@ -8,9 +8,8 @@ from mvtrack.geometry.rig import Scale
 # Each pair is for vehicles and for people. Statures are logs.
 SPREAD = np.array([0.09, 0.05])  # of cars, and of adults
 SHORTER, TALLER = np.array([0.2, 0.3]), np.array([0.2, 0.005])  # the shares of all the others
-BIAS = np.array(
-    [0.12, 0.05]
-)  # what no number of targets removes: a population's mean, and how tight boxes are
+BIAS = np.array([0.1, 0.05])  # what no number of targets removes: their true mean, and how tight boxes are
+SLANT = np.array([0.2, 0.0])  # more of that under a level camera, whose lens vehicles tell badly
 FACTORS = np.linspace(-1, 1, 401)
 FEW = 5  # sightings from which a target counts in full
 
@@ -18,7 +17,7 @@ FEW = 5  # sightings from which a target counts in full
 def measure_scale(bundle: Bundle) -> tuple[float, Scale]:
     """The factor on all lengths that makes most targets adults, or cars.
 
-    Whoever is not of the usual stature is far likelier to be shorter, so children and those who sit do not count.
+    Whoever is not of the usual stature is far likelier to be shorter, so children and sitters do not count.
     """
     weight = np.minimum(np.bincount(bundle.target) / FEW, 1)
     kind = int(weight @ bundle.person >= min(3, weight.sum() / 2))
@@ -28,5 +27,6 @@ def measure_scale(bundle: Bundle) -> tuple[float, Scale]:
     density = (1 - SHORTER[kind] - TALLER[kind]) * usual + np.where(stature < 0, SHORTER[kind], TALLER[kind])
     likelihood = np.log(density) @ weight
     best, belief = FACTORS[likelihood.argmax()], np.exp(likelihood - likelihood.max())
-    error = np.sqrt(BIAS[kind] ** 2 + belief @ (FACTORS - best) ** 2 / belief.sum())
+    level = 1 - np.abs(bundle.rotation[:, 2, 2]).max()
+    error = np.sqrt((BIAS + SLANT * level)[kind] ** 2 + belief @ (FACTORS - best) ** 2 / belief.sum())
     return float(np.exp(best)), Scale(("vehicles", "people")[kind], round(float(error), 3))

@@ -14,7 +14,7 @@ DRIFT = 0.05  # sizes
 
 
 def shake(excerpt: Excerpt, surveyed: bool) -> float:
-    """How sure it is that the camera moves, in deviations: see MOVING and SUSPECT. Only pixels outweigh a survey."""
+    """How sure it is that the camera moves: see MOVING and SUSPECT. Only pixels outweigh a survey."""
     view = excerpt.view
     if view.camera_motion is not None:
         corners = np.array([[0, 0, 1], [*view.size, 1]]).T

@@ -57,9 +57,7 @@ def _trace(views: Sequence[Observation], first: Observation, rig: Rig, group: in
     unit[path[row]] = UNIT[person]
     noise = places.covariance[:, :2, :2] + (FLOOR * UNIT[person, None, None]) ** 2 * np.eye(2)
     information = np.linalg.inv(noise) * min(seconds * tempo / ECHO, 1)
-    centre = (
-        np.median(places.mean[:, :2], axis=0) if len(row) else np.zeros(2)
-    )  # a plan's numbers may be huge
+    centre = rig.cameras[views[0].name].centre[0, :2]  # a plan's numbers may be huge
     xy = smooth_paths(
         path, seconds * tempo, row, places.mean[:, :2] - centre, information, AGILITY * np.sqrt(unit[path])
     )
@@ -103,7 +101,7 @@ def _rows(views: Sequence[Observation], first: Observation) -> tuple[np.ndarray,
 def _locate(
     views: Sequence[Observation], rig: Rig, times: np.ndarray
 ) -> tuple[np.ndarray, Places, np.ndarray]:
-    """Each identity paired with the steps at which it was detected, its places given its stature, and its kind."""
+    """Each identity paired with the steps at which it was detected, with its places and its kind."""
     keys, found, kinds = [], [], []
     for view in views:
         camera, detected = rig.cameras[view.name], ~view.boxes.inferred

@@ -1,4 +1,4 @@
-"""The size of frames that only their boxes tell. Calibration needs the middle of the picture, and its edges."""
+"""The size of frames that only their boxes tell. Calibration needs the picture's middle and its edges."""
 
 import numpy as np
 

@@ -67,7 +67,7 @@ def _solve(camera: Camera, solids: Solids) -> tuple[Places, np.ndarray]:
 
 
 def invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The inverses and determinants of symmetric 3x3 matrices, several times quicker than LAPACK's one at a time."""
+    """The inverses and determinants of symmetric 3x3 matrices. For many, this beats LAPACK's loop."""
     if matrices.size < 500:
         return np.linalg.inv(matrices), np.linalg.det(matrices)
     a, b, c, d, e, f = (matrices[..., i, j] for i in range(3) for j in range(i, 3))

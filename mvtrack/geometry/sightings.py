@@ -30,10 +30,10 @@ class Sightings:
 
     @classmethod
     def concatenate(cls, tables: list[Self]) -> Self:
-        columns = (
-            np.concatenate([getattr(table, name) for table in tables]) for name in ("step", "id", "row")
+        step, ids, row = (
+            np.concatenate([getattr(t, name) for t in tables]) for name in ("step", "id", "row")
         )
-        return cls(*columns, Solids.concatenate([table.solids for table in tables]))  # type: ignore[call-arg]
+        return cls(step, ids, row, Solids.concatenate([table.solids for table in tables]))
 
     def __len__(self) -> int:
         return len(self.step)
@@ -73,7 +73,7 @@ class Sightings:
 def sight(view: Observation, times: np.ndarray, people: bool, bridge: float = 0.5) -> Sightings:
     """Each id's box at each of the increasing `times` that it spans.
 
-    `people` says whether tall boxes of unknown class are people. Gaps under `bridge` seconds are interpolated.
+    Tall boxes of unknown class are `people` or not. Gaps under `bridge` seconds are interpolated.
     """
     boxes, index = view.boxes, TrackIndex.of(view.boxes)
     time, track = view.time_of(boxes.frame[index.rows]), index.track

@@ -17,8 +17,8 @@ def smooth_paths(
 ) -> np.ndarray:
     """The places (P, 2) of evenly timed points, which `path` numbers by the path that they lie on.
 
-    Point `row[k]` was seen at `xy[k]` with `information[k]` (2, 2). A velocity wanders by `agility` (P,) metres
-    a second in one second. All paths are one banded system, so the cost is linear.
+    Point `row[k]` was seen at `xy[k]` with `information[k]` (2, 2). In a second, a velocity wanders by
+    `agility` (P,) metres a second. All paths are one banded system, so the cost is linear.
     """
     count = len(path)
     stiffness = np.where(path[2:] == path[:-2], 1 / (agility[1:-1] ** 2 * seconds**3), 0)

@@ -15,12 +15,12 @@ from mvtrack.geometry.camera import Camera
 # Each pair is a vehicle's value and a person's.
 HALF_LENGTH, HALF_WIDTH = np.array([2.2, 0.27]), np.array([0.9, 0.27])  # metres
 HEIGHT = np.array([1.5, 1.8])  # metres; a box round an adult of 1.7 has shoes, hair and a margin
-SQUARENESS = np.array([0.9, 0.0])  # of the footprint, from 0 for an ellipse to 1 for a rectangle
-BASE, CROWN = np.array([0.95, 0.25]), np.array([0.35, 0.15])  # the same of its bottom and top, from the side
+SQUARENESS = np.array([0.75, 0.0])  # of the footprint, from 0 for an ellipse to 1 for a rectangle
+BASE, CROWN = np.array([0.95, 0.25]), np.array([0.45, 0.15])  # the same of its bottom and top, from the side
 # Errors, as shares of a box's longer side: of each edge, and of both together in a box's width and height.
 EDGE_NOISE = np.array([0.03, 0.02])
-WIDTH_NOISE, HEIGHT_NOISE = np.array([0.06, 0.05]), np.array([0.05, 0.012])
-STRIDE = 0.4  # more of a person's width, where both sides show: it swings with each step, and tells nothing of a camera
+WIDTH_NOISE, HEIGHT_NOISE = np.array([0.04, 0.05]), np.array([0.04, 0.012])
+STRIDE = 0.4  # more of a person's whole width, which swings with each step and tells nothing of a camera
 UNKNOWN_HEADING = 0.15  # more of the last two, for a vehicle that may face any way
 PIXEL_NOISE = 0.7  # pixels
 BORDER, BORDER_NOISE = 0.005, 0.04  # of the frame and of a box: an edge this near to the frame's is cut

@@ -103,7 +103,7 @@ class Matches:
         self._take(rows, own, log_density(boxes.mean[rows] - targets.mean[own, :3], noise)[1])
 
     def assign(self, first: int = 0, rows: np.ndarray | None = None) -> bool:
-        """Matches boxes, by default all, to the targets from `first` on; says whether that changed anything."""
+        """Matches boxes, by default all, to the targets from `first` on; says if anything changed."""
         rows, own = np.arange(len(self.boxes)) if rows is None else rows, slice(first, None)
         if not (len(rows) and len(self.targets) > first):
             return False

@@ -124,7 +124,7 @@ class GroundTracker:
         targets, self.merged = self.targets, []
         likeness = np.zeros((len(targets), len(targets)))
         likeness[: len(self._likeness), : len(self._likeness)], self._likeness = self._likeness, likeness
-        together, present = seen.T @ seen, seen.any(axis=0)
+        together, present = seen.T @ seen, seen.sum(axis=0) > 0
         likeness[together] = np.maximum(likeness[together] - 2, -SAME)
         a, b = np.nonzero(
             present[:, None] & present & ~together & (targets.kind[:, None] * targets.kind >= 0)

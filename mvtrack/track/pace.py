@@ -1,4 +1,4 @@
-"""How quickly a scene's targets move. Steps and time constants follow it, since a stated frame rate may be wrong."""
+"""How quickly a scene's targets move. Time constants follow it, since a stated frame rate may be wrong."""
 
 from collections.abc import Sequence
 

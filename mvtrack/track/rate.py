@@ -29,7 +29,7 @@ def settle_rates(views: Sequence[Observation]) -> list[Observation]:
     before = 1 / assumed[0].seconds_per_frame
     rate = RATES[np.abs(np.log(RATES / before * brisk / USUAL[kind])).argmin()]
     logging.getLogger(__name__).warning(
-        f"the targets move too far from frame to frame for {before:.0f} fps, so about {rate:g} fps is assumed; "
+        f"the targets move too far between frames for {before:.0f} fps, so {rate:g} fps is assumed; "
         "give --fps for true times and speeds"
     )
     return [view if view.rate_stated else _slow(view, before / rate) for view in views]
@@ -45,7 +45,7 @@ def _slow(view: Observation, factor: float) -> Observation:
 
 
 def _speeds(view: Observation) -> tuple[np.ndarray, np.ndarray]:
-    """Of boxes that can be followed through three examined frames, and whether each is tall. Jitter cancels."""
+    """Of boxes that go steadily through three examined frames, and whether each is tall."""
     boxes = view.boxes[view.boxes.score >= view.strong]
     count = view.examined.cumsum()[boxes.frame - view.first]
     kept = count % max(count.max(initial=0) // (FRAMES // 10), 10) < 10

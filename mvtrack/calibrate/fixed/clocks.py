@@ -1,4 +1,4 @@
-"""How two calibrated views' clocks differ through a clip: by an offset, and by the seconds that a recorder loses."""
+"""How calibrated views' clocks differ: by an offset, and by the seconds that a recorder loses midway."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,10 +23,7 @@ from mvtrack.track.viterbi import best_columns
 WINDOW = 5  # steps that share a lag, and in which a target counts once
 ROWS = 20_000
 JUMP = 25.0  # the log-likelihood that a change of lag must win
-NEW_LAG = (
-    0.5,
-    15.0,
-)  # and a lag other than the usual: as a share of the evidence or of the rows, and in log-likelihood
+NEW_LAG = (0.5, 15.0)  # and a new lag: as a share of the evidence or of the rows, and in log-likelihood
 SEARCH = 2.0  # seconds around a change of lag in which the break in the footage is sought
 
 
@@ -43,7 +40,7 @@ def follow_lag(first: Traces, second: Traces, reach: int, usual: float) -> tuple
         return np.zeros(0), np.zeros(0)
     windows, window = np.unique(first.steps[first.step[rows]], return_inverse=True)
     lags = np.arange(-reach, reach + 1)
-    gains = np.column_stack([np.bincount(window, _gain(first, second, rows, lag)) for lag in lags])
+    gains = np.column_stack([np.bincount(window, _gain(first, second, rows, lag)) for lag in lags.tolist()])
     columns = best_columns(gains, JUMP)
     if gains[np.arange(len(gains)), columns].sum() < LATE:
         return np.zeros(0), np.zeros(0)

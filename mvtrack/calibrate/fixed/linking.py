@@ -30,7 +30,7 @@ Fits = dict[tuple[int, int], PoseFit | None]
 def link_fixed(
     layout: Layout, excerpts: Sequence[Excerpt], views: Sequence[int], reach: float, progress: Progress
 ) -> Fits:
-    """Joins the groups that a pair of `views` surely links, and returns what each pair that was tried showed."""
+    """Joins the groups that a pair of `views` surely links, and returns the fit of each pair tried."""
     pairs = [(i, j) for i, j in combinations(views, 2) if layout.group[i] != layout.group[j]]
     if len(pairs) > 1:  # a search is slow, so the likeliest go first, and may make the others needless
         pairs.sort(key=lambda pair: -_promise(*(excerpts[view].traces for view in pair)))
@@ -43,7 +43,8 @@ def link_fixed(
             if layout.group[i] != layout.group[j]:
                 fits[i, j] = fit = PoseFit.search(traces[i], traces[j], reach)
                 if fit and fit.linked:
-                    turn, shift = fit_turn(*matched_places(layout, excerpts, (i, j), fit))
+                    ours, theirs = matched_places(layout, excerpts, (i, j), fit)
+                    turn, shift = fit_turn(ours, theirs)
                     layout.join(i, j, turn, shift, -float(fit.pose.lag[0]) * excerpts[i].seconds)
                     joined.add(i)
         groups = [
@@ -97,7 +98,7 @@ def adjust_on_tracks(
     views: Sequence[int],
     tempo: float,
 ) -> dict[tuple[int, int], int]:
-    """One group's cameras, from its targets as all its views together track them. Returns the sightings that each pair shares."""
+    """One group's cameras, from its tracks on the ground. Returns the sightings that each pair shares."""
     steps = np.unique(np.concatenate([excerpts[view].steps for view in views]))
     own = [excerpts[view].retime(synced[view], steps) for view in views]
     times = steps * own[0].seconds

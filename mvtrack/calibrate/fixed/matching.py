@@ -1,4 +1,4 @@
-"""Hypotheses on where one fixed camera stands from another: refined on the targets, and scored against chance.
+"""Hypotheses on where one fixed camera stands from another, refined on the targets and scored.
 
 Real cameras have little freedom. Two grounds differ by a turn, a shift and a scale near 1, and each by the
 few ways in which its camera's own estimate may be wrong.
@@ -32,7 +32,7 @@ COUNT = 13  # of the unknowns: turn and shift (2 each), each camera's errors (4 
 
 @dataclass(frozen=True)
 class Poses:
-    """K hypotheses: the first view's place `z` at step `t` is the second's `turn * z + shift` at `t + lag`."""
+    """K hypotheses: the first view's `z` at step `t` is the second's `turn * z + shift` at `t + lag`."""
 
     turn: np.ndarray
     shift: np.ndarray
@@ -74,14 +74,14 @@ class Matching:
         self.first, self.second, self.poses, (rows, self.novelty) = first, second, poses, chosen
         self.rows, each = rows, np.arange(len(poses))[:, None]
         turn, whole = poses.turn[:, None], np.round(poses.lag).astype(int)[:, None]
-        self.own = first.xy[rows] + poses.errors[:, :4] @ first.xy_slopes[rows].T
+        self.own = first.xy[rows] + poses.errors[:, :4] @ first.xy_jacobian[rows].T
         self.landed = turn * self.own + poses.shift[:, None]
         velocity = turn * (
-            first.velocity[rows] + poses.errors[:, :4] @ first.move_slopes(first.velocity[rows]).T
+            first.velocity[rows] + poses.errors[:, :4] @ first.move_jacobian(first.velocity[rows]).T
         )
         self.theirs = (
             second.xy
-            + poses.errors[:, 4:] @ second.xy_slopes.T
+            + poses.errors[:, 4:] @ second.xy_jacobian.T
             + (poses.lag[:, None] - whole) * second.velocity
         )
         self.index = second.index_of(first.steps[first.step[rows]] + whole)
@@ -90,8 +90,8 @@ class Matching:
         self.error = self._unstretch(self.theirs[each, other] - self.landed)
         self.noise = first.noise[rows].turn(turn) + second.noise[other]
         self.growth = (
-            (second.size + poses.errors[:, 4:] @ second.size_slopes.T)[each, other]
-            - (first.size[rows] + poses.errors[:, :4] @ first.size_slopes[rows].T)
+            (second.size + poses.errors[:, 4:] @ second.size_jacobian.T)[each, other]
+            - (first.size[rows] + poses.errors[:, :4] @ first.size_jacobian[rows].T)
             - np.log(np.abs(turn))
         )
         self.size_variance = first.size_variance[rows] + second.size_variance[other]
@@ -117,37 +117,37 @@ class Matching:
         )
 
     def _unstretch(self, moves: np.ndarray) -> np.ndarray:
-        """Moves (K, ...) on the second view's ground as first estimated, or shrinking both would pass for a fit."""
+        """Moves (K, ...) on the second view's first ground; or shrinking both would pass for a fit."""
         a, b = (self.second.stretch @ self.poses.errors[:, 4:].T).reshape(2, -1, *[1] * (moves.ndim - 1))
         return ((1 + a).conj() * moves - b * moves.conj()) / np.maximum(squared(1 + a) - squared(b), 0.05)
 
-    def log_ratio(self, doubt: np.ndarray | None = None) -> np.ndarray:
-        """How much likelier each partner is as the same target than as a stranger. `doubt`: of the unknowns."""
+    def log_ratio(self, covariance: np.ndarray | None = None) -> np.ndarray:
+        """The log-likelihood ratio of each partner against a stranger, if the unknowns are so unsure."""
         noise, variance = self.noise, self.size_variance
-        if doubt is not None:
-            slopes, size_slopes = self.slopes()
-            spread = slopes @ doubt
-            noise += Noise((spread * slopes.conj()).real.sum(axis=2), (spread * slopes).sum(axis=2))
-            variance = variance + (size_slopes @ doubt * size_slopes).sum(axis=2)
+        if covariance is not None:
+            jacobian, size_jacobian = self.jacobian()
+            spread = jacobian @ covariance
+            noise += Noise((spread * jacobian.conj()).real.sum(axis=2), (spread * jacobian).sum(axis=2))
+            variance = variance + (size_jacobian @ covariance * size_jacobian).sum(axis=2)
         strangers = variance + (STATURES * self.second.unit) ** 2
         size = student_log_density(self.growth**2 / variance, variance, TAIL, 1)
         size -= student_log_density(self.growth**2 / strangers, strangers, TAIL / 2, 1)
         place = student_log_density(squared(noise.whiten(self.error)), noise.determinant, TAIL)
         return self._rest + place + size * (self.first.unit == self.second.unit)
 
-    def slopes(self) -> tuple[np.ndarray, np.ndarray]:
+    def jacobian(self) -> tuple[np.ndarray, np.ndarray]:
         """(K, S, COUNT) how `error` and `growth` fall with each unknown. The turn's is its logarithm."""
-        if not hasattr(self, "_slopes"):
+        if not hasattr(self, "_jacobian"):
             first, second, turn = self.first, self.second, self.poses.turn[:, None]
             place, size = (np.zeros((*self.error.shape, COUNT), kind) for kind in (complex, float))
             place[..., :2], place[..., 2:4] = (turn * self.own)[..., None] * [1, 1j], [1, 1j]
-            place[..., 4:8] = turn[..., None] * first.xy_slopes[self.rows]
-            place[..., 8:12] = second.move_slopes(self.error) - second.xy_slopes[self.partner]
+            place[..., 4:8] = turn[..., None] * first.xy_jacobian[self.rows]
+            place[..., 8:12] = second.move_jacobian(self.error) - second.xy_jacobian[self.partner]
             place[..., 12] = -second.velocity[self.partner] * self.poses.late[:, None]
-            size[..., 0], size[..., 4:8] = 1, first.size_slopes[self.rows]
-            size[..., 8:12] = -second.size_slopes[self.partner]
-            self._slopes = self._unstretch(place), size * (first.unit == second.unit)
-        return self._slopes
+            size[..., 0], size[..., 4:8] = 1, first.size_jacobian[self.rows]
+            size[..., 8:12] = -second.size_jacobian[self.partner]
+            self._jacobian = self._unstretch(place), size * (first.unit == second.unit)
+        return self._jacobian
 
     def covered(self) -> np.ndarray:
         """Whether each row lands where the second view was running and finds targets."""
@@ -204,13 +204,13 @@ def prior_deviations(first: Traces, second: Traces, reach: float) -> np.ndarray:
 
 
 def refine(
-    matching: Matching, doubt: np.ndarray, deviations: np.ndarray, share: float = 1.0
+    matching: Matching, covariance: np.ndarray, deviations: np.ndarray, share: float = 1.0
 ) -> tuple[Poses, np.ndarray]:
     """One Gauss-Newton step on soft matches, which count by `share`: the hypotheses and their covariances."""
-    poses, odds = matching.poses, matching.found * np.exp(matching.log_ratio(doubt))
+    poses, odds = matching.poses, matching.found * np.exp(matching.log_ratio(covariance))
     belief = odds / (odds + 1 - matching.found)
     weight = share * FIT_WEIGHT * belief * matching.weights(belief > 0.2)
-    place, size = matching.slopes()
+    place, size = matching.jacobian()
     rows = matching.noise[..., None].whiten(np.concatenate([place, matching.error[..., None]], axis=2))
     sizes = (
         np.concatenate([size, matching.growth[..., None]], axis=2)

@@ -1,4 +1,4 @@
-"""Whether two fixed cameras show the same targets: the best explanation, against chance and against its rivals."""
+"""Whether two fixed cameras show the same targets: the best explanation, against chance and its rivals."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -52,18 +52,22 @@ class PoseFit:
         deviations, (start, anchor) = prior_deviations(first, second, reach), guess(first, second, reach)
         if not len(start):
             return None
-        poses, doubt, chosen = start, _first_doubt(first, second, start, anchor), first.choose(ROUGH_ROWS)
+        poses, covariance, chosen = (
+            start,
+            _first_covariance(first, second, start, anchor),
+            first.choose(ROUGH_ROWS),
+        )
         for share in SHARES:
-            poses, doubt = refine(Matching(first, second, poses, chosen), doubt, deviations, share)
+            poses, covariance = refine(Matching(first, second, poses, chosen), covariance, deviations, share)
         matching = Matching(first, second, poses, chosen)
         evidence, belief = matching.evidence()
-        order = np.argsort(freedom(poses, doubt, deviations) - evidence.sum(axis=1), kind="stable")
+        order = np.argsort(freedom(poses, covariance, deviations) - evidence.sum(axis=1), kind="stable")
         best = order[~np.triu(~_contradict(matching, belief)[np.ix_(order, order)], 1).any(axis=0)][
             :FINALISTS
         ]
         # The leader is tried both in step and at a lag of its own, and so is the best that began in step.
         best = np.concatenate([best, order[:1], order[~poses.late[order]][:1]])
-        poses, doubt = poses[best], doubt[best]
+        poses, covariance = poses[best], covariance[best]
         if reach:
             poses.late[-1] = True
             twin = -2 if len(best) > 1 else -1
@@ -71,9 +75,9 @@ class PoseFit:
             poses.late[twin], poses.lag[twin] = False, 0
         chosen = first.choose(FINE_ROWS)
         for _ in range(FINE_ROUNDS):
-            poses, doubt = refine(Matching(first, second, poses, chosen), doubt, deviations)
+            poses, covariance = refine(Matching(first, second, poses, chosen), covariance, deviations)
             poses = replace(poses, lag=poses.lag.clip(-reach, reach))
-        return cls._judge(first, second, poses, freedom(poses, doubt, deviations))
+        return cls._judge(first, second, poses, freedom(poses, covariance, deviations))
 
     @classmethod
     def _judge(cls, first: Traces, second: Traces, poses: Poses, cost: np.ndarray) -> Self:
@@ -89,8 +93,8 @@ class PoseFit:
         return cls(poses[[best]], float(total[best] - poses.late[best] * LATE), float(rival), matches)
 
 
-def _first_doubt(first: Traces, second: Traces, poses: Poses, anchor: np.ndarray) -> np.ndarray:
-    """The covariances (K, COUNT, COUNT) of guesses that are right at their anchors, and less so farther off."""
+def _first_covariance(first: Traces, second: Traces, poses: Poses, anchor: np.ndarray) -> np.ndarray:
+    """(K, COUNT, COUNT) of guesses that are right at their anchors, and less so farther off."""
     ways, arm = np.zeros((len(poses), COUNT, 4)), poses.turn * anchor
     ways[:, [0, 1, 2, 3], [0, 1, 2, 3]] = [1.5 * FAR, 1.5 * FAR, NEAR * second.unit, NEAR * second.unit]
     for column, move in enumerate([-1.5 * FAR * arm, -1.5j * FAR * arm]):
@@ -99,7 +103,7 @@ def _first_doubt(first: Traces, second: Traces, poses: Poses, anchor: np.ndarray
 
 
 def _flow(matching: Matching, belief: np.ndarray) -> np.ndarray:
-    """The mean velocity of the matched targets: among those who all go one way, a shift can stand for a lag."""
+    """The matched targets' mean velocity: where all go one way, a shift can stand for a lag."""
     return (belief * matching.second.velocity[matching.partner]).sum(axis=1) / (belief.sum(axis=1) + 1e-9)
 
 

@@ -18,7 +18,7 @@ NEAR, FAR = 0.3, 0.1  # the error of a guess: in units, and for each metre from 
 
 
 def guess(first: Traces, second: Traces, reach: float) -> tuple[Poses, np.ndarray]:
-    """Hypotheses in step and at lags up to `reach`, with the place in the first view at which each is right."""
+    """Hypotheses in step and at lags up to `reach`, each with its anchor in the first view."""
     count = round(GUESSES * np.clip(FEW_ROWS / len(first), 1, 4))
     lags = LAG_STRIDE * np.arange(1, round(reach / LAG_STRIDE) + 1)
     found = [

@@ -40,8 +40,8 @@ class Traces:
     velocity: np.ndarray  # complex metres a step
     size: np.ndarray  # the log of its track's stature
     size_variance: np.ndarray
-    xy_slopes: np.ndarray  # (N, 4) how the place changes with each way in which the camera may be wrong
-    size_slopes: np.ndarray
+    xy_jacobian: np.ndarray  # (N, 4) how the place changes with each way in which the camera may be wrong
+    size_jacobian: np.ndarray
     descriptor: np.ndarray  # (N, D) of its track, less the view's mean: unit vectors, zeros, or D = 0
 
     @classmethod
@@ -61,8 +61,8 @@ class Traces:
         each, agility = np.arange(len(seen)), AGILITY * UNIT[person]
         smooth = smooth_paths(path, 1.0, each, as_rows(xy[:, 0]), np.linalg.inv(covariance), agility)
         variance = SIZE_FLOOR[person] ** 2 + (np.bincount(track) / np.bincount(track, weight))[track] / 3
-        slopes = [np.zeros((len(seen), 4), kind) for kind in (complex, float)]
-        for own, values in zip(slopes, (xy, size), strict=True):
+        jacobian = [np.zeros((len(seen), 4), kind) for kind in (complex, float)]
+        for own, values in zip(jacobian, (xy, size), strict=True):
             own[:, : len(estimate.variants)] = (values[:, 1:] - values[:, :1]) / VARIED
         noise, velocity = Noise.of(covariance), as_complex(velocities(path, 1.0, smooth))
         return cls(
@@ -75,8 +75,8 @@ class Traces:
             velocity,
             size[:, 0],
             variance,
-            slopes[0],
-            slopes[1],
+            jacobian[0],
+            jacobian[1],
             np.zeros((len(seen), 0), "f4") if descriptor is None else descriptor,
         )
 
@@ -88,12 +88,12 @@ class Traces:
         """(2, 4) each way of being wrong is nearly linear: it adds `a * z + b * conj(z)` to any move `z`."""
         middle = self.xy - self.xy.mean()
         terms = np.column_stack([middle, middle.conj(), np.ones(len(self))])
-        return np.linalg.solve(terms.conj().T @ terms + np.diag([1, 1, 0]), terms.conj().T @ self.xy_slopes)[
-            :2
-        ]
+        return np.linalg.solve(
+            terms.conj().T @ terms + np.diag([1, 1, 0]), terms.conj().T @ self.xy_jacobian
+        )[:2]
 
-    def move_slopes(self, moves: np.ndarray) -> np.ndarray:
-        """(..., 4) as `xy_slopes`, of moves (...) such as velocities."""
+    def move_jacobian(self, moves: np.ndarray) -> np.ndarray:
+        """(..., 4) as `xy_jacobian`, of moves (...) such as velocities."""
         return moves[..., None] * self.stretch[0] + moves.conj()[..., None] * self.stretch[1]
 
     def index_of(self, step: np.ndarray) -> np.ndarray:
@@ -130,7 +130,7 @@ class Traces:
 
     @cached_property
     def novelty(self) -> np.ndarray:
-        """How much of an independent observation each row is. Whoever stands or goes straight on adds none."""
+        """How much of a new observation each row is. Whoever stands or goes straight on adds none."""
         keys, track = paired(self.track, self.steps[self.step]), self.track
         before, after = (
             np.minimum(keys.searchsorted(keys + lag), len(self) - 1) for lag in (-BEND_STEPS, BEND_STEPS)
@@ -150,7 +150,7 @@ class Traces:
 
     @cached_property
     def chance(self) -> np.ndarray:
-        """The log density of strangers with each row's place and velocity: of the view's other tracks, at any time."""
+        """The log density of strangers with each row's place and velocity, from all other tracks."""
         some = np.random.default_rng(0).permutation(len(self))[: min(REFERENCES, COMPARISONS // len(self))]
         xy, velocity, sway = self.xy.astype("c8"), self.velocity.astype("c8"), 2 * self.velocity_variance
         apart, density = squared(xy[:, None] - xy[some]), np.zeros(len(self))

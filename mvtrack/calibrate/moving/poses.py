@@ -91,7 +91,7 @@ def _join(windows: list[Camera], view: Observation, times: np.ndarray) -> Camera
 
 
 def _flow(view: Observation, times: np.ndarray) -> np.ndarray | None:
-    """(T - 1, 4, 2) where GRID's pixels at each time are at the next; None without pixels, or across a cut."""
+    """(T - 1, 4, 2) where GRID's pixels are at the next time; None without pixels, or across a cut."""
     frames = view.frame_at(times) - view.first
     if view.camera_motion is None or np.isnan(view.camera_motion[frames[0] + 1 : frames[-1] + 1]).any():
         return None
@@ -143,7 +143,8 @@ def _chain(
             if k in flows:
                 pairs = shared if len(shared) >= LANDMARKS else shared + last
                 if len(pairs) >= LANDMARKS:
-                    found = fit_turn(*np.array(pairs).T, share=0.5 if len(pairs) < 10 else PARKED)
+                    ours, theirs = np.array(pairs).T
+                    found = fit_turn(ours, theirs, 0.5 if len(pairs) < 10 else PARKED)
                     turn, shift = found if 0.3 < abs(found[0]) < 3 else (turn, shift)
                 moves[k].append((turn, shift))
             before[k] = dict(zip(ids, turn * own + shift, strict=True))
@@ -190,7 +191,7 @@ def _thin(seen: Mapping[int, Sightings], still: np.ndarray) -> dict[int, Sightin
 def _tie(
     bundle: Bundle, moving: Collection[int], flows: Mapping[int, np.ndarray | None], resumed: bool
 ) -> None:
-    """Ties each pose to the next. A `resumed` window keeps the lenses, and starts where the last one ended."""
+    """Ties each pose to the next. A `resumed` window keeps the lenses, and starts where the last ended."""
     poses = bundle.poses
     poses.free, bundle.lenses.free = np.array(poses.free), np.array(bundle.lenses.free) & (not resumed)
     for k in moving:
