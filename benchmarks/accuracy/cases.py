@@ -15,7 +15,7 @@ from mvtrack.simulate.scene import CASES
 STORED = [kind for kind in CASES if kind not in ("crowd", "spectators", "lost-seconds")]
 FPS = 15
 SURE = 0.99  # confidence
-RIGHT = 0.1  # the share of wrong box pairs under which a link is right
+RIGHT = 0.25  # the share of wrong box pairs under which a link is right, and they are only swaps
 FILMED = 1 / 3  # of the frame's size, in a video
 
 

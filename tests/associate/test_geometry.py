@@ -29,17 +29,24 @@ def shared_ids(result, first, second):
     ("make", "model", "floor"),
     [
         (lambda: walkers(902, recording=BRIEF, kinds=("fixed", "handheld")), "upright", 0.88),
-        (lambda: plaza(900, recording=BRIEF), None, 0.84),
         (lambda: walkers(903, Cast(people=1), Recording(seconds=30), ("fixed", "fixed")), "upright", 0.95),
     ],
-    ids=["handheld", "plaza", "one target"],
+    ids=["handheld", "one target"],
 )
 def test_accuracy_holds_and_views_in_step_get_no_offset(make, model, floor):
     scene = make()
     result = linked(scene)
     assert cvidf1(scene, result) >= floor
-    assert model is None or {link.model for link in result.links} == {model}
+    assert {link.model for link in result.links} == {model}
     assert max(abs(link.offset) for link in result.links) <= 1 / scene.fps
+
+
+def test_a_fixed_camera_is_calibrated_together_with_moving_ones():
+    scene = plaza(942)
+    result = linked(scene)
+    assert cvidf1(scene, result) > 0.9
+    assert result.rig.cameras["pole"].K[0, 0] == pytest.approx(scene.cameras["pole"].focal, rel=0.1)
+    assert api.evaluate(scene.ground_paths(), result).overall["error"] < 0.2
 
 
 @pytest.mark.parametrize("kind", ["fixed", "handheld"])
