@@ -188,9 +188,9 @@ def outage() -> Rows:
 
 
 def day(hours: float) -> Rows:
-    """Five rendered minutes in four views, played forwards and backwards by turns, with no rig."""
-    scene = walkers(1, kinds=("fixed",) * 4, recording=Recording(seconds=300))
-    views, count = scene.detections(), round(300 * scene.fps)
+    """Rendered boxes in four views with no rig, played forwards and backwards in each five minutes."""
+    scene = walkers(1, kinds=("fixed",) * 4, recording=Recording(seconds=150, fps=10))
+    views, count = scene.detections(), round(150 * scene.fps)
     frames = [{name: boxes[boxes.rows(k + 1)] for name, boxes in views.items()} for k in range(count)]
     frames += frames[::-1]
     tracker = LiveTracker(list(views), delay=0.5, background=False)
@@ -203,7 +203,9 @@ def day(hours: float) -> Rows:
             f"to hour {(part + 1) * steps / scene.fps / 3600:g}",
             {
                 "ms a step": 1000 * (time.process_time() - start) / steps,
-                "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+                "resident MB": int(Path("/proc/self/statm").read_text().split()[1])
+                * resource.getpagesize()
+                / 2**20,
             },
         )
 

@@ -24,10 +24,11 @@ from mvtrack.track.numbering import number_tracklets
 logger = logging.getLogger(__name__)
 
 # All are seconds. Those between attempts count only while targets are in view.
-WINDOW, SHORT_WINDOW = 60.0, 15.0  # the second is for cameras that move, or may have been moved
+WINDOW, SHORT_WINDOW = 60.0, 15.0  # the second is for cameras that move
 FIRST, FIRST_CHECK = 0.45, 8.0  # before the first attempt: without a rig, and with one
 SEARCH, FOLLOW, CHECK = 15.0, 30.0, 300.0  # the most between attempts: unlinked, moving, and fixed
 RETRY = 2.0  # after which a failing link is calibrated again, and twice as long each time that it still fails
+TRUSTED, ONSET = 10.0, 2.0  # if a link fails after holding so long, a camera moved about so long ago
 ALONE = 20.0  # after which a view that links to no other gets a ground of its own
 
 
@@ -47,18 +48,26 @@ class Calibrator:
         self.rig, self.moving = survey[0], False
         self.busy = self.last = 0.0  # seconds with targets in view: so far, and at the last attempt
         self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey[1] else FIRST
+        self.failed = self.changed = 0.0  # the same: when a link last failed, and when a camera last moved
         self.doubts = 0  # attempts in a row that a failing link has called for
         self.job: Future[Findings] | None = None
+
+    @property
+    def age(self) -> float:
+        """The seconds with targets for which the cameras have stood as they do."""
+        return self.busy - self.changed
 
     def update(self, seconds: float, failing: bool) -> Findings | None:
         """Takes the time for which targets have been in view since the last call. Returns what is new."""
         self.busy += seconds
-        urgent = failing and self.busy - self.last >= min(
-            RETRY * 2**self.doubts, FOLLOW if self.moving else CHECK
-        )
+        if failing and self.busy - self.failed > TRUSTED and not self.moving:
+            self.changed = self.busy - ONSET
+        self.failed = self.busy if failing else self.failed
+        retry = min(RETRY * 2**self.doubts, FOLLOW if self.moving else CHECK)
+        urgent = failing and self.busy - max(self.last, self.changed + ONSET) >= retry
         if not self.job and (urgent or self.busy >= self.due):
             self.last, self.doubts = self.busy, min(self.doubts + 1, 10) if failing else 0
-            self.job = in_background(self._prepare(failing))
+            self.job = in_background(self._prepare())
         if not self.job or (self.background and not self.job.done()):
             return None
         job, self.job, self.due = self.job, None, self.busy + SEARCH
@@ -71,27 +80,28 @@ class Calibrator:
 
     def _steady(self, found: Findings) -> Findings:
         """A view that stays alone keeps the ground that it has settled on."""
-        lone = [rig.cameras.keys() - _without_lone(rig).cameras.keys() for rig in (self.rig, found.rig)]
-        kept = {name: self.rig.cameras[name] for name in lone[0] & lone[1] if self.busy > WINDOW + SEARCH}
+        lone = _lone(self.rig) & _lone(found.rig) if self.age > WINDOW + SEARCH else set()
+        kept = {name: self.rig.cameras[name] for name in lone}
         return replace(found, rig=replace(found.rig, cameras={**found.rig.cameras, **kept}))
 
     def _pause(self, found: Findings) -> float:
         if len(set(found.groups.values())) > 1 or not (found.rig.cameras or found.maps):
-            return float(np.clip(self.busy / 4, FIRST, SEARCH))
+            return float(np.clip(self.age / 4, FIRST, SEARCH))
         if found.maps:
             return min(self.busy, FOLLOW)
         given = found.rig.cameras.keys() <= self.survey[0].cameras.keys() - found.rig.notes.keys()
-        return CHECK if given or self.busy > WINDOW / 2 else self.busy
+        return CHECK if given or self.age > WINDOW / 2 else self.age
 
-    def _prepare(self, failing: bool) -> Callable[[], Findings]:
+    def _prepare(self) -> Callable[[], Findings]:
         """Cameras are found afresh while the window grows. Later they are checked, while that helps."""
-        seconds = SHORT_WINDOW if self.moving or (failing and self.last > WINDOW / 2) else WINDOW
+        seconds = min(SHORT_WINDOW if self.moving else WINDOW, self.age if self.changed else np.inf)
         views = [feed.tracklet_window(seconds) for feed in self.feeds]
         delays, alone = [feed.delay for feed in self.feeds], self.busy > ALONE or len(self.feeds) == 1
         if self.busy < WINDOW:
             check_units(self.survey, {view.name: view.boxes for view in views})
+        doubted = _lone(self.rig) | (self.rig.notes.keys() if self.age < WINDOW else set())
         settled = self.busy > WINDOW + SEARCH and self.doubts < 2
-        survey = (_without_lone(self.rig), {}) if settled else self.survey
+        survey = (_without(self.rig, doubted), {}) if settled else self.survey
         return lambda: _calibrate(views, delays, survey, self.limit, alone)
 
 
@@ -116,9 +126,15 @@ def _calibrate(
     )
 
 
-def _without_lone(rig: Rig) -> Rig:
-    """A camera that only its own boxes have placed is too rough to hold on to."""
-    kept = [
-        name for name, group in rig.groups.items() if rig.is_surveyed(group) or len(rig.views_of(group)) > 1
-    ]
-    return replace(rig, cameras={n: rig.cameras[n] for n in kept}, groups={n: rig.groups[n] for n in kept})
+def _lone(rig: Rig) -> set[str]:
+    """The cameras that only their own boxes have placed, which are too rough to link others to."""
+    return {
+        n for n, group in rig.groups.items() if len(rig.views_of(group)) == 1 and not rig.is_surveyed(group)
+    }
+
+
+def _without(rig: Rig, names: set[str]) -> Rig:
+    kept = [name for name in rig.cameras if name not in names]
+    return Rig(
+        {name: rig.cameras[name] for name in kept}, {name: rig.groups[name] for name in kept}, rig.scales
+    )

@@ -19,7 +19,8 @@ HOSTS = (LOOPBACK, "localhost")
 FILES = {"/": ("page.html", "text/html; charset=utf-8"), "/page.js": ("page.js", "text/javascript")}
 HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; style-src 'unsafe-inline'; "
+    "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",  # no other site may show the cameras
     "X-Content-Type-Options": "nosniff",
 }

@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -109,3 +110,17 @@ def test_a_view_that_starts_late_keeps_its_camera(scene, saved, caplog, monkeypa
     tracker = api.LiveTracker(["view1", "view2"], linking=api.Linking(rig=saved), background=False)
     steps = run(tracker, scene.detections(), 10, range(1, 25), lambda name, k: name == "view2" and k < 15)
     assert share_in_both(steps[-5:]) > 0.6 and not caplog.text
+
+
+def test_a_camera_that_is_knocked_is_calibrated_again(tmp_path, caplog):
+    scene = walkers(2, recording=Recording(seconds=26, fps=3), kinds=("fixed",) * 3)
+    api.write_rig(tmp_path / "rig.json", scene.rig())
+    views = scene.detections()
+    knocked = views["view2"].frame[:, None] > 36
+    views["view2"] = replace(views["view2"], xyxy=views["view2"].xyxy + knocked * [70, 25, 70, 25])
+    tracker = api.LiveTracker(list(views), linking=api.Linking(rig=tmp_path, fill=False), background=False)
+    steps = run(tracker, views, 3, range(1, 79))
+    shared = [
+        len(target.boxes) > 1 for step in steps[-9:] for target in step.targets if "view2" in target.boxes
+    ]
+    assert "view2: its camera has moved" in caplog.text and np.mean(shared) > 0.8
