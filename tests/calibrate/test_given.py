@@ -120,11 +120,11 @@ def test_points_in_each_view_link_what_is_ambiguous(mvtrack, tmp_path, kind):
 
 def test_the_points_of_a_drones_first_frame_put_it_on_the_plan(link, tmp_path):
     scene = drones(923, Cast(driving=6, parked=16), Recording(seconds=5, fps=6))
-    file = write_points(tmp_path, "view2", scene.points("view2"))
-    result = link(scene, {"view2": scene.detections()["view2"]}, points=file)
-    assert result.rig.cameras["view2"].moves
-    points = scene.points("view2")
-    assert np.abs(result.rig.cameras["view2"].to_ground(points[:, :2], 1) - points[:, 2:]).mean() < 1
+    file = write_points(tmp_path, "view1", scene.points("view1"))
+    result = link(scene, {"view1": scene.detections()["view1"]}, points=file)
+    assert result.rig.cameras["view1"].moves
+    points = scene.points("view1")
+    assert np.abs(result.rig.cameras["view1"].to_ground(points[:, :2], 1) - points[:, 2:]).mean() < 0.7
 
 
 def test_points_from_before_a_camera_was_turned_are_set_aside(square, saved, turned, link):
