@@ -93,19 +93,18 @@ def stream(*options: object, outage: bool = False) -> Lines:
             target=lambda: lines.extend((time.monotonic(), json.loads(t)) for t in run.stdout)
         )
         reader.start()
-        # A pause shows how many frames came before the first of the clip.
-        time.sleep(2)
-        begin = time.monotonic() + 2
+        begin = time.monotonic() + 1
         for camera in cameras.values():
-            camera.holding, camera.begin = False, begin
-        time.sleep(begin - time.monotonic())
-        before = {name: max(line["frames"].get(name, 0) for _, line in lines[:]) for name in cameras}
+            camera.begin = begin
         for moment, plugged in zip(OUTAGE, (False, True), strict=True) if outage else ():
             time.sleep(begin + moment - time.monotonic())
             cameras["view2"].plugged = plugged
         time.sleep(cameras["view1"].end + 1.5 - time.monotonic())
         run.terminate()
         reader.join()
+    # The last frames show how many came before the first of the clip.
+    last = {name: max(line["frames"].get(name, 0) for _, line in lines) for name in cameras}
+    before = {name: last["view1" if outage else name] - own.count for name, own in cameras.items()}
     for _, line in lines:
         line["frames"] = {n: frame - before[n] for n, frame in line["frames"].items() if frame > before[n]}
     return [(moment - begin, line) for moment, line in lines if line["frames"]]

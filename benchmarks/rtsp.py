@@ -66,7 +66,7 @@ class Camera:
 
     def __init__(self, video: Path, address: str) -> None:
         self.address, self.begin = address, np.inf  # by `time.monotonic`
-        self.holding, self.plugged = True, True  # whether it repeats that frame, and is connected
+        self.plugged = True
         self._source = av.open(str(video))
         self._stream = self._source.streams.video[0]
         self._packets = [(bytes(p), p.is_keyframe) for p in self._source.demux(self._stream) if p.size]
@@ -84,14 +84,17 @@ class Camera:
         self._source.close()
 
     @property
+    def count(self) -> int:
+        return len(self._packets)
+
+    @property
     def end(self) -> float:
-        return self.begin + len(self._packets) / self.fps
+        return self.begin + self.count / self.fps
 
     def _run(self) -> None:
         while not self._stop.wait(1 / self.fps) and time.monotonic() < self.begin - 2 / self.fps:
-            if self.holding:
-                self._send(0, time.monotonic())
-        for index in range(len(self._packets)):
+            self._send(0, time.monotonic())
+        for index in range(self.count):
             if self._stop.is_set() or self._stop.wait(
                 max(self.begin + index / self.fps - time.monotonic(), 0)
             ):

@@ -113,13 +113,13 @@ def test_a_view_that_starts_late_keeps_its_camera(scene, saved, caplog, monkeypa
 
 
 def test_a_camera_that_is_knocked_is_calibrated_again(tmp_path, caplog):
-    scene = walkers(2, recording=Recording(seconds=26, fps=3), kinds=("fixed",) * 3)
+    scene = walkers(2, recording=Recording(seconds=26, fps=4), kinds=("fixed",) * 3)
     api.write_rig(tmp_path / "rig.json", scene.rig())
     views = scene.detections()
-    knocked = views["view2"].frame[:, None] > 36
+    knocked = views["view2"].frame[:, None] > 48
     views["view2"] = replace(views["view2"], xyxy=views["view2"].xyxy + knocked * [70, 25, 70, 25])
     tracker = api.LiveTracker(list(views), linking=api.Linking(rig=tmp_path, fill=False), background=False)
-    steps = run(tracker, views, 3, range(1, 79))
+    steps = run(tracker, views, 4, range(1, 105))
     shared = [
         len(target.boxes) > 1 for step in steps[-9:] for target in step.targets if "view2" in target.boxes
     ]
