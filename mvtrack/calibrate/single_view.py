@@ -22,7 +22,7 @@ SPACING = 0.8  # seconds between a track's samples, at least
 STRIDE = 0.4  # metres a second from which a target is on its way somewhere
 OWN_PACE, COMMON_PACE = 0.2, 0.3  # how far a log speed is from its target's, and that from all targets'
 BIAS = 2.0  # times the errors that independent boxes would leave: a detector's are not
-TURN_ERROR = 0.005  # radians, at least
+TURN_ERROR = 0.015  # radians, at least
 VARIED = 0.05  # deviations
 GIVEN = Scale("rig")
 

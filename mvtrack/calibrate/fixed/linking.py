@@ -23,7 +23,6 @@ from mvtrack.tables import Observation
 from mvtrack.track.on_ground import track_ground
 
 SIGHTINGS, SIGHTINGS_A_VIEW = 1200, 200  # in one adjustment
-NEAR_MISS = -8.0  # log-likelihood
 Fits = dict[tuple[int, int], PoseFit | None]
 
 
@@ -35,34 +34,16 @@ def link_fixed(
     if len(pairs) > 1:  # a search is slow, so the likeliest go first, and may make the others needless
         pairs.sort(key=lambda pair: -_promise(*(excerpts[view].traces for view in pair)))
     fits: Fits = {}
-    traces = {view: excerpts[view].traces for pair in pairs for view in pair}
-    while pairs:
-        joined = set()
-        for done, (i, j) in enumerate(pairs):
-            progress("linking", done, len(pairs))
-            if layout.group[i] != layout.group[j]:
-                fits[i, j] = fit = PoseFit.search(traces[i], traces[j], reach)
-                if fit and fit.linked:
-                    ours, theirs = matched_places(layout, excerpts, (i, j), fit)
-                    turn, shift = fit_turn(ours, theirs)
-                    layout.join(i, j, turn, shift, -float(fit.pose.lag[0]) * excerpts[i].seconds)
-                    joined.add(i)
-        groups = [
-            [view for view in group if view in views] for group in layout.groups() if joined & set(group)
-        ]
-        for group in groups:
-            _adjust_on_pairs(layout, excerpts, group, fits)
-        # Cameras that have been adjusted together have less freedom, so their near misses are tried again.
-        known = {view for group in groups for view in group}
-        pairs = [
-            (i, j)
-            for (i, j), fit in fits.items()
-            if layout.group[i] != layout.group[j] and known & {i, j} and fit and fit.evidence > NEAR_MISS
-        ]
-        traces |= {
-            view: known_traces(layout, excerpts[view], view)
-            for view in known & {view for pair in pairs for view in pair}
-        }
+    for done, (i, j) in enumerate(pairs):
+        progress("linking", done, len(pairs))
+        if layout.group[i] != layout.group[j]:
+            fits[i, j] = fit = PoseFit.search(excerpts[i].traces, excerpts[j].traces, reach)
+            if fit and fit.linked:
+                ours, theirs = matched_places(layout, excerpts, (i, j), fit)
+                turn, shift = fit_turn(ours, theirs)
+                layout.join(i, j, turn, shift, -float(fit.pose.lag[0]) * excerpts[i].seconds)
+    for group in layout.groups():
+        _adjust_on_pairs(layout, excerpts, [view for view in group if view in views], fits)
     return fits
 
 
@@ -79,6 +60,8 @@ def matched_places(
 
 def _adjust_on_pairs(layout: Layout, excerpts: Sequence[Excerpt], views: Sequence[int], fits: Fits) -> None:
     """One group's cameras, from the matches that linked them."""
+    if not any(fit and fit.linked and i in views for (i, _), fit in fits.items()):
+        return
     oriented = {v: excerpts[v].sightings.orient(layout.cameras[v], excerpts[v].times) for v in views}
     parts, count = {view: [seen[:0]] for view, seen in oriented.items()}, 0
     for (i, j), fit in fits.items():

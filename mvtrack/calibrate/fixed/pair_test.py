@@ -14,7 +14,7 @@ FINALISTS = 5
 ROUGH_ROWS, FINE_ROWS = 250, 700
 SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0, 1.0)  # matches count little at first, while they may be wrong
 FINE_ROUNDS = 3
-CHANCE = 4.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
+CHANCE = 2.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
 LEAD = 0.25  # the share of its evidence by which the best explanation must lead any other
 LATE, LATE_SHARE = 4.0, 0.04  # what an offset must gain: in log-likelihood, and as a share of the evidence
 LEAST_LAG = 1.25  # steps: a smaller one moves a target no more than a camera's own errors do
@@ -34,7 +34,7 @@ class PoseFit:
     @property
     def ambiguous(self) -> bool:
         """Whether it is only a rival that stands in the way of a link."""
-        return not self.linked and self.rival > CHANCE
+        return not self.linked and self.rival > 2 * CHANCE
 
     @property
     def confidence(self) -> float:
@@ -87,7 +87,7 @@ class PoseFit:
         total = (evidence.sum(axis=1) + back.sum(axis=1)) / 2 - cost
         best = int(np.argmax(total - poses.late * (LATE + LATE_SHARE * np.abs(total))))
         poses = replace(poses, lag=poses.lag * (np.abs(poses.lag) >= LEAST_LAG))
-        rival = (total - poses.late * LATE)[_contradict(forth, belief)[best]].max(initial=0)
+        rival = (total - poses.late * LATE)[_contradict(forth, belief)[best]].max(initial=-2 * DOUBT)
         sure = forth.log_ratio()[best] > 1
         matches = forth.rows[sure], forth.partner[best, sure]
         return cls(poses[[best]], float(total[best] - poses.late[best] * LATE), float(rival), matches)

@@ -16,6 +16,7 @@ from mvtrack.joins import paired
 
 # Times are in steps, in which a brisk target covers about a sixth of its size. Lengths are in `UNIT`s.
 SIZE_FLOOR = np.array([0.12, 0.04])  # the error of the log of a stature that no box shows
+SLANT = 0.008  # the same of a place, for each metre from its camera
 AGILITY = 0.05  # by which a velocity wanders in a step
 DRIFT, SWAY = 0.04, 0.15  # the error of a velocity: for any target, and as a share of its speed
 BEND_STEPS = 6  # over which a path must bend, to say anything that its start did not
@@ -57,7 +58,9 @@ class Traces:
         sizes = [np.bincount(track, weight * each.mean[:, 2]) / np.bincount(track, weight) for each in found]
         size = np.log(np.clip(sizes, 0.1, 10)).T[track]
         xy, unit = np.column_stack([as_complex(each.mean) for each in places]), float(np.median(UNIT[person]))
-        covariance = places[0].covariance[:, :2, :2] + np.eye(2) * (FLOOR * UNIT[person, None, None]) ** 2
+        away = np.abs(xy[:, 0] - complex(*estimate.camera.centre[0, :2]))
+        floor = (FLOOR * UNIT[person]) ** 2 + (SLANT * away) ** 2
+        covariance = places[0].covariance[:, :2, :2] + np.eye(2) * floor[:, None, None]
         each, agility = np.arange(len(seen)), AGILITY * UNIT[person]
         smooth = smooth_paths(path, 1.0, each, as_rows(xy[:, 0]), np.linalg.inv(covariance), agility)
         variance = SIZE_FLOOR[person] ** 2 + (np.bincount(track) / np.bincount(track, weight))[track] / 3
