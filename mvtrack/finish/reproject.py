@@ -20,11 +20,11 @@ from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.camera import NEAR
-from mvtrack.geometry.ground_plane import at_edges, is_eye_level
+from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.rig import Rig
-from mvtrack.geometry.solids import HEIGHT, Solids
-from mvtrack.joins import join, paired
+from mvtrack.geometry.solids import HEIGHT, Solids, cut_edges
+from mvtrack.joins import join, nearest, paired
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.index import TrackIndex
 from mvtrack.track.kalman import measure
@@ -66,7 +66,9 @@ def _grow_cut_boxes(view: Observation) -> Observation:
     """The view with boxes that the frame cuts grown to a typical size, which brings their centres nearer."""
     xyxy = view.boxes.xyxy
     lack = np.maximum(np.median(np.sqrt(areas(xyxy))) - sizes(xyxy), 0)
-    return view.with_boxes(replace(view.boxes, xyxy=xyxy + np.hstack([-lack, lack]) * at_edges(view)))
+    return view.with_boxes(
+        replace(view.boxes, xyxy=xyxy + np.hstack([-lack, lack]) * cut_edges(xyxy, view.size))
+    )
 
 
 def recover(
@@ -185,7 +187,7 @@ def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) ->
     index, time = TrackIndex.of(view.boxes), view.time_of(frame)
     begins, ends = (view.time_of(view.boxes.frame[rows]) for rows in (index.first, index.last))
     begins[begins < view.times[0] + NEAR_END], ends[ends > view.times[-1] - NEAR_END] = -np.inf, np.inf
-    track = np.minimum(index.ids.searchsorted(identity), len(index.ids) - 1)
+    track = nearest(index.ids, identity)
     return (index.ids[track] == identity) & (begins[track] < time) & (time < ends[track])
 
 

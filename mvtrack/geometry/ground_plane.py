@@ -11,6 +11,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID, areas, centres, sizes
 from mvtrack.classes import PERSON, UNKNOWN
+from mvtrack.geometry.solids import cut_edges
 from mvtrack.tables import Observation
 
 TALL = 1.5  # height over width from which a box of unknown class is taken for a standing person
@@ -22,7 +23,6 @@ VEHICLE_STATURE = 0.3  # the same from a vehicle's
 VEHICLE_DEPTH = 0.4  # from its near side to its middle, in its sizes
 FOOT_NOISE = 0.06  # ground units
 CUT_NOISE = 0.15  # the relative error of the depth of a box that is cut by the frame, or of someone who sits
-EDGE = 0.01  # of the frame: a box this near to the edge may be cut
 LEAST = 1.0  # ground units: smaller targets are not placed more exactly
 OWN_CHANGE = 6.0  # how much more alike in size one target is to itself than to others
 FIT_SAMPLES = 4000
@@ -110,12 +110,6 @@ def standing(view: Observation) -> np.ndarray:
     return np.where(label == PERSON, height > width, (label == UNKNOWN) & (height > TALL * width))
 
 
-def at_edges(view: Observation) -> np.ndarray:
-    """(N, 4) whether a box touches the frame's left, top, right and bottom."""
-    xyxy, size = view.boxes.xyxy, np.array(view.size)
-    return np.hstack([xyxy[:, :2] < EDGE * size, xyxy[:, 2:] > (1 - EDGE) * size])
-
-
 def _vehicles(view: Observation) -> np.ndarray:
     width, height = sizes(view.boxes.xyxy).T
     lying = (width > height) & ~cut_by_frame(view)[:, 1]
@@ -124,7 +118,7 @@ def _vehicles(view: Observation) -> np.ndarray:
 
 def cut_by_frame(view: Observation) -> np.ndarray:
     """(N, 2) whether a box touches a side of the frame, and whether it touches the top or the bottom."""
-    edges = at_edges(view)
+    edges = cut_edges(view.boxes.xyxy, view.size)
     return edges[:, :2] | edges[:, 2:]
 
 

@@ -7,9 +7,12 @@ import pytest
 
 from mvtrack import api, pipeline
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes, iou
-from mvtrack.finish.interpolate import fill_gaps
+from mvtrack.finish.hidden import drop_hidden
+from mvtrack.finish.interpolate import extend_ends, fill_gaps
+from mvtrack.finish.reproject import recover
+from mvtrack.geometry.rig import Rig
 from mvtrack.simulate.scene import Cast, walkers
-from mvtrack.tables import Observation
+from mvtrack.tables import Observation, PairLink
 from mvtrack.track.stitching import score_continuations
 
 FRAMES = np.arange(1, 301)
@@ -104,3 +107,60 @@ def test_shattered_tracklets_are_compared_with_their_neighbours_only():
         len(score_continuations(Observation("a", (2000, 2000), 1, FRAMES / 30, FRAMES > 0, boxes, 0)).a)
         < 100_000
     )
+
+
+def test_a_track_reaches_halfway_to_the_keyframes_that_do_not_show_it():
+    view = Observation("a", (640, 480), 1, FRAMES / 30, FRAMES % 8 == 1, walker(FRAMES[16:41], id=1), 0)
+    assert extend_ends(view).boxes.xyxy == pytest.approx(walker(np.arange(14, 45)).xyxy)
+    assert len(extend_ends(replace(view, examined=FRAMES > 0)).boxes) == 25
+
+
+def passing(behind, missed):
+    """A view in which a walker's boxes are filled in for the `missed` frames, `behind` one who stands."""
+    score = np.where(np.isin(FRAMES, missed), FILLED_SCORE, 1.0)
+    boxes = Boxes.concatenate([walker(FRAMES, id=1, score=score), Boxes.of(FRAMES, [behind] * 300, 2)])
+    return Observation("a", (640, 480), 1, FRAMES / 30, FRAMES > 0, boxes, 0)
+
+
+def test_no_inferred_box_lands_on_another_target():
+    boxes = drop_hidden(passing([200, 100, 220, 151], range(90, 111)), labelled=False).boxes
+    assert list(boxes.frame[boxes.inferred]) == [*range(90, 97), *range(104, 111)]
+
+
+@pytest.mark.parametrize(
+    ("labelled", "missed", "kept"), [(False, range(90, 110), 20), (True, range(90, 110), 0), (True, [99], 1)]
+)
+def test_a_target_that_labels_leave_out_while_it_is_hidden_stays_out(labelled, missed, kept):
+    assert drop_hidden(passing([170, 50, 250, 250], missed), labelled).boxes.inferred.sum() == kept
+
+
+def test_a_target_that_two_views_give_different_ids_is_not_doubled():
+    corner = np.random.default_rng(0).permutation(100)[:12, None] // [1, 10] % 10 * 60.0
+    xyxy, ids = np.c_[corner, corner + 30], np.arange(12)
+    views = [
+        Observation(name, (640, 640), 1, np.zeros(1), np.ones(1, bool), Boxes.of(1, xyxy, ids), 0)
+        for name in "ab"
+    ]
+    shifted = xyxy + 9 * (ids == 11)[:, None] * [1, 0, 1, 0]
+    views[1] = views[1].with_boxes(Boxes.of(1, shifted, ids + (ids == 11)))
+    links, spare = [PairLink("a", "b", True, 1.0, "above")], [Boxes.of([], [])] * 2
+    assert [len(view.boxes) for view in recover(views, links, Rig(), spare)] == [12, 12]
+    views[1] = views[1].with_boxes(views[1].boxes[:11])
+    assert [len(view.boxes) for view in recover(views, links, Rig(), spare)] == [12, 12]
+
+
+def test_supplied_tracks_with_different_ids_are_not_merged_on_motion_alone():
+    boxes = Boxes.concatenate([walker(FRAMES[:100], id=1), walker(FRAMES[103:], id=2)])
+    assert len(set(api.associate({"a": boxes}).tracks["a"].id)) == 2
+    assert len(set(api.associate({"a": boxes.with_ids(NO_ID)}).tracks["a"].id)) == 1
+
+
+@pytest.mark.parametrize("wait", [3, 20])
+def test_a_car_that_leaves_does_not_hand_its_id_to_one_that_enters_there(wait):
+    frames, left = np.arange(1, 41), np.linspace(200, 590, 40)
+    leaving = np.c_[left, 0 * left + 200, left + 80, 0 * left + 240].clip(0, 640)
+    boxes = Boxes.of(
+        np.r_[frames, frames + 40 + wait], np.r_[leaving, leaving[::-1] + np.array([0, 25, 0, 25])]
+    )
+    tracks = api.associate({"a": boxes}, linking=api.Linking(fps=10, size=(640, 480))).tracks["a"]
+    assert list(np.bincount(tracks.id)) == [0, 40, 40]

@@ -14,6 +14,7 @@ from mvtrack.calibrate.moving import maps
 from mvtrack.calibrate.moving.hypotheses import Guesser
 from mvtrack.calibrate.moving.maps import Prior, Projection
 from mvtrack.calibrate.moving.samples import Pair, Samples
+from mvtrack.joins import nearest
 
 WIDTH = 10
 GUESSES = 16  # tried out at a time
@@ -81,7 +82,7 @@ class Moment:
         """The matches of the step before whose tracklets are still there."""
 
         def find(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
-            rows = np.minimum(among.searchsorted(wanted), len(among) - 1)
+            rows = nearest(among, wanted)
             return np.where(among[rows] == wanted, rows, -1)
 
         was, now = find(self.a.tracklet, before.a.tracklet), find(before.b.tracklet, self.b.tracklet)
@@ -99,7 +100,7 @@ class Moment:
 
         partner, matched = beam.partner, beam.partner >= 0
         error, noise = self.b.xy[partner] - seen.xy, self.b.noise[partner] + seen.noise
-        ratio = maps.log_ratio(
+        ratio = maps.log_likelihood_ratio(
             error, noise, self.b.size[partner] - seen.size, self.chance[partner], self.pair.model
         )
         fit = np.where(matched, ratio, MISS * self.pair.second.covers(seen.xy)).sum(axis=1)
@@ -129,7 +130,7 @@ class Moment:
         b, near = self.b, self._candidates(seen.xy)
         noise = (seen.noise + seen.map_covariance(beam.covariance[:, None]))[:, :, None] + b.noise[near]
         error, growth = b.xy[near] - seen.xy[:, :, None], b.size[near] - seen.size[:, :, None]
-        ratio = maps.log_ratio(error, noise, growth, self.chance[near], self.pair.model)
+        ratio = maps.log_likelihood_ratio(error, noise, growth, self.chance[near], self.pair.model)
         ratio += STAY * (beam.partner[:, :, None] == near)
         ratio[np.broadcast_to(self.a.kind[:, None] * b.kind[near] < 0, ratio.shape)] = -np.inf
         near = np.broadcast_to(near, ratio.shape)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from mvtrack.calibrate.moving.samples import Pair, Samples
+from mvtrack.geometry.likelihood import student_log_density
 
 TAIL = 4.0  # degrees of freedom of the errors
 SIZE_NOISE = {"above": 0.35, "mixed": 0.7, "upright": 0.4}  # of the log of one target's size in two views
@@ -98,12 +99,11 @@ def mismatch(error: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return (yy * x * x - 2 * xy * x * y + xx * y * y) / determinant, determinant
 
 
-def log_ratio(
+def log_likelihood_ratio(
     error: np.ndarray, noise: np.ndarray, growth: np.ndarray, chance: np.ndarray, model: str
 ) -> np.ndarray:
     """How much likelier a miss in place and a `growth` in log size are for one target than for two."""
-    distance, determinant = mismatch(error, noise)
-    place = -(TAIL + 2) / 2 * np.log1p(distance / TAIL) - np.log(determinant) / 2 - np.log(2 * np.pi)
+    place = student_log_density(*mismatch(error, noise), TAIL)
     return place - chance + 0.5 - (TAIL + 1) / 2 * np.log1p((growth / SIZE_NOISE[model]) ** 2 / TAIL)
 
 

@@ -42,7 +42,7 @@ class Candidates:
         covariance = seen.map_covariance(fit.covariance[first.step])
         noise = (seen.noise[a] + second.noise[b]) * fit.roughness + covariance[a]
         error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
-        ratio = maps.log_ratio(error, noise, growth, second.chance[b], pair.model)
+        ratio = maps.log_likelihood_ratio(error, noise, growth, second.chance[b], pair.model)
         ratio[first.kind[a] * second.kind[b] < 0] = -50
         return cls(
             pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)

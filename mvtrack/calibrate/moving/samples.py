@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from mvtrack.geometry.ground_plane import GroundPlane, read
-from mvtrack.joins import paired, spread
+from mvtrack.joins import nearest, paired, spread
 from mvtrack.tables import Observation
 from mvtrack.track.index import TrackIndex
 
@@ -48,7 +48,7 @@ class Samples:
     def later(self, steps: int) -> np.ndarray:
         """The row of each sample's tracklet some steps later, or -1."""
         keys, wanted = paired(self.step, self.tracklet), paired(self.step + steps, self.tracklet)
-        rows = np.minimum(keys.searchsorted(wanted), len(self) - 1)
+        rows = nearest(keys, wanted)
         return np.where(keys[rows] == wanted, rows, -1)
 
     @cached_property
