@@ -16,14 +16,12 @@ ONE_MAP = 22.0  # the cost of a map that does not change
 SUSPICION = 0.7  # the surcharge on any more than that: a map that may drift can follow a stranger for a while
 FEW = 5  # targets matched at once, past which the surcharge falls
 SHARE_PRIOR = 40.0  # views of one ground match most of their targets
-CHOICE = 8.0  # the cost of picking one target from e times as many
+LONE = 60.0  # the cost of matching only one target at a time, since a map that drifts can follow any one
 LATE = 15.0  # the cost of any offset
 STILL_VOTES = 1.5  # what targets that stand still are worth, however long they stand
 STRIDE = 0.4  # ground units that make a vote a new one
-SURE_SHARE = 0.6
-FLOW_QUORUM = 5  # targets from which their common motion is taken as the camera's
-FLOW_NOISE = 0.7  # ground units a second
-FLOW_REACH = 2.0  # ground units over which targets must spread to tell a turn or a zoom
+SURE_SHARE = 0.8
+QUORUM = 5  # targets from which their common motion is taken as the camera's
 
 
 @dataclass(frozen=True)
@@ -47,15 +45,11 @@ class LinkScore:
         steps = len(np.unique(pair.a.step[a]))
         at_once = len(a) / steps
         cost = candidates.fit.cost + SUSPICION * min(FEW / at_once, 1) * max(candidates.fit.cost - ONE_MAP, 0)
-        log_likelihood_ratio = moving + min(
-            still - cost, STILL_VOTES * still / (pair.share * steps) - ONE_MAP
-        )
-        # The more freedom the search had, the more it finds by chance.
-        choice = np.log(len(pair.a) * len(pair.b) / len(a) ** 2) / at_once
-        log_likelihood_ratio += SHARE_PRIOR * np.log(share) - CHOICE * choice - LATE * bool(pair.offset)
+        total = moving + min(still - cost, STILL_VOTES * still / (pair.share * steps) - ONE_MAP)
+        total += SHARE_PRIOR * np.log(share) - LONE * max(2 - at_once, 0) ** 2 - LATE * bool(pair.offset)
         weight = movement(pair.a, pair.model)
         moving_share = weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9)
-        return cls(float(log_likelihood_ratio), float(moving_share))
+        return cls(float(total), float(moving_share))
 
     @property
     def confidence(self) -> float:
@@ -88,14 +82,7 @@ def novelty(samples: Samples, model: str) -> np.ndarray:
 
 
 def _own_velocity(samples: Samples) -> np.ndarray:
-    """From the air, what most targets do is the camera's doing: a robust affine flow at each step."""
-    steps, starts, which, count = np.unique(samples.step, True, True, True)
+    """From the air, what most targets do is the camera's doing."""
+    steps, which, count = np.unique(samples.step, return_inverse=True, return_counts=True)
     common = np.column_stack([ndimage.median(axis, samples.step, steps) for axis in samples.velocity.T])
-    own = velocity = samples.velocity - common[which]
-    terms = np.column_stack([samples.xy, np.ones(len(samples))])
-    for _ in range(4):
-        weighted = terms / (1 + (own**2).sum(axis=1, keepdims=True) / FLOW_NOISE**2) ** 2
-        sums = np.add.reduceat(weighted[:, :, None] * np.hstack([terms, velocity])[:, None], starts)
-        flow = np.linalg.solve(sums[..., :3] + np.diag([FLOW_REACH**2, FLOW_REACH**2, 0.01]), sums[..., 3:])
-        own = velocity - np.einsum("ni,nij->nj", terms, flow[which])
-    return np.where(count[which, None] >= FLOW_QUORUM, own, samples.velocity)
+    return samples.velocity - common[which] * (count[which, None] >= QUORUM)

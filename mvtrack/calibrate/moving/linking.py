@@ -16,7 +16,7 @@ from mvtrack.progress import Progress
 from mvtrack.tables import Edges, Observation
 from mvtrack.track.stitching import score_continuations
 
-AT_ONCE = 1.6  # targets
+AT_ONCE, MOST = 1.6, 0.6  # targets that must be matched at a time, and their share of all
 Pairs = Sequence[tuple[int, int]]
 
 
@@ -104,9 +104,10 @@ def _search(
 
 def _proves_drift(pairing: Pairing) -> bool:
     """A map that may drift can follow any one stranger, but not two targets at once."""
-    found = pairing.candidates
+    found, score = pairing.candidates, pairing.score
     steps = found.pair.a.step[found.a[found.matched]]
-    return pairing.score.sure and found.fit.rate > FIXED and len(steps) > AT_ONCE * len(np.unique(steps))
+    several = len(steps) > AT_ONCE * len(np.unique(steps))
+    return score.strong and score.share > MOST and found.fit.rate > FIXED and several
 
 
 def _synchronise(pairings: Pairings, groups: DisjointSet, limit: float) -> np.ndarray:

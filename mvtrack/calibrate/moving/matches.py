@@ -48,7 +48,7 @@ class Candidates:
             pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)
         )
 
-    def calibrated(self) -> Self:
+    def calibrate(self) -> Self:
         """Where nearly all targets are matched, two that are left over near each other are probably one."""
         matches = np.count_nonzero(self.log_odds > 0)
         share = matches / (max(matches, np.count_nonzero(self.covered)) + UNMATCHED / self.pair.share)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mvtrack.calibrate.moving.beam_search import follow
 from mvtrack.calibrate.moving.link_test import LinkScore
-from mvtrack.calibrate.moving.maps import FIXED, interpolate_maps
+from mvtrack.calibrate.moving.maps import interpolate_maps
 from mvtrack.calibrate.moving.matches import Candidates, rows_of
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import RATES, fit_maps
@@ -41,27 +40,21 @@ class Pairing:
         found = cls.from_matches(pair, a, course.partner[a], course.maps)
         if found is None:
             return None
-        return best(found, *(found._loosened() if found.score.strong else found._stiffened()))
+        if found.score.share < WHOLE:  # a map can fit one part of the ground and miss the rest
+            return best(found, found._widen())
+        return found
 
-    def _stiffened(self) -> Iterator[Pairing]:
-        """A drifting map is charged for every wrong match that it followed. A stiffer one may drop them."""
-        pairing = self
-        for rates in (RATES[:2], RATES[:1]) if self.candidates.fit.rate > FIXED else ():
-            yield (pairing := pairing._refitted(pairing.candidates, rates))
-
-    def _loosened(self) -> Iterator[Pairing]:
-        """A map can fit one part of the ground and miss the rest. Matching loosely draws the rest in."""
+    def _widen(self) -> Pairing:
+        """Matches loosely at first and then ever more tightly, which draws in the targets that were missed."""
         pairing, rate = self, self.candidates.fit.rate
-        if self.score.share < WHOLE:
-            for roughness in LOOSENING:
-                loose = Candidates.of(self.pair, replace(pairing.candidates.fit, roughness=roughness))
-                pairing = pairing._refitted(loose, (rate,))
-            yield pairing._refitted(pairing.candidates, RATES)
+        for roughness in LOOSENING:
+            loose = Candidates.of(self.pair, replace(pairing.candidates.fit, roughness=roughness))
+            pairing = pairing._refit(loose, (rate,))
+        return pairing._refit(pairing.candidates, RATES)
 
-    def _refitted(self, old: Candidates, rates: tuple[float, ...]) -> Pairing:
-        return (
-            self.from_matches(old.pair, old.a[old.matched], old.b[old.matched], old.fit.maps, rates) or self
-        )
+    def _refit(self, old: Candidates, rates: tuple[float, ...]) -> Pairing:
+        a, b = old.a[old.matched], old.b[old.matched]
+        return self.from_matches(old.pair, a, b, old.fit.maps, rates) or self
 
     @classmethod
     def from_identities(
@@ -80,7 +73,7 @@ class Pairing:
         if earlier and earlier.score.strong and not found.score.strong:
             found = replace(found, score=earlier.score)  # what is proven stays proven
         # Among upright people a leftover is more often a box that occlusion has spoilt.
-        return replace(found, candidates=found.candidates.calibrated()) if pair.model == "above" else found
+        return replace(found, candidates=found.candidates.calibrate()) if pair.model == "above" else found
 
     @classmethod
     def from_matches(

@@ -22,7 +22,6 @@ SCAN_STEPS = 16  # at which an offset is scored
 EXACT_STEPS = (32, 128)  # the same for the last refinement, in a short clip and a long one
 SCAN_REACH = 10.0  # seconds from a try, past which its matches say nothing
 LIKELY_SHARE = 0.4  # of moving targets matched, under which parked ones may be all that links
-HOLD = 6  # still targets a step that hold a map by themselves
 KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offset must beat none
 KEEP_SLOW = 0.12  # the most that the latter may be, as a share, among people
 
@@ -100,10 +99,7 @@ def exact_offset(pairing: Pairing, limit: float) -> float:
 
 
 def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
-    """How much of the targets' movement an offset explains, judged at `count` steps.
-
-    Targets that stand still match at any offset. They hold the map while the moving ones are tried.
-    """
+    """How much of the targets' movement an offset explains, judged at `count` steps."""
     candidates, pair = pairing.candidates, pairing.pair
     agreed = candidates.edges.log_odds > 0
     ours, theirs = candidates.edges.a[agreed], candidates.edges.b[agreed]
@@ -121,11 +117,8 @@ def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
         a, b = join(paired(shifted.a.step[rows], theirs[which]), paired(shifted.b.step, shifted.b.tracklet))
         if len(a) < 3:
             return 0.0
-        a, still = rows[a], weight[rows[a]] < 0.5
-        if still.sum() > max(len(a) / 2, HOLD * len(shifted.times)):
-            a, b = a[still], b[still]
         start = candidates.fit.maps[pair.times.searchsorted(shifted.times)]
-        fitted = fit_maps(shifted, a, b, start, (candidates.fit.rate,))
+        fitted = fit_maps(shifted, rows[a], b, start, (candidates.fit.rate,))
         found = Candidates.of(shifted, replace(fitted, roughness=candidates.fit.roughness))
         explained = np.maximum(found.ratio, 0) * (found.log_odds > 0) @ weight[found.a]
         return float(explained * np.sqrt(weights.sum() / (weight.sum() + 1)))
