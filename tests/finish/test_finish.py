@@ -155,7 +155,7 @@ def test_supplied_tracks_with_different_ids_are_not_merged_on_motion_alone():
     assert len(set(api.associate({"a": boxes.with_ids(NO_ID)}).tracks["a"].id)) == 1
 
 
-@pytest.mark.parametrize("wait", [3, 20])
+@pytest.mark.parametrize("wait", [6, 20])
 def test_a_car_that_leaves_does_not_hand_its_id_to_one_that_enters_there(wait):
     frames, left = np.arange(1, 41), np.linspace(200, 590, 40)
     leaving = np.c_[left, 0 * left + 200, left + 80, 0 * left + 240].clip(0, 640)

@@ -45,7 +45,7 @@ class Pairing:
         return found
 
     def _widen(self) -> Pairing:
-        """Matches loosely at first and then ever more tightly, which draws in the targets that were missed."""
+        """Matches loosely at first and then ever more tightly, which draws in the targets it missed."""
         pairing, rate = self, self.candidates.fit.rate
         for roughness in LOOSENING:
             loose = Candidates.of(self.pair, replace(pairing.candidates.fit, roughness=roughness))

@@ -18,6 +18,7 @@ from mvtrack.joins import join, paired
 WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
 SEARCHES = 7  # at other offsets than none
+BESIDE = 3  # steps on either side of a doubtful link's offset that are searched as well
 SCAN_STEPS = 16  # at which an offset is scored
 EXACT_STEPS = (32, 128)  # the same for the last refinement, in a short clip and a long one
 SCAN_REACH = 10.0  # seconds from a try, past which its matches say nothing
@@ -58,11 +59,11 @@ def at_any_offset(
         if not settled() and search(shift):
             follow_up(shift)
     found = best(*tried.values())
-    if found is None or settled():
+    if found is None or found.score.sure or (settled() and not found.pair.offset):
         return found
-    # Fast targets match only within a step of the true offset, so the best try may be just beside it.
-    beside = {round(found.pair.offset / seconds) + side for side in (-1, 1)} - tried.keys()
-    shifts = [shift for shift in sorted(beside) if abs(shift) <= reach]
+    # Traffic links in part some steps off the true offset, with the map shifted along the road to make up.
+    middle, width = round(found.pair.offset / seconds), BESIDE if found.score.linked else 1
+    shifts = sorted(set(range(max(middle - width, -reach), min(middle + width, reach) + 1)) - tried.keys())
     return best(found, *(Pairing.search(first, second, shift * seconds) for shift in shifts))
 
 
