@@ -13,7 +13,7 @@ from mvtrack.calibrate.fixed.moved import release_moved
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moving.linking import link_moving
 from mvtrack.calibrate.moving.pairing import Pairings
-from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
+from mvtrack.calibrate.shake import MOVING, SUSPECT, cannot_tell, shake
 from mvtrack.calibrate.survey import lay_survey
 from mvtrack.geometry.rig import Rig
 from mvtrack.progress import Progress
@@ -67,6 +67,8 @@ def calibrate(
             before, views = views, synchronise(views, layout, group, excerpts, shared, limit)
             if any(views[k].times[-1] != before[k].times[-1] for k in group):
                 shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
+
+    moving |= {k for k in fixed if len(layout.members(k)) == 1 and cannot_tell(excerpts[k])}
 
     def may_drift(i: int, j: int) -> bool:
         """A camera that is only suspected of moving is tried so where no fixed one explains anything."""

@@ -53,6 +53,10 @@ def complete_rig(
     for members in (members for members in layout.groups() if not layout.is_fixed(members[0])):
         if clicked := [k for k in members if names[k] in points]:
             lay_on_points(layout, clicked[0], names[clicked[0]], points[names[clicked[0]]])
+            # That is only a turn and a shift. The points also tell the lens.
+            layout.points[clicked[0]] = points[names[clicked[0]]]
+            moving = [k for k in members if layout.cameras[k].moves]
+            follow_cameras(layout, {k: (views[k], excerpts[k].people) for k in members}, moving, ())
             continue
         labels = np.concatenate([excerpts[k].view.boxes.label for k in members])
         if np.isin(labels, RULERS).mean() < FEW_RULERS:

@@ -10,6 +10,7 @@ MOVING, SUSPECT = 3.5, 1.5  # deviations from chance
 FAINT = 0.03  # the agreement that a fixed camera's targets can have, as when they walk together
 TRAVEL = 0.015  # of the frame: how far the pixels must have moved
 QUORUM = 6  # targets, that can outvote their own movement
+FEW, STAYING = (1.3, 3.0), 0.3  # targets at once, and the share of the clip for which each stays
 DRIFT = 0.05  # sizes
 
 
@@ -42,6 +43,20 @@ def shake(excerpt: Excerpt, surveyed: bool) -> float:
     agreement = max(_agreement(level[row + 4] - level[row], seen.step[row]), _agreement(jolt, seen.step[row]))
     # Traffic turns, starts and stops together, so among vehicles this is only ever a suspicion.
     return agreement if excerpt.people else min(agreement, MOVING)
+
+
+def cannot_tell(excerpt: Excerpt) -> bool:
+    """Whether a view without pixels has too few targets to show its shake, and enough to hold a drifting map.
+
+    That takes two who stay and wander. A map that drifts would follow any passer-by on a straight path.
+    """
+    seen = excerpt.sightings
+    if excerpt.view.camera_motion is not None or not FEW[0] < len(seen) / len(excerpt.steps) < FEW[1]:
+        return False
+    lengths = np.unique(seen.id, return_counts=True)[1]
+    return bool(
+        lengths @ lengths / len(seen) > STAYING * len(excerpt.steps) and excerpt.traces.novelty.sum() > 1
+    )
 
 
 def _agreement(values: np.ndarray, step: np.ndarray) -> float:

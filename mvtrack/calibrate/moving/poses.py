@@ -48,7 +48,7 @@ def follow_cameras(
     ends = [time for view, _ in views.values() for time in view.times[[0, -1]]]
     times = np.linspace(min(ends), max(ends), round(np.ptp(ends) / SPACING) + 1)
     sightings = {k: sight(view, times, people) for k, (view, people) in views.items()}
-    cameras, windows, held = {k: layout.cameras[k] for k in views}, [], []
+    cameras, windows, held = {k: layout.cameras[k].keep(np.array([0])) for k in views}, [], []
     for first in range(0, max(len(times) - 1, 1), WINDOW):
         steps = np.arange(first, min(first + WINDOW + 1, len(times)))
         seen = {k: own[(own.step >= first) & (own.step <= steps[-1])] for k, own in sightings.items()}
@@ -67,9 +67,13 @@ def follow_cameras(
         if any(map(len, seen.values())) and np.mean(held) >= HELD:
             bundle = Bundle(cameras, _thin(seen, still), views.keys() - set(moving) if first else kept, still)
             _tie(bundle, moving, flows, resumed=first > 0)
-            bundle.solve(10)
+            clicked = [] if first else [k for k in views if k in layout.points]
+            for k in clicked:
+                bundle.add_points(k, layout.points[k])
+                bundle.free_statures()
+            bundle.solve(20 if clicked else 10)
             cameras, layout.errors = bundle.cameras(), layout.errors | bundle.errors()
-            if not (first or kept):
+            if not (first or kept or clicked):
                 factor, layout.scales[layout.group[next(iter(views))]] = measure_scale(bundle)
                 cameras = {k: camera.move(factor) for k, camera in cameras.items()}
         windows.append(cameras)
