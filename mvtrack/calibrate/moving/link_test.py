@@ -16,7 +16,7 @@ ONE_MAP = 22.0  # the cost of a map that does not change
 SUSPICION = 0.7  # the surcharge on any more than that: a map that may drift can follow a stranger for a while
 FEW = 5  # targets matched at once, past which the surcharge falls
 SHARE_PRIOR = 40.0  # views of one ground match most of their targets
-LONE = 60.0  # the cost of matching only one target at a time, since a map that drifts can follow any one
+LONE = 22.0  # the cost of matching two targets at a time, since a map that drifts can follow any few
 LATE = 15.0  # the cost of any offset
 STILL_VOTES = 1.5  # what targets that stand still are worth, however long they stand
 STRIDE = 0.4  # ground units that make a vote a new one
@@ -46,7 +46,7 @@ class LinkScore:
         at_once = len(a) / steps
         cost = candidates.fit.cost + SUSPICION * min(FEW / at_once, 1) * max(candidates.fit.cost - ONE_MAP, 0)
         total = moving + min(still - cost, STILL_VOTES * still / (pair.share * steps) - ONE_MAP)
-        total += SHARE_PRIOR * np.log(share) - LONE * max(2 - at_once, 0) ** 2 - LATE * bool(pair.offset)
+        total += SHARE_PRIOR * np.log(share) - LONE * max(3 - at_once, 0) ** 2 - LATE * bool(pair.offset)
         weight = movement(pair.a, pair.model)
         moving_share = weight[a].sum() / (weight[a].sum() + weight[missed].sum() + 1e-9)
         return cls(float(total), float(moving_share))

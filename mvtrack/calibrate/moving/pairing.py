@@ -41,10 +41,10 @@ class Pairing:
         if found is None:
             return None
         if found.score.share < WHOLE:  # a map can fit one part of the ground and miss the rest
-            return best(found, found._widen())
+            return best(found, found.widen())
         return found
 
-    def _widen(self) -> Pairing:
+    def widen(self) -> Pairing:
         """Matches loosely at first and then ever more tightly, which draws in the targets it missed."""
         pairing, rate = self, self.candidates.fit.rate
         for roughness in LOOSENING:
