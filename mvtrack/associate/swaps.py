@@ -19,7 +19,7 @@ from mvtrack.track.numbering import first_times, relabel, split_tracklets
 
 WINDOW = 4.0  # seconds of clear sight that are compared on either side of a time
 STEP = 0.1  # seconds between the times that are tried
-ALIKE = 0.5  # the cosine under which the two sides may be different targets
+ALIKE = 0.75  # the cosine under which the two sides may be different targets
 AGAIN = 1.0  # log-odds that the pieces on either side of a cut are one target after all
 
 

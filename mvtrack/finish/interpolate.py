@@ -12,11 +12,11 @@ from mvtrack.tables import Observation
 from mvtrack.track.box_shape import outline_noise
 from mvtrack.track.index import TrackIndex, interpolate
 
-MAX_GAP = 1.0  # seconds of misses that are bridged when another view sees the target meanwhile
+MAX_GAP = 1.5  # seconds of misses that are bridged when another view sees the target meanwhile
 MAX_LONE_GAP = 0.3  # the same when none does
-JITTER = 0.12  # seconds over which a detector's boxes are averaged
+JITTER = 0.2  # seconds over which a detector's boxes are averaged
 SHAKY = 0.025  # the outline noise from which boxes are a detector's, whatever their scores
-JITTER_BOXES = 5  # on either side, at most
+JITTER_BOXES = 10  # on either side, at most
 
 
 def may_be_labels(view: Observation) -> bool:
@@ -24,8 +24,8 @@ def may_be_labels(view: Observation) -> bool:
     return not len(view.boxes) or not (np.ptp(view.boxes.score) or outline_noise(view) > SHAKY)
 
 
-def smooth_jitter(view: Observation) -> Observation:
-    """The view with each box averaged with its neighbours in time."""
+def smooth_jitter(view: Observation, tempo: float = 1.0) -> Observation:
+    """The view with each box averaged with its neighbours in time. For `tempo`, see `pace.tempo`."""
     boxes, index = view.boxes, TrackIndex.of(view.boxes)
     xyxy, time, track = boxes.xyxy[index.rows], view.time_of(boxes.frame[index.rows]), index.track
     total, weight = np.zeros_like(xyxy), np.ones(len(xyxy))
@@ -36,7 +36,7 @@ def smooth_jitter(view: Observation) -> Observation:
         share = (
             (track[i - k] == track[i + k])
             * np.isclose(back, ahead, rtol=0.1)
-            * np.exp(-((ahead / JITTER) ** 2) / 2)
+            * np.exp(-((ahead * tempo / JITTER) ** 2) / 2)
         )
         total[i] += share[:, None] * (xyxy[i - k] + xyxy[i + k] - 2 * xyxy[i])
         weight[i] += 2 * share
@@ -74,11 +74,11 @@ def extend_ends(view: Observation) -> Observation:
     return view.with_boxes(Boxes.concatenate(parts))
 
 
-def fill_gaps(view: Observation, views: Sequence[Observation]) -> Observation:
+def fill_gaps(view: Observation, views: Sequence[Observation], tempo: float = 1.0) -> Observation:
     """The view with short index of misses bridged."""
     before, after = TrackIndex.of(view.boxes).neighbours()
     missed = _count_misses(view, before, after) * view.seconds_per_look
-    short = (missed > 0) & (missed <= MAX_GAP)
+    short = (missed > 0) & (missed <= max(MAX_GAP / tempo, view.seconds_per_look))
     boxes, gap = interpolate(view.boxes, before[short], after[short])
     confirmed = np.bincount(gap, seen_elsewhere(view, boxes, views)) > np.bincount(gap) / 2
     boxes = boxes[confirmed[gap] | (missed[short][gap] <= max(MAX_LONE_GAP, view.seconds_per_look))]

@@ -41,7 +41,7 @@ SAME_BOX = 0.5  # IoU
 IN_FRAME = 0.3  # the share of a box that must lie within the frame
 OFTEN_MISSED = 0.3  # misses for each target that both views show
 NEAR_END = 0.15  # seconds
-RIVAL = 0.3  # the IoU from which a box that the source lacks may be the missing one
+RIVAL = 0.4  # the IoU from which a box that the source lacks may be the missing one
 TAKEN = 0.65  # the IoU with a track from which a place is taken
 
 

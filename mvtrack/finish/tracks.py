@@ -19,6 +19,7 @@ from mvtrack.finish.interpolate import (
 from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
 from mvtrack.tables import Observation, PairLink
+from mvtrack.track import pace
 from mvtrack.track.index import keep_surest
 from mvtrack.track.numbering import first_times, relabel, tracklet_count
 
@@ -30,10 +31,11 @@ def finish(
     views = [relabel(view.with_boxes(view.boxes.without_appearance()), identity) for view in views]
     spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
     views = [view.with_boxes(keep_surest(view.boxes)) for view in views]
+    tempo = pace.tempo(views)
     labelled = {view.name for view in views if may_be_labels(view)}
-    views = [carry_between_keyframes(v if v.name in labelled else smooth_jitter(v)) for v in views]
+    views = [carry_between_keyframes(v if v.name in labelled else smooth_jitter(v, tempo)) for v in views]
     if fill:
-        views = recover([fill_gaps(view, views) for view in views], links, rig, spare)
+        views = recover([fill_gaps(view, views, tempo) for view in views], links, rig, spare)
         views = [drop_hidden(view, view.name in labelled) for view in views]
     return _number_identities([extend_ends(view) for view in views])
 
