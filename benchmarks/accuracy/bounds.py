@@ -1,20 +1,90 @@
-"""What each figure must hold: a little short of what was last measured, whatever the aim is."""
+"""What each figure must hold. A bound guards what has been reached, and is not an aim."""
 
 from collections.abc import Iterator, Mapping
 from math import inf
 
 from benchmarks.accuracy.table import Row
 
+Bound = tuple[float, float]
 
-def over(floor: float) -> tuple[float, float]:
+
+def over(floor: float) -> Bound:
     return floor, inf
 
 
-def under(ceiling: float) -> tuple[float, float]:
+def under(ceiling: float) -> Bound:
     return -inf, ceiling
 
 
-BOUNDS: dict[str, dict[str, dict[str, tuple[float, float]]]] = {}
+def floors(**figures: float) -> dict[str, Bound]:
+    return {name: over(floor) for name, floor in figures.items()}
+
+
+def sound(wrong: float = 0.03, **figures: float) -> dict[str, Bound]:
+    """No wrong link, no offset between views in step, and few swaps."""
+    return {
+        "sure and wrong": under(0),
+        "worst offset": under(0.2),
+        "worst wrong pairs": under(wrong),
+    } | floors(**figures)
+
+
+APART = {"linked": under(0)}
+STRANGERS = {"shared ids": under(0)}
+VIDEO = {
+    "pets2009": floors(cvma=0.885, cvidf1=0.9, hota=0.69) | {"identities": (10, 13)},
+    "terrace": floors(cvma=0.745, cvidf1=0.83, hota=0.58) | {"identities": (9, 12)},
+}
+CASES = {
+    "other-day": APART,
+    "other-day-long": APART,
+    "queue": sound(),
+    "car-park": sound(),
+    "corridor": sound(cvidf1=0.93),
+    "one-way": sound(cvidf1=0.96),
+    "two-way": sound(cvidf1=0.93),
+    "children": sound(cvidf1=0.96),
+    "five-minutes": sound(cvidf1=0.96) | {"head count": (1, 1.25)},
+    "crossing": sound(cvidf1=0.9),
+}
+BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
+    "people": {"mean": floors(cvma=0.695, cvidf1=0.81, mda=0.6), "mvmhat-5": floors(cvidf1=0.93, mda=0.88)},
+    "drones": {"mean": floors(cvma=0.455, cvidf1=0.63, mda=0.425)},
+    "dropout": {"mean": {"mda at 20%": over(0.83), "mda at 40%": over(0.815)}},
+    "video": VIDEO | {"basketball": floors(cvma=0.96, cvidf1=0.85)},
+    "scores": VIDEO,
+    "two": {"mean": {"cvidf1, longest two": over(0.82), "cvidf1, random two": over(0.77)}},
+    "unrelated": {"people": STRANGERS, "drones": STRANGERS},
+    "late": {"mean": {"1.1 s": over(-0.02), "3.0 s": over(-0.02)}},
+    "time": {
+        "2-s-lost": floors(mda=0.94),
+        "4-s-lost": floors(mda=0.88),
+        "unstated-rate": floors(mda=0.95),
+        "opposite-lane": {"identities": (2, 2)},
+    },
+    "ground": {
+        "cmc1": floors(mota=0.98, idf1=0.98) | {"error": under(0.065), "scale error": under(0.06)},
+        "cmc3": floors(mota=0.975, idf1=0.96),
+        "cmc3-surveyed": floors(mota=0.98, idf1=0.96),
+        "cmc3-learnt": floors(mota=0.965, idf1=0.9),
+        "wildtrack": floors(mota=0.97, idf1=0.93) | {"error": under(0.06), "scale error": under(0.05)},
+    },
+    "survey": {
+        "pets2009": {"error": under(0.3)},
+        "terrace": {"error": under(0.15)},
+        "basketball-points": {"error, left": under(0.4), "error, right": under(0.4)},
+    },
+    "flying": {"boxes": {"error": under(0.6)}, "video": {"error": under(0.6)}},
+    "stored": CASES,
+    "cases": CASES
+    | {"crowd": sound(0.15, mda=0.65), "spectators": sound(cvidf1=0.96), "lost-seconds": sound(cvidf1=0.95)},
+    "helped": {
+        f"{kind}-{given}": sound(cvidf1=0.95)
+        for kind in ("queue", "car-park")
+        for given in ("points", "video")
+    },
+    "pixels": {"basketball": {"groups": (1, 1)}},
+}
 
 
 def find_breaches(group: str, table: Mapping[str, Row]) -> Iterator[str]:
