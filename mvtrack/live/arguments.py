@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -60,14 +61,18 @@ class Sources:
 
 def _split(argument: str) -> tuple[str, str]:
     named = NAMED.fullmatch(argument)
-    return (named[1], named[2]) if named and not Path(argument).exists() else ("", argument)
+    return (named[1], named[2]) if named and not _exists(argument) else ("", argument)
 
 
 def _is_stream(location: str) -> bool:
-    path = Path(location)
-    if path.is_file() or path.is_dir():
-        return path.suffix == ".sdp"
-    return bool(ADDRESS.fullmatch(location) or WEBCAM.fullmatch(location)) or path.is_fifo()
+    if _exists(location):
+        path = Path(location)
+        return path.suffix == ".sdp" or not (path.is_file() or path.is_dir())
+    return bool(ADDRESS.fullmatch(location) or WEBCAM.fullmatch(location))
+
+
+def _exists(location: str) -> bool:
+    return os.path.exists(location)  # noqa: PTH110 (a Path raises an error at an address with a long token)
 
 
 def _holds_boxes(path: Path) -> bool:

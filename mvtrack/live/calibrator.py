@@ -86,7 +86,7 @@ class Calibrator:
 
     def _pause(self, found: Findings) -> float:
         if len(set(found.groups.values())) > 1 or not (found.rig.cameras or found.maps):
-            return float(np.clip(self.age / 4, FIRST, SEARCH))
+            return float(np.clip(self.age / 6, FIRST, SEARCH))
         if found.maps:
             return min(self.busy, FOLLOW)
         given = found.rig.cameras.keys() <= self.survey[0].cameras.keys() - found.rig.notes.keys()

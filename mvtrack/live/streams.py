@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import as_completed
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from threading import Event
 
 import av
@@ -96,10 +97,8 @@ class Stream:
         last = -np.inf
         while True:
             with self._container as container:
-                finite = container.duration is not None or self.location.startswith("pipe:")
-                clock = StreamClock(
-                    hurry=container.duration is None and container.format.name not in SEGMENTED
-                )
+                finite, piped = container.duration is not None or (container.size or 0) > 0, self._is_piped
+                clock = StreamClock(hurry=not (finite or piped or container.format.name in SEGMENTED))
                 clock.seconds = last
                 for stamp, frame in self._stamp(container):
                     while finite and not (self.working_size or stop.wait(0.01)):
@@ -109,8 +108,14 @@ class Stream:
                         return
                     if self.working_size:
                         yield last, self._display.show(frame, self.working_size)
-            if finite or not self._reconnect(stop):
+            if finite or piped or not self._reconnect(stop):
                 return
+
+    @property
+    def _is_piped(self) -> bool:
+        return self.location.startswith("pipe:") or (
+            "://" not in self.location and Path(self.location).is_fifo()
+        )
 
     def _stamp(self, container: InputContainer) -> Iterator[tuple[float, av.VideoFrame]]:
         untimed = is_raw(container) or container.format.name == "mpjpeg"

@@ -3,7 +3,11 @@ import shutil
 import socket
 import time
 from contextlib import closing
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from itertools import islice
 from pathlib import Path
+from threading import Event, Thread
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +15,7 @@ import pytest
 
 from mvtrack import api
 from mvtrack.live.run import follow
-from mvtrack.live.streams import StreamClock
+from mvtrack.live.streams import Stream, StreamClock
 
 ROOT = Path(__file__).parent.parent.parent
 rtsp = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/rtsp.py")))
@@ -69,7 +73,7 @@ def test_a_wrong_address_is_named(mvtrack):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))  # ours, and it takes no connection
         where = f"127.0.0.1:{held.getsockname()[1]}"
-        said = mvtrack("live", f"rtsp://me:hunter 2@{where}/a?token=hunter3", status=2).stderr
+        said = mvtrack("live", f"rtsp://me:hunter 2@{where}/a?token=hunter{'3' * 300}", status=2).stderr
     assert where in said and "check the address" in said and "hunter" not in said
 
 
@@ -84,3 +88,15 @@ def test_a_streams_clock_sees_through_delays_bursts_and_restarts(seed):
         times.append(now := clock(stamp, max(now, moment)))
     assert (np.diff(times) > 0).all() and np.abs(times - taken - 0.1)[taken > 2].max() < 0.15
     assert np.median(np.abs(times - taken - 0.1)) < 0.01
+
+
+def test_a_file_on_a_server_is_played_once(tmp_path):
+    rtsp.encode(tmp_path / "clip.ts", [np.zeros((64, 64, 3), np.uint8)] * 5, 25)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            stream = Stream("clip", f"http://127.0.0.1:{server.server_port}/clip.ts", None)
+            stream.working_size = stream.size
+            assert len([*islice(stream.play(Event()), 6)]) == 5
+        finally:
+            server.shutdown()
