@@ -90,7 +90,11 @@ def index_clear_boxes(view: Observation, column: str) -> TrackIndex:
     """Each id's boxes that are strong, hold one target, and have that description."""
     clear = getattr(view.boxes, column).any(axis=1) & (view.boxes.score >= view.strong)
     if (people := clear & (view.boxes.label == PERSON) & (view.boxes.id != NO_ID)).any():
-        clear &= ~people | (GroundPlane.of(view, is_eye_level(view)).relative_size(view.boxes.xyxy) < SWOLLEN)
+        size = GroundPlane.of(view, is_eye_level(view)).relative_size(view.boxes.xyxy)
+        swollen, index = people & (size > SWOLLEN), TrackIndex.of(view.boxes)
+        # Where most of a track's boxes are so, the few that are just small enough are no better.
+        swollen[index.rows] |= (index.mean(swollen[index.rows]) > 0.5)[index.track]
+        clear &= ~swollen
     return TrackIndex.of(view.boxes.with_ids(np.where(clear, view.boxes.id, NO_ID)))
 
 

@@ -9,7 +9,7 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.tables import Edges, Observation, PairLink, linked_groups
 from mvtrack.track.numbering import relabel, tracklet_count
 
-FLOORS = (8.0, 4.0, 2.0, 1.0, 0.0, 0.0)  # log-odds
+FLOORS = (8.0, 4.0, 2.0, 1.0, 0.0, 0.0, 0.0, 0.0)  # log-odds
 
 
 def cluster_with_appearance(
@@ -30,5 +30,7 @@ def cluster_with_appearance(
     for floor in FLOORS:
         grouped, known = [relabel(view, identity) for view in views], edges.between(identity)
         evidence = Edges.concatenate([known, score_resemblance(grouped, identity, channels, known)])
-        identity = cluster(grouped, evidence, floor)[identity]
+        identity, before = cluster(grouped, evidence, floor)[identity], identity
+        if not floor and np.array_equal(identity, before):
+            break
     return identity

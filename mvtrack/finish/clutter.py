@@ -57,7 +57,7 @@ def _find_scraps(views: Sequence[Observation]) -> np.ndarray:
         travelled = np.linalg.norm(centres(xyxy[index.last]) - centres(xyxy[index.first]), axis=1) / size
         times = view.time_of(view.boxes.frame[[index.first, index.last]])
         # The frame or the clip may show only a moment of a real target.
-        glimpsed = index.mean(cut_edges(xyxy[index.rows], view.size).any(axis=1)) > 0.5
+        glimpsed = index.mean(cut_edges(xyxy[index.rows], view.size).sum(axis=1) > 0) > 0.5
         glimpsed |= (times[0] < view.times[0] + GLIMPSE) | (times[1] > view.times[-1] - GLIMPSE)
         passing = (travelled > JOURNEY) & (index.stop - index.start > 2)
         own = np.minimum(np.where(passing, 0, np.where(glimpsed, GLIMPSE, ALONE)), np.ptp(view.times) / 8)

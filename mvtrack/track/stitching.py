@@ -58,7 +58,8 @@ def score_continuations(view: Observation) -> Edges:
     unsure = kalman.POSITION_NOISE**2 * (
         1 / (leaving_weight[a] + unknown) + 1 / (arriving_weight[b] + unknown)
     )
-    turn = ((own[0] - own[1]) ** 2).sum(axis=1) / squared_size / (2 * unsure + TURN**2 * (FIT + gap))
+    reversal = np.maximum(-4 * (own[0] * own[1]).sum(axis=1), 0)  # the squared change of a full turn
+    turn = reversal / squared_size / (2 * unsure + TURN**2 * (FIT + gap))
     cost += (kalman.TAIL + 2) / 2 * np.log1p(turn / kalman.TAIL)
     cost += LEFT * np.minimum(gap / JUMP, 1) * _leaves(view, index.last, leaving)[a]
 
