@@ -27,7 +27,7 @@ def drop_hidden(view: Observation, labelled: bool) -> Observation:
         inferred = TrackIndex.of(boxes.with_ids(np.where(detected, NO_ID, boxes.id)))
         stretch = inferred.number_stretches(boxes.frame) - NO_ID
         lasting = np.bincount(stretch)[stretch] * view.seconds_per_frame > BLINK
-        harmful |= lasting & (worst_overlap(boxes, detected, _share_behind, np.add) > BEHIND)
+        harmful = lasting & (harmful | (worst_overlap(boxes, detected, _share_behind, np.add) > BEHIND))
     return view.with_boxes(boxes[~harmful])
 
 
