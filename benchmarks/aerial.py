@@ -6,17 +6,14 @@ python -m benchmarks.aerial [images] [night] [pair] [--weights FILE]
 import argparse
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.speed.measure import DATA, ROOT
 from mvtrack import pipeline
-from mvtrack.boxes import Boxes, centres, iou
+from mvtrack.boxes import Boxes, areas, intersections, iou
 from mvtrack.evaluation.detector import evaluate_detector
 from mvtrack.io.mot.files import read_mot
 from mvtrack.settings import Linking
 
 FOUND = 0.5  # IoU
-NEAR = 1.0  # of a true box's diagonal: people from above are a few pixels wide, and loosely labelled
 
 
 def images(weights: Path) -> str:
@@ -35,20 +32,26 @@ def night(weights: Path) -> str:
 
 
 def pair(weights: Path) -> str:
-    scene = DATA / "images" / "mdmt-59"
+    right, wrong, unlabelled = count_pairs(weights, DATA / "images" / "mdmt-59")
+    return f"{right} right pairs, {wrong} wrong, and {unlabelled} unlabelled"
+
+
+def count_pairs(weights: Path, scene: Path) -> tuple[int, int, int]:
+    """The identities in both stills: right, wrong, and without a true box in one of them.
+
+    One box often holds two people who touch, so a pair is right if its boxes hold a target in common.
+    """
     tracks = pipeline.track(scene, linking=Linking(weights=weights)).tracks
-    first, second = (true_ids(boxes, read_mot(scene / "gt" / f"{v}.txt")) for v, boxes in tracks.items())
+    first, second = (held_ids(boxes, read_mot(scene / "gt" / f"{v}.txt")) for v, boxes in tracks.items())
     pairs = [(first[identity], second[identity]) for identity in first.keys() & second.keys()]
-    labelled = [a == b for a, b in pairs if a and b]
-    right, wrong = sum(labelled), len(labelled) - sum(labelled)
-    return f"{right} right pairs, {wrong} wrong, and {len(pairs) - len(labelled)} unlabelled"
+    labelled = [bool(a & b) for a, b in pairs if a and b]
+    return sum(labelled), len(labelled) - sum(labelled), len(pairs) - len(labelled)
 
 
-def true_ids(boxes: Boxes, truth: Boxes) -> dict[int, int]:
-    """For each identity of one frame, that of the nearest true box, or 0."""
-    gaps = np.linalg.norm(centres(boxes.xyxy)[:, None] - centres(truth.xyxy), axis=2)
-    gaps /= np.linalg.norm(truth.xyxy[:, 2:] - truth.xyxy[:, :2], axis=1)
-    return dict(zip(boxes.id, truth.id[gaps.argmin(axis=1)] * (gaps.min(axis=1) < NEAR), strict=True))
+def held_ids(boxes: Boxes, truth: Boxes) -> dict[int, set[int]]:
+    """For each identity of one frame, the true ones that lie mostly in its box."""
+    held = intersections(boxes.xyxy[:, None], truth.xyxy) > areas(truth.xyxy) / 2
+    return {identity: set(truth.id[row]) for identity, row in zip(boxes.id, held, strict=True)}
 
 
 def main() -> None:

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvtrack.boxes import Boxes, areas, intersections, iou, sizes
+from mvtrack.boxes import Boxes, areas, intersections, sizes
 from mvtrack.classes import PERSON, kind
 from mvtrack.io.video.view import Size
 from mvtrack.limits import MAX_BOXES_PER_FRAME
 
 SAME = 0.7  # the IoU from which two boxes show one target
 INSIDE = 0.8  # the share of a box that lies in another, from which it is a part of it
+BLOCK = 64  # boxes that are compared with the rest at once
 WIDE = 0.8  # width over height, from which a person's box may show a group,
 HELD = 0.5  # if it holds this share of another person's
 RIVAL = 0.8  # that has this share of its score
@@ -22,15 +23,20 @@ def distinct(boxes: Boxes, cut: np.ndarray) -> Boxes:
     """One frame's boxes, less repeats and parts of targets that a tile has `cut`."""
     order = np.lexsort((-boxes.score, cut))
     xyxy, kinds, cut = boxes.xyxy[order], kind(boxes.label[order]), cut[order]
-    kept: list[int] = []
-    waiting = np.arange(len(order))
-    while len(waiting) and len(kept) < MAX_BOXES_PER_FRAME:
-        best, waiting = waiting[0], waiting[1:]
-        kept.append(best)
-        rest = xyxy[waiting]
-        part = cut[waiting] & (intersections(xyxy[best], rest) > INSIDE * areas(rest))
-        waiting = waiting[~((iou(xyxy[best], rest) > SAME) | part) | (kinds[waiting] != kinds[best])]
-    return boxes[order[kept]]
+    kept = np.ones(len(order), bool)
+    for start in range(0, len(order), BLOCK):
+        rows = start + np.flatnonzero(kept[start : start + BLOCK])
+        later = start + np.flatnonzero(kept[start:])  # it begins with `rows`
+        shared, area = intersections(xyxy[rows, None], xyxy[later]), areas(xyxy[later])
+        same = shared > SAME * (area[: len(rows), None] + area - shared)
+        hides = (same | cut[later] & (shared > INSIDE * area)) & (kinds[rows, None] == kinds[later])
+        hides &= rows[:, None] < later
+        for row in np.flatnonzero(hides.any(axis=1)):
+            if kept[rows[row]]:
+                kept[later[hides[row]]] = False
+        if kept[: start + BLOCK].sum() >= MAX_BOXES_PER_FRAME:
+            break
+    return boxes[order[kept][:MAX_BOXES_PER_FRAME]]
 
 
 def doubting_groups(boxes: Boxes, size: Size) -> Boxes:

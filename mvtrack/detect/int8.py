@@ -1,6 +1,8 @@
 """Quantizing an exported detector to int8, with no data but a seed."""
 
 import logging
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -12,10 +14,15 @@ from onnxruntime import quantization
 PICTURES = 8
 PICTURE_SIZE = (512, 384)
 LEAVES = 3000
+CENTERNET = re.compile(r"^/trunk/|^/hm/hm\.[01]/")  # all of our own detector but its outputs
+HEADROOM = 4.0  # over the pictures' range, since past its backbone a detector answers weakly to no target
+OPERATORS = ["Conv", "Relu", "Clip", "Add", "MaxPool", "Resize"]
+
+Ranges = dict[str, list[dict[str, np.float32]]]
 
 
 def quantize(source: Path, bits: int) -> Path:
-    """An int8 copy beside `source`: the backbone with fixed ranges, the transformer with ranges per image."""
+    """An int8 copy beside `source`: convolutions with fixed ranges, a transformer with ranges per image."""
     folded, convolutions, result = (source.with_stem(stem) for stem in ("folded", "convolutions", "int8"))
     options = onnxruntime.SessionOptions()  # folds the batch norms into their convolutions
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -24,17 +31,10 @@ def quantize(source: Path, bits: int) -> Path:
     nodes = onnx.load(folded).graph.node
     logging.disable(logging.WARNING)  # the quantizer gives its advice to the root logger
     try:
-        quantization.quantize_static(
-            folded,
-            convolutions,
-            Pictures(),
-            quantization.QuantFormat.QOperator,
-            op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool"],
-            nodes_to_quantize=[node.name for node in nodes if "/backbone/" in node.name],
-            per_channel=True,
-            reduce_range=bits == 7,
-            activation_type=quantization.QuantType.QUInt8,
-        )
+        if own := [node for node in nodes if CENTERNET.search(node.name)]:
+            _fix_ranges(folded, result, own, bits, _widen_ranges(folded, own))
+            return result
+        _fix_ranges(folded, convolutions, [node for node in nodes if "/backbone/" in node.name], bits)
         quantization.quantize_dynamic(
             convolutions,
             result,
@@ -47,6 +47,33 @@ def quantize(source: Path, bits: int) -> Path:
     finally:
         logging.disable(logging.NOTSET)
     return result
+
+
+def _fix_ranges(
+    source: Path, result: Path, nodes: Sequence[onnx.NodeProto], bits: int, ranges: Ranges | None = None
+) -> None:
+    quantization.quantize_static(
+        source,
+        result,
+        Pictures(),
+        quantization.QuantFormat.QOperator,
+        op_types_to_quantize=OPERATORS,
+        nodes_to_quantize=[node.name for node in nodes],
+        per_channel=True,
+        reduce_range=bits == 7,
+        activation_type=quantization.QuantType.QUInt8,
+        extra_options={"TensorQuantOverrides": ranges or {}},
+    )
+
+
+def _widen_ranges(source: Path, nodes: Sequence[onnx.NodeProto]) -> Ranges:
+    """For the tensors past the backbone, which ReLUs keep from being negative."""
+    calibrator = quantization.create_calibrator(source, OPERATORS, str(source.with_stem("probed")))
+    calibrator.collect_data(Pictures())
+    seen = calibrator.compute_data()
+    names = [node.output[0] for node in nodes if "/base/" not in node.name and node.op_type in OPERATORS]
+    highest = {name: np.float32(HEADROOM * seen[name].range_value[1].max()) for name in names if name in seen}
+    return {name: [{"rmin": np.float32(0), "rmax": value}] for name, value in highest.items()}
 
 
 class Pictures(quantization.CalibrationDataReader):

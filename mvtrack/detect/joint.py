@@ -5,6 +5,7 @@ Once a light network is in the ONNX cache, detecting with it does not import tor
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.detect.device import weight_bits
 from mvtrack.detect.labels import choose_classes
 from mvtrack.detect.network import Network, open_network
 from mvtrack.fingerprint import fingerprint
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 RELEASED_STRONG = 0.5  # CrossMOT's
 STRONG = 0.4  # networks trained for minutes are less sure of themselves
 DETECTOR_STRONG = 0.3  # and less again on footage that they were not trained on
+INT8_HOLDS = {"efficientnet_lite0"}  # measured, as detectors. MobileNetV3 loses accuracy and gains no speed
 TILE_SIDE = 640  # pixels: a network without embeddings sees finer scales in tiles, so its memory is bounded
 
 
@@ -41,7 +44,9 @@ class JointDetector:
         ours = stored_design(self.weights)
         self.design = ours or self.module.design
         self.strong = (STRONG if ours.embedding else DETECTOR_STRONG) if ours else RELEASED_STRONG
-        self.key = fingerprint(self.weights, device)
+        holds = self.design.backbone in INT8_HOLDS and not self.design.embedding
+        self.int8 = holds and device == "cpu" and not os.environ.get("MVTRACK_FLOAT")
+        self.key = fingerprint(self.weights, device, self.int8 and weight_bits())
         self.weak = self.design.weak
         self.labels, self.classes = choose_classes(self.design.classes, wanted, str(weights))
 
@@ -83,7 +88,7 @@ class JointDetector:
 
     def _open(self, build: Callable[[], nn.Module], key: str) -> Network:
         # torch cannot export DLA's deformable convolutions.
-        return open_network(build, key, self.device, exports=self.design.backbone != DLA)
+        return open_network(build, key, self.device, exports=self.design.backbone != DLA, int8=self.int8)
 
     def _run(
         self, network: Network, images: Sequence[np.ndarray]

@@ -35,7 +35,7 @@ class Design:
     @property
     def weak(self) -> float:
         """The score under which a peak is noise. A detector meets footage that it was not trained on."""
-        return 0.15 if self.embedding else 0.05
+        return 0.15 if self.embedding else 0.1
 
     def fit(self, frame: tuple[int, int]) -> tuple[int, int]:
         """The width and height at which the network sees a frame."""

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
 
 from mvtrack.boxes import Boxes, iou
 from mvtrack.detect.cuda import TorchNetwork
@@ -98,3 +99,18 @@ def test_a_warm_cache_needs_no_torch(shipped, found):
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, shipped], check=True)
+
+
+def test_the_released_weights_are_of_format_1(shipped):
+    with safe_open(shipped, "numpy") as file:
+        assert json.loads(file.metadata()["mvtrack"])["format"] == 1  # so the tests above load that format
+
+
+def test_the_aerial_weights_link_two_drones_from_pixels(shipped, shared):
+    from benchmarks.aerial import count_pairs
+
+    weights = shipped.with_name("aerial.safetensors")
+    assert weights.stat().st_size < 15e6
+    right, wrong, _ = count_pairs(weights, shared / "data" / "images" / "mdmt-59")
+    assert right >= 3
+    assert wrong == 0
