@@ -44,15 +44,23 @@ class Calibration:
 
 
 def calibrate(
-    views: Sequence[Observation], rig: Rig, points: Mapping[str, np.ndarray], limit: float, progress: Progress
+    views: Sequence[Observation],
+    rig: Rig,
+    points: Mapping[str, np.ndarray],
+    limit: float,
+    progress: Progress,
+    drifting: bool = False,
 ) -> Calibration:
-    """`rig` and `points` are what the user gave, and `limit` the seconds by which clocks may differ."""
+    """`rig` and `points` are what the user gave, and `limit` the seconds by which clocks may differ.
+
+    With `drifting`, every camera that was not given is taken to move.
+    """
     excerpts, layout, tempo = make_excerpts(views, rig, limit), Layout.apart(len(views)), pace.tempo(views)
     surveyed = {name for name, camera in rig.cameras.items() if not camera.moves}
     shakes = {
         k: shake(own, own.view.name in surveyed) for k, own in enumerate(excerpts) if len(own.sightings)
     }
-    moving = {k for k in shakes if shakes[k] > MOVING}
+    moving = {k for k in shakes if shakes[k] > MOVING or (drifting and views[k].name not in surveyed)}
     fixed, reach = [k for k in shakes if k not in moving], limit / excerpts[0].seconds
 
     lay_survey(layout, excerpts, rig, points, moving)
