@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -49,6 +50,7 @@ class Calibrator:
         self.busy = self.last = 0.0  # seconds with targets in view: so far, and at the last attempt
         self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey[1] else FIRST
         self.failed = self.changed = 0.0  # the same: when a link last failed, and when a camera last moved
+        self.drifting = 0.0  # until when cameras are taken to move, since fixed ones soon stopped fitting
         self.doubts = 0  # attempts in a row that a failing link has called for
         self.job: Future[Findings] | None = None
 
@@ -62,6 +64,8 @@ class Calibrator:
         self.busy += seconds
         if failing and self.busy - self.failed > TRUSTED and not self.moving:
             self.changed = self.busy - ONSET
+        elif failing and self.busy < TRUSTED and self._may_drift():
+            self.drifting = self.busy + SHORT_WINDOW
         self.failed = self.busy if failing else self.failed
         retry = min(RETRY * 2**self.doubts, FOLLOW if self.moving else CHECK)
         urgent = failing and self.busy - max(self.last, self.changed + ONSET) >= retry
@@ -77,6 +81,11 @@ class Calibrator:
         found = self._steady(job.result())
         self.rig, self.moving, self.due = found.rig, bool(found.maps), self.busy + self._pause(found)
         return found
+
+    def _may_drift(self) -> bool:
+        """Whether only their boxes have said that the cameras are fixed."""
+        known = self.survey[0].cameras or self.survey[1] or all(feed.pixels for feed in self.feeds)
+        return bool(self.rig.cameras) and not known
 
     def _steady(self, found: Findings) -> Findings:
         """A view that stays alone keeps the ground that it has settled on."""
@@ -102,14 +111,21 @@ class Calibrator:
         doubted = _lone(self.rig) | (self.rig.notes.keys() if self.age < WINDOW else set())
         settled = self.busy > WINDOW + SEARCH and self.doubts < 2
         survey = (_without(self.rig, doubted), {}) if settled else self.survey
-        return lambda: _calibrate(views, delays, survey, self.limit, alone)
+        return partial(_calibrate, views, delays, survey, self.limit, alone, self.busy < self.drifting)
 
 
 def _calibrate(
-    views: Sequence[Observation], delays: Sequence[float], survey: Survey, limit: float, alone: bool
+    views: Sequence[Observation],
+    delays: Sequence[float],
+    survey: Survey,
+    limit: float,
+    alone: bool,
+    drifting: bool,
 ) -> Findings:
     views, names = number_tracklets(views, [view.boxes.id for view in views]), [view.name for view in views]
-    found = calibrate(views, *survey, limit, silent)
+    found = calibrate(views, *survey, limit, silent, drifting)
+    if drifting and not keep_linked(found.maps):
+        found = calibrate(views, *survey, limit, silent)
     layout, maps = found.layout, keep_linked(found.maps)
     for members in layout.groups():
         if not layout.is_fixed(members[0]):
