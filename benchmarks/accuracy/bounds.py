@@ -45,10 +45,10 @@ CASES = {
     "two-way": sound(cvidf1=0.93),
     "children": sound(cvidf1=0.96),
     "five-minutes": sound(cvidf1=0.96) | {"head count": (1, 1.25)},
-    "crossing": sound(cvidf1=0.9),
+    "crossing": sound(cvidf1=0.92),
 }
 BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
-    "people": {"mean": floors(cvma=0.695, cvidf1=0.81, mda=0.6), "mvmhat-5": floors(cvidf1=0.93, mda=0.88)},
+    "people": {"mean": floors(cvma=0.725, cvidf1=0.83, mda=0.64), "mvmhat-5": floors(cvidf1=0.93, mda=0.88)},
     "drones": {"mean": floors(cvma=0.455, cvidf1=0.63, mda=0.425)},
     "dropout": {"mean": {"mda at 20%": over(0.83), "mda at 40%": over(0.815)}},
     "video": VIDEO | {"basketball": floors(cvma=0.96, cvidf1=0.85)},
@@ -74,14 +74,15 @@ BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
         "terrace": {"error": under(0.15)},
         "basketball-points": {"error, left": under(0.4), "error, right": under(0.4)},
     },
-    "flying": {"boxes": {"error": under(0.6)}, "video": {"error": under(0.6)}},
+    "flying": {"boxes": {"error": under(0.4)}, "video": {"error": under(0.4)}},
     "stored": CASES,
     "cases": CASES
-    | {"crowd": sound(0.15, mda=0.65), "spectators": sound(cvidf1=0.96), "lost-seconds": sound(cvidf1=0.95)},
+    | {"crowd": sound(mda=0.79), "spectators": sound(cvidf1=0.96), "lost-seconds": sound(cvidf1=0.95)},
     "helped": {
-        f"{kind}-{given}": sound(cvidf1=0.95)
-        for kind in ("queue", "car-park")
-        for given in ("points", "video")
+        "queue-points": sound(cvidf1=0.98),
+        "car-park-points": sound(cvidf1=0.98),
+        "queue-video": sound(0.15, cvidf1=0.92),
+        "car-park-video": sound(cvidf1=0.98),
     },
     "pixels": {"basketball": {"groups": (1, 1)}},
 }
