@@ -67,9 +67,9 @@ class JointDetector:
         own = max(self.design.fit(size)) if self.design.embedding else min(self.design.size[0], TILE_SIDE)
         return self.image_size or own
 
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
+    def __call__(self, images: Sequence[np.ndarray], long_side: int | None = None) -> list[Boxes]:
         found = []
-        for (xyxy, score, number, *appearance), scale in self._run(self.finder, images):
+        for (xyxy, score, number, *appearance), scale in self._run(self.finder, images, long_side):
             boxes = Boxes.of(0, xyxy / scale, NO_ID, score, self.labels[number], *appearance)
             found.append(boxes[score > self.weak])
         return found
@@ -91,10 +91,10 @@ class JointDetector:
         return open_network(build, key, self.device, exports=self.design.backbone != DLA, int8=self.int8)
 
     def _run(
-        self, network: Network, images: Sequence[np.ndarray]
+        self, network: Network, images: Sequence[np.ndarray], long_side: int | None = None
     ) -> list[tuple[list[np.ndarray], np.ndarray]]:
         """Each image's outputs, and the factors (4,) by which its boxes were scaled."""
         own = [(image.shape[1], image.shape[0]) for image in images]
-        sizes = [fit(size, self.long_side(size)) for size in own]
+        sizes = [fit(size, long_side or self.long_side(size)) for size in own]
         outputs = network(images, sizes, [(padded(width), padded(height)) for width, height in sizes])
         return list(zip(outputs, np.tile(np.divide(sizes, own), 2), strict=True))

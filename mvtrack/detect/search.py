@@ -27,6 +27,7 @@ GAIN = 0.25  # of the targets found without them, that tiles must add to be wort
 PLAIN = 24.0  # the root of the area to which all but the SMALL_SHARE of targets are brought
 ENLARGEMENT = 1.8  # of the footage, at most
 WHOLE = 20.0  # along a box: beside tiles, the whole frame is there for the targets that are longer
+COARSE, LARGE = 192, 36.0  # likewise a thumbnail with this long side, for targets of this length in it
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,22 @@ class Search:
         """The wanted targets in each image, with its number of tiles along a side, all in one batch."""
         layouts = [windows(size_of(image), n) for image, n in zip(images, tiles, strict=True)]
         crops = [i[t:b, x:r] for i, layout in zip(images, layouts, strict=True) for x, t, r, b in layout]
-        found = iter(self.detector(crops))
-        return [self._merge(list(islice(found, len(layout))), layout) for layout in layouts]
+        answers = iter(self.detector(crops))
+        found = [list(islice(answers, len(layout))) for layout in layouts]
+        if self.any_scale:
+            self._split_by_size(images, found)
+        return [self._merge(parts, layout) for parts, layout in zip(found, layouts, strict=True)]
+
+    def _split_by_size(self, images: Sequence[np.ndarray], found: Sequence[list[Boxes]]) -> None:
+        """Leaves the small targets to the tiles, and adds the largest from a thumbnail of each frame."""
+        assert isinstance(self.detector, JointDetector)
+        for image, parts, coarse in zip(images, found, self.detector(images, COARSE), strict=True):
+            frame, side = max(image.shape), self.detector.long_side(size_of(image))
+            whole = _at_least(parts[0], WHOLE * frame / side if len(parts) > 1 else 0)
+            parts[0] = Boxes.concatenate([whole, _at_least(coarse, LARGE * frame / COARSE)])
 
     def _merge(self, found: Sequence[Boxes], layout: np.ndarray) -> Boxes:
         found = [boxes[boxes.score >= min(self.detector.weak, self.strong)] for boxes in found]
-        if self.any_scale and len(found) > 1:
-            size = tuple(layout[0, 2:])
-            longer = sizes(found[0].xyxy).max(axis=1) * self.detector.long_side(size) / max(size)
-            found[0] = found[0][longer >= WHOLE]
         boxes, window = Boxes.concatenate(found), layout.repeat([len(boxes) for boxes in found], axis=0)
         near, far = np.tile(window[:, :2], 2), np.tile(window[:, 2:], 2)
         xyxy = np.clip(boxes.xyxy + near, near, far)
@@ -117,6 +125,10 @@ class Search:
             if len(strong) and (seen * zoom(tiles) < small).mean() < SMALL_SHARE:
                 break
         return chosen
+
+
+def _at_least(boxes: Boxes, length: float) -> Boxes:
+    return boxes[sizes(boxes.xyxy).max(axis=1) >= length]
 
 
 def zoom(tiles: float) -> float:

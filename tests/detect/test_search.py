@@ -22,11 +22,10 @@ class Squares(JointDetector):
         self.design, self.image_size = Design(size=(1360, 765), embedding=0), None
         self.strong, self.weak = 0.3, 0.1
 
-    def __call__(self, images):
-        return [self.find(image) for image in images]
+    def __call__(self, images, side=640):
+        return [self.find(image, side) for image in images]
 
-    def find(self, image):
-        side = self.long_side(size_of(image))
+    def find(self, image, side):
         seen = resize(image, fit(size_of(image), side))[..., 0] > 127
         blobs = cv2.connectedComponentsWithStats(seen.view(np.uint8))[2][1:]
         xyxy = np.hstack([blobs[:, :2], blobs[:, :2] + blobs[:, 2:4]]) * max(image.shape) / side
