@@ -53,7 +53,7 @@ BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
     "dropout": {"mean": {"mda at 20%": over(0.83), "mda at 40%": over(0.815)}},
     "video": VIDEO | {"basketball": floors(cvma=0.96, cvidf1=0.85)},
     "scores": VIDEO,
-    "two": {"mean": {"cvidf1, longest two": over(0.82), "cvidf1, random two": over(0.77)}},
+    "two": {"mean": {"cvidf1, longest two": over(0.855), "cvidf1, random two": over(0.845)}},
     "unrelated": {"people": STRANGERS, "drones": STRANGERS},
     "late": {"mean": {"1.1 s": over(-0.02), "3.0 s": over(-0.02)}},
     "time": {
