@@ -13,13 +13,15 @@ from mvtrack.appearance.change_points import compare_sides
 from mvtrack.appearance.reid import Descriptors, index_clear_boxes, reliability
 from mvtrack.associate.cluster import cluster
 from mvtrack.associate.reentry import cluster_with_appearance
-from mvtrack.joins import paired, unpaired
-from mvtrack.tables import Edges, Observation, PairLink
+from mvtrack.boxes import NO_ID
+from mvtrack.joins import join, paired, unpaired
+from mvtrack.tables import Edges, Observation, PairLink, linked_groups
 from mvtrack.track.numbering import first_times, relabel, split_tracklets
 
 WINDOW = 4.0  # seconds of clear sight that are compared on either side of a time
 STEP = 0.1  # seconds between the times that are tried
 ALIKE = 0.75  # the cosine under which the two sides may be different targets
+MEANWHILE, APART = 2, -10.0  # the seconds that two pieces may share at a cut; else the log-odds of each
 AGAIN = 1.0  # log-odds that the pieces on either side of a cut are one target after all
 
 
@@ -40,10 +42,28 @@ def undo_swaps(
     whole = ~np.isin(identity, list(cuts))
     others = Edges(edges.a, edges.b, edges.log_odds * (whole[edges.a] & whole[edges.b])).between(piece)
     pieces = [relabel(view, piece) for view in views]
-    joined = cluster_with_appearance(pieces, Edges.concatenate([seams, others]), links)
+    apart = _keep_apart(pieces, np.unique(piece[~whole]), links)
+    joined = cluster_with_appearance(pieces, Edges.concatenate([seams, others, apart]), links)
     # Light and pose change appearance too, so a cut closes unless a piece has a partner that forbids it.
     closed = cluster([relabel(view, joined) for view in pieces], seams.between(joined))
     return views, closed[joined[piece]]
+
+
+def _keep_apart(views: Sequence[Observation], cut: np.ndarray, links: Sequence[PairLink]) -> Edges:
+    """A piece that was `cut` off is none of those that linked views show meanwhile, however alike they are."""
+    group, edges = linked_groups(views, links), []
+    for number in set(group.values()):
+        keys = [
+            paired(view.boxes.id, (view.time_of(view.boxes.frame) - views[0].times[0]) // 1 + (1 << 30))
+            for view in views
+            if group[view.name] == number
+        ]
+        ids, second = unpaired(np.unique(np.concatenate(keys)))
+        ours = np.flatnonzero(np.isin(ids, cut))
+        a, b = join(second[ours], second)
+        pairs, seconds = np.unique(paired(ids[ours[a]], ids[b])[ids[b] != NO_ID], return_counts=True)
+        edges.append(Edges(*unpaired(pairs[seconds > MEANWHILE]), APART * seconds[seconds > MEANWHILE]))
+    return Edges.concatenate(edges)
 
 
 def _find_changes(views: Sequence[Observation], identity: np.ndarray) -> dict[int, list[float]]:
