@@ -28,7 +28,7 @@ def night(weights: Path) -> str:
     car = read_mot(scene / "one-car.txt")
     on_car = tracks[iou(tracks.xyxy, car.xyxy[car.frame.searchsorted(tracks.frame)]) >= FOUND]
     share = len(set(on_car.frame)) / len(car)
-    return f"the car is tracked in {share:.0%} of the frames, under {len(set(on_car.id))} IDs"
+    return f"the car is held in {share:.1%} of frames, by {len(set(on_car.id))} of {len(set(tracks.id))} IDs"
 
 
 def pair(weights: Path) -> str:

@@ -89,7 +89,9 @@ class Search:
         if self.detecting.image_size:
             return 1
         levels = np.arange(1, MAX_TILES + 1)
-        scales = np.array(list(map(zoom, levels))) * self.detector.long_side(view.size) / max(view.size)
+        scales = (
+            np.array(list(map(zoom, levels.tolist()))) * self.detector.long_side(view.size) / max(view.size)
+        )
         own = int(levels[np.abs(np.log(scales)).argmin()])
         size = self.frame_size(view, own)
         boxes = Boxes.concatenate([self([image], [own])[0] for _, image in view.read(frames, size)])
