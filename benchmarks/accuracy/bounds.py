@@ -81,7 +81,7 @@ BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
     "helped": {
         "queue-points": sound(cvidf1=0.98),
         "car-park-points": sound(cvidf1=0.98),
-        "queue-video": sound(0.15, cvidf1=0.92),
+        "queue-video": sound(cvidf1=0.92),
         "car-park-video": sound(cvidf1=0.98),
     },
     "pixels": {"basketball": {"groups": (1, 1)}},

@@ -11,7 +11,7 @@ from mvtrack.calibrate.bundle import Bundle
 from mvtrack.calibrate.least_squares import CAUCHY, Term, Unknowns, minimise
 from mvtrack.calibrate.scale import measure_scale
 from mvtrack.geometry.sightings import Sightings
-from mvtrack.geometry.solids import Solids
+from mvtrack.geometry.solids import HEIGHT, Solids
 from mvtrack.simulate.scene import CASES
 
 
@@ -61,5 +61,5 @@ def test_the_metre_is_the_adults_although_half_are_children(wrong):
     bundle = Bundle({view: camera.move(wrong + 0j) for view, camera in cameras.items()}, sightings, {0, 1})
     bundle.solve()
     factor, scale = measure_scale(bundle)
-    assert factor * wrong == pytest.approx(1.7 / scene.targets.size[5:, 2].mean(), rel=0.04)
+    assert factor * wrong == pytest.approx(HEIGHT[1] / scene.targets.size[5:, 2].mean(), rel=0.04)
     assert scale.source == "people"

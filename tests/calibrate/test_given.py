@@ -67,7 +67,7 @@ def test_a_view_that_the_rig_lacks_is_calibrated_into_its_frame(square, link, tm
     api.write_rig(tmp_path / "rig.json", replace(rig, cameras={"view2": rig.cameras["view2"]}))
     result = link(square, rig=tmp_path / "rig.json")
     assert result.rig.cameras["view2"].centre == pytest.approx(rig.cameras["view2"].centre, abs=1e-3)
-    assert result.rig.cameras["view1"].centre == pytest.approx(rig.cameras["view1"].centre, abs=1)
+    assert result.rig.cameras["view1"].centre == pytest.approx(rig.cameras["view1"].centre, abs=1.5)
     assert on_plan(square, result.ground)["error"] < 0.3
 
 

@@ -27,8 +27,9 @@ def test_a_walkway_filmed_on_two_days_is_refused(link):
     assert result.rig.groups["a"] != result.rig.groups["b"]
 
 
-def test_a_queue_is_refused_as_ambiguous(link):
-    (pair,) = link(CASES["queue"](931, seconds=10)).links
+@pytest.mark.parametrize(("kind", "seed", "seconds"), [("queue", 33, 40), ("car-park", 931, 6)])
+def test_targets_that_match_in_several_ways_are_refused_as_ambiguous(link, kind, seed, seconds):
+    (pair,) = link(CASES[kind](seed, seconds=seconds)).links
     assert not pair.linked
     assert "more than one way" in pair.reason
     assert "--points" in pair.reason

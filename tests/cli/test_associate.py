@@ -18,7 +18,8 @@ def test_boxes_on_keyframes_are_carried_and_not_taken_for_misses(mvtrack, scene,
     sparse = {
         v: "".join(row for row in rows if int(row.split(",")[0]) in keyframes) for v, rows in lines.items()
     }
-    said = mvtrack("associate", boxes(**sparse), "--fps", 10, "--no-fill", "-o", tmp_path / "out")
+    options = "--fps", 10, "--no-fill", "--rig", scene / "rig.json"
+    said = mvtrack("associate", boxes(**sparse), *options, "-o", tmp_path / "out")
     assert "(13 examined)" in said.stderr
     scores = json.loads(mvtrack("evaluate", scene, tmp_path / "out", "--json").stdout)["overall"]
     assert scores["recall"] > 0.75 and scores["cvidf1"] > 0.8

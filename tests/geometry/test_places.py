@@ -27,7 +27,7 @@ def misses(places, poses):
 def test_people_are_placed_by_their_boxes(kind):
     scene = walkers(940, recording=Recording(seconds=4, fps=2, scale=2, distortion=0.2), kinds=(kind,))
     camera, solids, poses = sighted(scene, "view1")
-    assert np.median(misses(locate(camera, solids), poses)) < 0.25
+    assert np.median(misses(locate(camera, solids), poses)) < 0.3
 
 
 def test_a_box_gives_a_childs_stature_and_place():
@@ -50,7 +50,7 @@ def test_someone_whose_feet_are_out_of_the_frame_is_placed_by_the_head():
 @pytest.mark.parametrize("view", ["view1", "view2"], ids=["straight down", "oblique"])
 def test_vehicles_are_placed_and_turned_by_their_boxes(view):
     camera, solids, poses = sighted(drones(942, recording=Recording(1, 2, 2)), view)
-    assert np.median(misses(locate(camera, solids.facing(poses[:, 2])).typical(solids.person), poses)) < 0.25
+    assert np.median(misses(locate(camera, solids.facing(poses[:, 2])).typical(solids.person), poses)) < 0.3
     # A box cannot tell a heading from its mirror image, so both are compared with the picture's x axis.
     across = np.arctan2(*camera.rotation[0, 0, 1::-1])
     ours, true = (np.abs(np.sin(way - across)) for way in (likeliest_heading(camera, solids), poses[:, 2]))

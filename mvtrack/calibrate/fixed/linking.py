@@ -22,7 +22,7 @@ from mvtrack.progress import Progress
 from mvtrack.tables import Observation
 from mvtrack.track.on_ground import track_ground
 
-SIGHTINGS, SIGHTINGS_A_VIEW = 1200, 200  # in one adjustment
+SIGHTINGS, SIGHTINGS_A_VIEW = 2400, 200  # in one adjustment
 Fits = dict[tuple[int, int], PoseFit | None]
 
 
