@@ -50,7 +50,7 @@ def undo_swaps(
 
 
 def _keep_apart(views: Sequence[Observation], cut: np.ndarray, links: Sequence[PairLink]) -> Edges:
-    """A piece that was `cut` off is none of those that linked views show meanwhile, however alike they are."""
+    """A piece that was `cut` off is none of those that linked views show meanwhile, however alike."""
     group, edges = linked_groups(views, links), []
     for number in set(group.values()):
         keys = [

@@ -1,4 +1,4 @@
-"""Whether a view's tall boxes of unknown class are people. From above, a car that lies up the picture is tall too."""
+"""Whether a view's tall boxes of unknown class are people. From above, a car can be tall too."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def fit_people(view: Observation, camera: Camera) -> bool:
 
 
 def move_like_people(view: Observation) -> bool:
-    """By their classes, or by their movement: vehicles do not go sideways, as a slim box that crosses the picture does."""
+    """By their classes, or their movement: a slim box that crosses the picture is no car."""
     boxes, index = view.boxes, TrackIndex.of(view.boxes)
     if np.mean(boxes.label == PERSON) > 0.5:
         return True
@@ -36,5 +36,6 @@ def move_like_people(view: Observation) -> bool:
     step = centres(boxes.xyxy[after])[:, 0] - centres(boxes.xyxy[before])[:, 0]
     frame = boxes.frame[after] - view.first
     step -= (np.bincount(frame, step) / (np.bincount(frame) + 1).clip(6))[frame]
-    across = np.abs(np.bincount(index.ids.searchsorted(boxes.id[after]), step, len(index.ids))) / index.mean(size[:, 1])
+    across = np.bincount(index.ids.searchsorted(boxes.id[after]), step, len(index.ids))
+    across = np.abs(across) / index.mean(size[:, 1])
     return bool(slim.mean() > 0.6 and (across > 1) @ np.where(slim, 1, -3) > 0)

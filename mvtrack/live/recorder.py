@@ -41,7 +41,7 @@ class Recorder:
             )
         if not record:
             check_writable(folder, [])
-        fresh = {"views": [], "id": 0, "frame": 0, "seconds": 0.0}
+        fresh: dict[str, Any] = {"views": [], "id": 0, "frame": 0, "seconds": 0.0}
         self._state: dict[str, Any] = record["live"] if record else fresh
         try:
             self.last_id, self._frame = int(self._state["id"]), int(self._state["frame"])
