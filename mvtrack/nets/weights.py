@@ -59,7 +59,13 @@ def released(path: Path) -> tuple[Design, dict[str, Tensor]]:
         stored = torch.load(path, map_location="cpu", weights_only=True)["state_dict"]
         state = {key.removeprefix("module."): value for key, value in stored.items()}
         design = Design(DLA, embedding=len(state["id.2.bias"]), single_view="single_view_id.2.bias" in state)
-    except Exception:  # unpickling a foreign file can raise anything
+    except Exception as error:  # unpickling a foreign file can raise anything
+        if "not in the zipfile format" in str(error):
+            raise InputError(
+                f"{path} is damaged, or in the format from before PyTorch 1.6, which PyTorch "
+                f"{torch.__version__} does not load safely. If you trust it, load it and save it again with "
+                "torch.save"
+            ) from None
         raise InputError(
             f"{path} is neither a network from `mvtrack train` nor a CrossMOT or FairMOT checkpoint, "
             "or it holds pickled objects, which are never loaded"

@@ -1,4 +1,5 @@
 import json
+import pickle
 import zlib
 from dataclasses import replace
 
@@ -47,13 +48,25 @@ def test_dla34_gives_the_outputs_of_the_authors_network(shared, tmp_path):
 def test_a_fairmot_checkpoint_has_one_embedding_for_both_uses(tmp_path):
     fairmot = JointNet(Design(DLA, embedding=128, single_view=False))
     state = {key.removeprefix("trunk."): value for key, value in fairmot.state_dict().items()}
-    torch.save({"epoch": 30, "state_dict": state}, tmp_path / "f.pth", _use_new_zipfile_serialization=False)
+    torch.save({"epoch": 30, "state_dict": state}, tmp_path / "f.pth")
 
     with torch.no_grad():
         *_, single, cross = weights.load(tmp_path / "f.pth")(torch.rand(1, 3, 32, 64))
 
     assert single.shape[2] == 128
     assert torch.equal(single, cross)
+
+
+def test_a_checkpoint_in_the_old_format_loads_wherever_torch_reads_it_safely(tmp_path):
+    path, state = tmp_path / "old.pth", {"id.2.bias": torch.zeros(64)}
+    torch.save({"state_dict": state}, path, _use_new_zipfile_serialization=False)
+    try:
+        torch.load(path, weights_only=True)
+    except pickle.UnpicklingError:
+        with pytest.raises(InputError, match="save it again"):
+            weights.released(path)
+    else:
+        assert weights.released(path)[0].embedding == 64
 
 
 def test_a_saved_network_comes_back_with_its_design_and_further_heads(tmp_path):
