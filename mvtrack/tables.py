@@ -134,6 +134,7 @@ class Result:
     rig: Rig = field(default_factory=Rig)
     ground: GroundPaths = field(default_factory=GroundPaths.empty)
     counts: Counts = field(default_factory=Counts)  # the zones, and their visits and crossings
+    unedited: dict[str, Boxes] = field(default_factory=dict)  # the run's own tracks, once edits are applied
 
     @property
     def tracks(self) -> dict[str, Boxes]:

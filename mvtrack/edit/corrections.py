@@ -65,7 +65,9 @@ def apply_edits(result: Result, edits: Sequence[Edit]) -> Result:
         boxes = Boxes.concatenate([view.boxes[~own], views[k].boxes])
         views[k] = view.with_boxes(boxes[np.lexsort((boxes.id, boxes.frame))])
     counts = count_zones(result.counts.zones, views, ground, result.rig)
-    return replace(result, views=views, ground=ground, counts=counts)
+    return replace(
+        result, views=views, ground=ground, counts=counts, unedited=result.unedited or result.tracks
+    )
 
 
 def _require(views: Sequence[Observation], identity: int) -> int:

@@ -1,13 +1,16 @@
 """Hides the people that were detected, whether or not they got an ID."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import cv2
 import numpy as np
 
 from mvtrack.boxes import Boxes, centres, sizes
 from mvtrack.classes import CLASSES
-from mvtrack.tables import Observation
+from mvtrack.tables import Observation, Result
+
+Hidden = Callable[[int], np.ndarray]  # the boxes (N, 4) to blur in a frame
 
 UNHIDDEN = [CLASSES[name] for name in ("car", "bus", "truck")]  # any other box may show a person
 MARGIN = 0.12  # of a box's longer side, around it
@@ -47,14 +50,23 @@ def find_people(view: Observation, detections: Boxes, frame: int) -> np.ndarray:
     return np.vstack([*parts, _reach(before, after), _reach(after, before)])
 
 
+def choose_hidden(result: Result) -> dict[str, Hidden]:
+    """By view. The tracks are those from before any edit, so that dropping an identity uncovers nobody."""
+    tracks = result.unedited or result.tracks
+    return {
+        view.name: partial(find_people, view.with_boxes(tracks[view.name]), result.detections[view.name])
+        for view in result.views
+    }
+
+
 def read_frames(
-    view: Observation, hidden: Boxes | None, frames: Iterable[int], size: tuple[int, int] | None = None
+    view: Observation, hidden: Hidden | None, frames: Iterable[int], size: tuple[int, int] | None = None
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """The view's frames, to draw on. With its detections as `hidden`, people are blurred in them."""
+    """The view's frames, to draw on. What `hidden` finds in them is blurred."""
     for frame, decoded in view.source.read(frames, size) if view.source else ():
         image = decoded.copy()
         if hidden is not None:
-            hide(image, find_people(view, hidden, frame), view.size)
+            hide(image, hidden(frame), view.size)
         yield frame, image
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -94,6 +94,8 @@ def render_output(out: Path | str, progress: Progress = silent, blur: bool | Non
         names = [MOSAIC] if blur == before else [MOSAIC, PAGE]
         check_writable(out, names)
         result = read_result(out, blur)
+        if blur and edits:
+            result = replace(result, unedited=read_boxes(out / UNEDITED, list(result.tracks)))
         for view, described in zip(result.views, record["views"], strict=True):
             if not view.source and described["source"] and Path(described["source"]).exists():
                 raise InputError(f"{described['source']} has changed since the run: track it again")

@@ -6,8 +6,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from mvtrack.boxes import Boxes
-from mvtrack.report.blur import read_frames
+from mvtrack.report.blur import Hidden, read_frames
 from mvtrack.report.colours import Colours
 from mvtrack.report.draw import SHIFT, Trails, draw_boxes, draw_zone, fixed_point
 from mvtrack.report.ground_picture import GroundPicture, choose_frames
@@ -46,7 +45,7 @@ def view_panels(
     frames: np.ndarray,
     size: tuple[int, int],
     colours: Colours,
-    hidden: Boxes | None,
+    hidden: Hidden | None,
 ) -> Iterator[np.ndarray]:
     """The view's picture for each of `frames`, which never go back. Only one frame is held at a time."""
     decoded = read_frames(view, hidden, np.unique(frames[frames != NOT_RECORDING]).tolist(), size)
@@ -83,7 +82,7 @@ def map_panels(
     times: np.ndarray,
     size: tuple[int, int],
     colours: Colours,
-    hidden: Mapping[str, Boxes],
+    hidden: Mapping[str, Hidden],
 ) -> Iterator[np.ndarray]:
     """The map at each of `times`."""
     ground, width = ground.widened(size[0] / size[1]), size[0]
@@ -114,7 +113,7 @@ def map_panels(
 
 
 def _map_base(
-    ground: GroundMap, views: Sequence[Observation], width: int, hidden: Mapping[str, Boxes]
+    ground: GroundMap, views: Sequence[Observation], width: int, hidden: Mapping[str, Hidden]
 ) -> np.ndarray:
     """All that does not change: the ground, its scale and the fixed cameras."""
     picture = GroundPicture(ground, width)

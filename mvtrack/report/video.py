@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.progress import Progress, silent
+from mvtrack.report.blur import choose_hidden
 from mvtrack.report.colours import choose_colours
 from mvtrack.report.encode import write_video
 from mvtrack.report.labels import draw_text
@@ -23,7 +24,7 @@ MAX_MAPS = 4  # those of the groups with the most views
 
 def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: bool = False) -> None:
     """Writes H.264 at the rate of the fastest view, for as long as any view was recording."""
-    views, hidden = result.views, result.detections if blur else {}
+    views, hidden = result.views, choose_hidden(result) if blur else {}
     step = max(min(map(interval, views)), 1 / MAX_FPS)
     times, frames = timetable(views, step)
     maps = sorted(GroundMap.of_all(result), key=lambda ground: -len(ground.cameras))[:MAX_MAPS]

@@ -45,6 +45,8 @@ def test_blur_stays_until_it_is_turned_off_and_an_edit_draws_the_video_again(mvt
     assert shown()[0] == blurred[0] and shown()[1] != blurred[1]
     mvtrack("render", out, "--no-blur")
     assert shown()[0] != blurred[0]
+    mvtrack("render", out, "--blur")
+    assert shown()[0] == blurred[0]
     mvtrack("edit", out, "--undo", "--no-render")
     assert not (out / "tracks.mp4").exists()
 

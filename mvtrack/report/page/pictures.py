@@ -48,7 +48,7 @@ class Pictures:
             return pictures  # so a run on boxes alone does not load the video libraries
         from mvtrack.io.video.images import resize
         from mvtrack.io.video.view import fit
-        from mvtrack.report.blur import read_frames
+        from mvtrack.report.blur import choose_hidden, read_frames
         from mvtrack.report.ground_picture import GroundPicture, choose_frames
         from mvtrack.report.page.thumbnails import Decoding, choose_rows, crop
 
@@ -64,7 +64,7 @@ class Pictures:
             now = int(view.frame_at(np.array(moment)))
             rows = dict(list(census.rows_in(column).items())[: MAX_THUMBNAILS // len(filmed)])
             chosen = choose_rows(view, Decoding(view.source, len(view.times), [now, *laid]), rows, each)
-            hidden = result.detections[view.name] if blur else None
+            hidden = choose_hidden(result)[view.name] if blur else None
             for frame, image in read_frames(view, hidden, sorted({now, *laid, *chosen})):
                 for row in chosen.get(frame, ()):
                     thumbnail = _data_url(crop(image, view.boxes.xyxy[row]))
