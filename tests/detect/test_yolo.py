@@ -165,7 +165,7 @@ def test_through_the_command_line(tmp_path, mvtrack, view):
     mvtrack(*command, "--classes", "person", "--tiles", 1)
     tracks = read_mot(tmp_path / "out/view.txt")
     assert tracks.frame.tolist() == list(range(1, 8)) and set(tracks.id) == {1}
-    assert read_mot(tmp_path / "out/det/view.txt").frame.tolist() == [1, 7]
+    assert read_mot(tmp_path / "out/det/view.txt").frame.tolist() == [1, 4, 7]
 
 
 def test_a_models_own_classes_are_tracked_and_keep_their_names(tmp_path, mvtrack, view):

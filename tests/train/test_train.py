@@ -26,7 +26,7 @@ def overall(mvtrack, scene, out):
 def test_a_network_taught_by_track_learns_to_track_the_scene(mvtrack, scene, tmp_path):
     unlabelled = shutil.copytree(scene, tmp_path / "yard", ignore=shutil.ignore_patterns("gt", "det"))
     net, teacher = tmp_path / "new folder" / "net.safetensors", tmp_path / "teacher"
-    mvtrack("track", unlabelled, "--detections", scene / "det", "-o", teacher)
+    mvtrack("track", unlabelled, "--detections", scene / "det", "--rig", scene / "rig.json", "-o", teacher)
 
     said = mvtrack("train", unlabelled, "--labels", teacher, "-o", net, "--steps", 200, *TINY).stderr
 
