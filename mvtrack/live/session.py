@@ -19,8 +19,8 @@ from mvtrack.live.calibrator import WINDOW, Calibrator
 from mvtrack.live.feed import Feed, Record
 from mvtrack.live.filling import Filler, Shown
 from mvtrack.live.ledger import Identity, Ledger
-from mvtrack.live.recovery import PAST, Recovery
 from mvtrack.live.reentry import Gallery
+from mvtrack.live.reproject import PAST, Recovery
 from mvtrack.live.steps import Event, Link, Step, Target, to_paths
 from mvtrack.settings import Linking
 from mvtrack.sources import Size

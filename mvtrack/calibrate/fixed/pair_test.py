@@ -14,11 +14,12 @@ FINALISTS = 5
 ROUGH_ROWS, FINE_ROWS = 250, 700
 SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0, 1.0)  # matches count little at first, while they may be wrong
 FINE_ROUNDS = 3
-CHANCE = 2.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
+CHANCE = 4.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
 LEAD = 0.25  # the share of its evidence by which the best explanation must lead any other
 LATE, LATE_SHARE = 4.0, 0.04  # what an offset must gain: in log-likelihood, and as a share of the evidence
 LEAST_LAG = 1.25  # steps: a smaller one moves a target no more than a camera's own errors do
 DOUBT = 2.0  # the log-likelihood for each step of the logistic that makes a confidence
+SURE = 0.9  # the confidence from which a pair links
 CONTRADICTION = 0.3  # the share of matches that two explanations must make differently, to be rivals
 
 
@@ -34,7 +35,7 @@ class PoseFit:
     @property
     def ambiguous(self) -> bool:
         """Whether it is only a rival that stands in the way of a link."""
-        return not self.linked and self.rival > 2 * CHANCE
+        return not self.linked and self.rival > CHANCE
 
     @property
     def confidence(self) -> float:
@@ -44,7 +45,7 @@ class PoseFit:
 
     @property
     def linked(self) -> bool:
-        return self.confidence > 0.9
+        return self.confidence > SURE
 
     @classmethod
     def search(cls, first: Traces, second: Traces, reach: float) -> Self | None:
