@@ -29,6 +29,7 @@ LIMIT = 6.0  # the most that a resemblance can say, in log-odds, among few targe
 CONVINCING = 2.0  # among many, by how much it can outweigh the odds against any one of them
 BLURRED = 2  # half seconds for which the pieces of one target may overlap at a cut
 RETURNING = 0.5  # the least odds that a newcomer has been seen before
+BRIEF = 2.0  # seconds under which a clip cannot tell a scrap from a target
 BAND = 200  # each group is compared with so many that appear next, and with those most like it
 CHUNK = 20_000  # pairs compared at once
 
@@ -144,8 +145,9 @@ def score_resemblance(
     local *= _match_twins(likeness, is_twin, a, b)
     ratio -= np.log1p(np.minimum(local, 1) * np.expm1(ratio))
     # Even where nobody else has come back, a newcomer may be any one of those that it has not met.
-    # A scrap is seldom a target, so it hardly counts among them.
-    unmet = np.where(sampled, np.maximum(*by_group(weight**3 * others)).clip(1), count)
+    # A scrap is seldom a target, so it hardly counts among them. In a brief clip all tracks are as short.
+    counted = weight if max(np.ptp(view.times) for view in grouped) < BRIEF else weight**3
+    unmet = np.where(sampled, np.maximum(*by_group(counted * others)).clip(1), count)
     returning = np.log(np.maximum((alike - twins) * sampled, RETURNING / unmet))
 
     motion = np.zeros(len(keys))

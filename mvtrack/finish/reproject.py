@@ -134,12 +134,12 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     xyxy, chance, distance = _correct(anchor, size, traits, identity, true)
 
     visible, frame = np.clip(xyxy, 0, np.tile(view.size, 2)), elapsed + view.first
-    keep = (chance > 0) & (areas(visible) > IN_FRAME * areas(xyxy))
+    keep = (chance > 0) & (distance < FARTHEST) & (areas(visible) > IN_FRAME * areas(xyxy))
     keep[:known] = False
     # A target that only this view seems to have may be the very one, under another identity.
     keep &= _best_spare(frame, xyxy, view.boxes[np.delete(np.arange(len(view.boxes)), rows)], RIVAL) < 0
     if np.ptp(view.times) >= 2 * STEADY:  # a shorter clip cannot show where and how often the view misses
-        keep &= target.paths.covers(target.paths.place(xyxy)) & (distance < FARTHEST)
+        keep &= target.paths.covers(target.paths.place(xyxy))
         # Some targets are hidden from a view for good. A miss means more where misses are common.
         if np.count_nonzero(keep & (chance > RELIABLE)) < OFTEN_MISSED * len(found):
             keep &= _within_track(view, frame, identity) | (_best_spare(frame, xyxy, weak) >= 0)
