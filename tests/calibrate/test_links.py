@@ -27,7 +27,7 @@ def test_a_walkway_filmed_on_two_days_is_refused(link):
     assert result.rig.groups["a"] != result.rig.groups["b"]
 
 
-@pytest.mark.parametrize(("kind", "seed", "seconds"), [("queue", 33, 40), ("car-park", 931, 6)])
+@pytest.mark.parametrize(("kind", "seed", "seconds"), [("queue", 2008, 40), ("car-park", 931, 6)])
 def test_targets_that_match_in_several_ways_are_refused_as_ambiguous(link, kind, seed, seconds):
     (pair,) = link(CASES[kind](seed, seconds=seconds)).links
     assert not pair.linked

@@ -15,7 +15,9 @@ ROUGH_ROWS, FINE_ROWS = 250, 700
 SHARES = (0.05, 0.1, 0.2, 0.4, 0.7, 1.0, 1.0)  # matches count little at first, while they may be wrong
 FINE_ROUNDS = 3
 CHANCE = 4.0  # the log-likelihood that the model's own simplifications can lend to unrelated views
-LEAD = 0.25  # the share of its evidence by which the best explanation must lead any other
+# The share of its evidence by which the best explanation must lead any other: in step, and at a lag. Whoever
+# follows another repeats their moves a little later, so with a lag the next in line passes for the same.
+LEAD = (0.25, 0.65)
 LATE, LATE_SHARE = 4.0, 0.04  # what an offset must gain: in log-likelihood, and as a share of the evidence
 LEAST_LAG = 1.25  # steps: a smaller one moves a target no more than a camera's own errors do
 DOUBT = 2.0  # the log-likelihood for each step of the logistic that makes a confidence
@@ -39,9 +41,8 @@ class PoseFit:
 
     @property
     def confidence(self) -> float:
-        return float(
-            expit(min(self.evidence - CHANCE, (1 - LEAD) * self.evidence - self.rival - DOUBT) / DOUBT)
-        )
+        lead = (1 - LEAD[bool(self.pose.lag[0])]) * self.evidence - self.rival - DOUBT
+        return float(expit(min(self.evidence - CHANCE, lead) / DOUBT))
 
     @property
     def linked(self) -> bool:
