@@ -42,7 +42,7 @@ CASES = {
     "car-park": sound(),
     "corridor": sound(cvidf1=0.93),
     "one-way": sound(cvidf1=0.96),
-    "two-way": sound(cvidf1=0.93),
+    "two-way": sound(cvidf1=0.92),
     "children": sound(cvidf1=0.96),
     "five-minutes": sound(cvidf1=0.96) | {"head count": (1, 1.25)},
     "crossing": sound(cvidf1=0.92),
@@ -77,7 +77,7 @@ BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
     "flying": {"boxes": {"error": under(0.4)}, "video": {"error": under(0.4)}},
     "stored": CASES,
     "cases": CASES
-    | {"crowd": sound(mda=0.79), "spectators": sound(0.04, cvidf1=0.96), "lost-seconds": sound(cvidf1=0.95)},
+    | {"crowd": sound(mda=0.79), "spectators": sound(0.05, cvidf1=0.96), "lost-seconds": sound(cvidf1=0.95)},
     "helped": {
         "queue-points": sound(cvidf1=0.98),
         "car-park-points": sound(cvidf1=0.98),

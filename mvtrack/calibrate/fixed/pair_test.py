@@ -117,7 +117,9 @@ def _contradict(matching: Matching, belief: np.ndarray) -> np.ndarray:
     track = matching.second.track[matching.partner]
     shared = np.minimum(belief[:, None], belief)
     same, total = (shared * (track[:, None] == track)).sum(axis=2), belief.sum(axis=1) + 1e-9
-    apart = (belief * np.abs(matching.landed[:, None] - matching.landed)).sum(axis=2) / total
+    # Each hypothesis bends the second view's ground in its own way, so places are compared on the unbent one.
+    landed, running = matching.second.xy[matching.partner] - matching.error, matching.partner >= 0
+    apart = (belief * running[:, None] * np.abs(landed[:, None] - landed)).sum(axis=2) / total
     least = np.minimum(total[:, None], total)
     otherwise = shared.sum(axis=2) - same > CONTRADICTION * least
     return (same < (1 - CONTRADICTION) * least) & (
