@@ -1,13 +1,14 @@
 """The table of boxes that every step passes on, and the geometry of boxes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mvtrack.classes import UNKNOWN
+from mvtrack.rows import Table
 
 NO_ID = -1
 FILLED_SCORE = 0.002  # a box interpolated over frames in which the detector missed its target
@@ -15,7 +16,7 @@ RECOVERED_SCORE = 0.001  # a box restored from another view
 
 
 @dataclass(frozen=True)
-class Boxes:
+class Boxes(Table):
     """The boxes of one view as parallel arrays, sorted by frame."""
 
     frame: np.ndarray  # (N,) the view's own frame number, from 1
@@ -62,14 +63,10 @@ class Boxes:
         if not tables:
             return cls.of([], [])
         tables = [table for table in tables if len(table)] or tables[:1]
-        return cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))._sorted()
+        return super().concatenate(tables)._sorted()
 
     def __len__(self) -> int:
         return len(self.frame)
-
-    def __getitem__(self, rows: Any) -> Self:
-        """The rows chosen by a mask, a slice or indices."""
-        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
 
     @property
     def inferred(self) -> np.ndarray:

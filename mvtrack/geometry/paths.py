@@ -1,14 +1,16 @@
 """Where each identity is on the ground."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from mvtrack.rows import Table
+
 
 @dataclass(frozen=True)
-class GroundPaths:
+class GroundPaths(Table):
     """The rows of `ground.csv` as parallel arrays, sorted by frame and then by id."""
 
     frame: np.ndarray  # (N,) the step: a frame of the first view, counted on past either of its ends
@@ -28,12 +30,8 @@ class GroundPaths:
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
         tables = [cls.empty(), *tables]
-        joined = cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))
+        joined = super().concatenate(tables)
         return joined[np.lexsort((joined.id, joined.frame))]
 
     def __len__(self) -> int:
         return len(self.frame)
-
-    def __getitem__(self, rows: Any) -> Self:
-        """The rows chosen by a mask, a slice or indices."""
-        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))

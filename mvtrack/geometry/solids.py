@@ -4,13 +4,14 @@ A solid has a place (x, y) and a stature: its size over a typical adult's or car
 it is linear in all three, so one box is a small linear problem, whichever edges the frame has cut.
 """
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from mvtrack.boxes import centres, sizes
 from mvtrack.geometry.camera import Camera
+from mvtrack.rows import Table
 
 # Each pair is a vehicle's value and a person's.
 HALF_LENGTH, HALF_WIDTH = np.array([2.2, 0.27]), np.array([0.9, 0.27])  # metres
@@ -29,7 +30,7 @@ AXIS = np.array([0, 1, 0, 1])
 
 
 @dataclass(frozen=True)
-class Solids:
+class Solids(Table):
     """N boxes of one view, with what is known of the solids in them."""
 
     frame: np.ndarray
@@ -42,15 +43,8 @@ class Solids:
     def of(cls, frame: np.ndarray, xyxy: np.ndarray, person: np.ndarray, size: tuple[int, int]) -> Self:
         return cls(frame, xyxy, cut_edges(xyxy, size), person.astype(int), np.full(len(frame), np.nan))
 
-    @classmethod
-    def concatenate(cls, tables: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))
-
     def __len__(self) -> int:
         return len(self.frame)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
 
     @property
     def midpoints(self) -> np.ndarray:

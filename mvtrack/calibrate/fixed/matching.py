@@ -4,9 +4,8 @@ Real cameras have little freedom. Two grounds differ by a turn, a shift and a sc
 few ways in which its camera's own estimate may be wrong.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.geometry.likelihood import student_log_density
 from mvtrack.geometry.places import UNIT
 from mvtrack.geometry.planar import Noise, squared
+from mvtrack.rows import Table
 
 TAIL = 5.0  # degrees of freedom of the errors
 FOUND = 0.8  # the chance that a view finds a target on ground that it covers
@@ -31,7 +31,7 @@ COUNT = 13  # of the unknowns: turn and shift (2 each), each camera's errors (4 
 
 
 @dataclass(frozen=True)
-class Poses:
+class Poses(Table):
     """K hypotheses: the first view's `z` at step `t` is the second's `turn * z + shift` at `t + lag`."""
 
     turn: np.ndarray
@@ -42,13 +42,6 @@ class Poses:
 
     def __len__(self) -> int:
         return len(self.turn)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
-
-    @classmethod
-    def concatenate(cls, tables: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(t, f.name) for t in tables]) for f in fields(cls)))
 
     @classmethod
     def of(cls, turn: np.ndarray, shift: np.ndarray, lag: np.ndarray) -> Self:

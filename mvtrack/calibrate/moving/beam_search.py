@@ -3,8 +3,8 @@
 A wrong map stops fitting within a second or two as the targets move, and the right one takes the lead.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from mvtrack.calibrate.moving.hypotheses import Guesser
 from mvtrack.calibrate.moving.maps import Prior, Projection
 from mvtrack.calibrate.moving.samples import Pair, Samples
 from mvtrack.joins import nearest
+from mvtrack.rows import Table
 
 WIDTH = 10
 GUESSES = 16  # tried out at a time
@@ -32,7 +33,7 @@ Proposals = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Beam:
+class Beam(Table):
     """K hypotheses at one step."""
 
     map: np.ndarray  # (K, 8)
@@ -42,13 +43,6 @@ class Beam:
     guesses: np.ndarray  # how many its line has taken
     parent: np.ndarray  # in the step before; -1 for none
     partner: np.ndarray  # (K, A) for each sample of the first view, a sample of the second, or -1
-
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, f.name)[rows] for f in fields(self)))
-
-    @classmethod
-    def concatenate(cls, beams: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(beam, f.name) for beam in beams]) for f in fields(cls)))
 
     def prune(self, width: int) -> Self:
         """The best hypotheses that differ in their matches or their rate."""
