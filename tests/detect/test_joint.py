@@ -7,6 +7,7 @@ import pytest
 import torch
 from safetensors import safe_open
 
+from benchmarks.aerial import count_pairs
 from mvtrack.boxes import Boxes, iou
 from mvtrack.detect.cuda import TorchNetwork
 from mvtrack.detect.joint import JointDetector
@@ -107,8 +108,6 @@ def test_the_released_weights_are_of_format_1(shipped):
 
 
 def test_the_aerial_weights_link_two_drones_from_pixels(shipped, shared):
-    from benchmarks.aerial import count_pairs
-
     weights = shipped.with_name("aerial.safetensors")
     assert weights.stat().st_size < 15e6
     right, wrong, _ = count_pairs(weights, shared / "data" / "images" / "mdmt-59")

@@ -1,4 +1,3 @@
-import runpy
 import shutil
 import socket
 import time
@@ -8,17 +7,16 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from itertools import islice
 from pathlib import Path
 from threading import Event, Thread
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from benchmarks import rtsp
 from mvtrack import api
 from mvtrack.live.run import follow
 from mvtrack.live.streams import Stream, StreamClock
 
 ROOT = Path(__file__).parent.parent.parent
-rtsp = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/rtsp.py")))
 
 
 @pytest.fixture(scope="module")
