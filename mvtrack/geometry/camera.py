@@ -1,5 +1,6 @@
 """A camera over the ground z = 0, in OpenCV's conventions and in metres."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -47,16 +48,17 @@ class Camera:
         rotation, centre = self.pose(frame)
         local = _turn(rotation, points - centre)
         ray = local[..., :2] / np.maximum(local[..., 2:], NEAR)
-        return self._distort(ray) @ self.K[:2, :2].T + self.K[:2, 2], local[..., 2]
+        bent = _distort(ray, self.dist, self._lens[0][-1]) if self.dist.any() else ray
+        return bent @ self.K[:2, :2].T + self.K[:2, 2], local[..., 2]
 
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
         """Where a camera with no distortion and a focal length of 1 would show pixels (..., 2)."""
-        bent = (pixels - self.K[:2, 2]) @ np.linalg.inv(self.K[:2, :2]).T
+        bent = (pixels - self.K[:2, 2]) @ self._from_pixels
         if not self.dist.any():
             return bent
         ray = self._unbend(bent)
         for _ in range(3 if self.dist[2:4].any() else 0):
-            ray = self._unbend(bent - self._tangential(ray))
+            ray = self._unbend(bent - _tangential(ray, self.dist))
         return ray
 
     def rays(self, pixels: np.ndarray, frame: np.ndarray | int | None = None) -> np.ndarray:
@@ -77,8 +79,7 @@ class Camera:
 
     def shows(self, points: np.ndarray, frame: np.ndarray | int | None = None) -> np.ndarray:
         """Whether each point (..., 3) lies within the picture."""
-        pixels, depth = self.project(points, frame)
-        return (depth > NEAR) & ((pixels >= 0) & (pixels <= self.size)).all(axis=-1)
+        return _is_within(*self.project(points, frame), np.array(self.size))
 
     def keep(self, poses: np.ndarray) -> Self:
         """With only some of its poses."""
@@ -93,34 +94,70 @@ class Camera:
         return replace(self, rotation=self.rotation @ matrix.T / abs(turn), centre=centre)
 
     @cached_property
+    def _from_pixels(self) -> np.ndarray:
+        return np.linalg.inv(self.K[:2, :2]).T
+
+    @cached_property
     def _lens(self) -> tuple[np.ndarray, np.ndarray]:
         """Radii before and after the lens, as far as they grow together: past that, a polynomial folds."""
-        bent = RADII * self._radial(RADII**2)
+        bent = RADII * _radial(RADII**2, self.dist)
         count = 1 + int(np.argmin(np.append(np.diff(bent) > 0, False)))
         return RADII[1:count], bent[1:count]
-
-    def _radial(self, squared: np.ndarray) -> np.ndarray:
-        k1, k2, _, _, k3 = self.dist
-        return 1 + squared * (k1 + squared * (k2 + squared * k3))
-
-    def _tangential(self, ray: np.ndarray) -> np.ndarray:
-        p = self.dist[[3, 2]]
-        return 2 * ray * (ray @ p)[..., None] + (ray**2).sum(axis=-1, keepdims=True) * p
-
-    def _distort(self, ray: np.ndarray) -> np.ndarray:
-        if not self.dist.any():
-            return ray
-        squared = ray[..., :1] ** 2 + ray[..., 1:] ** 2
-        bent = ray * self._radial(np.minimum(squared, self._lens[0][-1] ** 2))
-        return (
-            bent + self._tangential(ray) * (squared < self._lens[0][-1] ** 2)
-            if self.dist[2:4].any()
-            else bent
-        )
 
     def _unbend(self, bent: np.ndarray) -> np.ndarray:
         straight, radii = self._lens
         return bent * np.interp(np.linalg.norm(bent, axis=-1, keepdims=True), radii, straight / radii)
+
+
+class Cameras:
+    """Several fixed cameras, that cost about as much to ask as one."""
+
+    def __init__(self, members: Sequence[Camera]) -> None:
+        self.members, self.sizes = members, np.array([camera.size for camera in members])
+        self.rotation = np.array([camera.rotation[0] for camera in members])
+        self.centre = np.array([camera.centre[0] for camera in members])
+        self._K = np.array([camera.K[:2].T for camera in members])
+        self._dist = np.array([camera.dist for camera in members]).T[..., None, None]
+        self._widest = np.array([camera._lens[0][-1] for camera in members])[:, None, None]
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def shows(self, points: np.ndarray) -> np.ndarray:
+        """(V, N) whether each camera has each of the points (N, 3) within its picture."""
+        local = (points - self.centre[:, None]) @ self.rotation.mT
+        ray = local[..., :2] / np.maximum(local[..., 2:], NEAR)
+        bent = _distort(ray, self._dist, self._widest) if self._dist.any() else ray
+        return _is_within(bent @ self._K[:, :2] + self._K[:, 2:], local[..., 2], self.sizes[:, None])
+
+    def unproject(self, pixels: np.ndarray, view: np.ndarray) -> np.ndarray:
+        """See `Camera.unproject`. The rows of `pixels` are sorted by their `view`."""
+        bounds = view.searchsorted(np.arange(len(self) + 1)).tolist()
+        parts = zip(self.members, bounds, bounds[1:], strict=False)
+        return np.concatenate([camera.unproject(pixels[start:stop]) for camera, start, stop in parts])
+
+
+def _radial(squared: np.ndarray, dist: np.ndarray) -> np.ndarray:
+    k1, k2, _, _, k3 = dist
+    return 1 + squared * (k1 + squared * (k2 + squared * k3))
+
+
+def _tangential(ray: np.ndarray, dist: np.ndarray) -> np.ndarray:
+    x, y, p1, p2 = ray[..., :1], ray[..., 1:], dist[2], dist[3]
+    squared = x * x + y * y
+    return 2 * ray * (x * p2 + y * p1) + np.concatenate([squared * p2, squared * p1], axis=-1)
+
+
+def _distort(ray: np.ndarray, dist: np.ndarray, widest: np.ndarray) -> np.ndarray:
+    """Past the `widest` radius, a lens is taken to bend no further."""
+    squared = ray[..., :1] ** 2 + ray[..., 1:] ** 2
+    bent = ray * _radial(np.minimum(squared, widest**2), dist)
+    return bent + _tangential(ray, dist) * (squared < widest**2) if dist[2:4].any() else bent
+
+
+def _is_within(pixels: np.ndarray, depth: np.ndarray, size: np.ndarray) -> np.ndarray:
+    inside = (pixels >= 0) & (pixels <= size)
+    return (depth > NEAR) & inside[..., 0] & inside[..., 1]
 
 
 def _turn(rotation: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from mvtrack.geometry.camera import Camera
-from mvtrack.geometry.solids import Solids, equations
+from mvtrack.geometry.camera import Camera, Cameras
+from mvtrack.geometry.solids import AXIS, EDGES, Solids, edge_planes, equations, straighten
 
 UNIT = np.array([2.5, 1.0])  # metres: the room that a vehicle takes, and a person
 FLOOR = (
@@ -16,6 +16,7 @@ SPREAD = np.array([0.15, 0.06])  # of the statures of most vehicles, and of most
 ANY_STATURE = 0.5  # the spread of the rest: children, those who sit, bicycles and buses
 ANYWHERE = 1e-4  # the information, in 1 / square metres, of a box whose edges tell nothing
 HEADINGS = np.arange(8) * np.pi / 8
+PRIOR = np.array([ANYWHERE, ANYWHERE, ANY_STATURE**-2])
 
 
 @dataclass(frozen=True)
@@ -45,40 +46,39 @@ class Places:
 
 def locate(camera: Camera, solids: Solids) -> Places:
     """From each box alone. Seen from eye level, a target's depth stays tied to its unknown stature."""
-    return _solve(camera, solids)[0]
+    return _solve(*camera.pose(solids.frame), straighten(camera, solids), solids)[0]
+
+
+def locate_across(cameras: Cameras, view: np.ndarray, solids: Solids) -> Places:
+    """As `locate`, for the boxes of several cameras, sorted by their `view`."""
+    edges = cameras.unproject(solids.midpoints, view)[:, EDGES, AXIS]
+    return _solve(cameras.rotation[view], cameras.centre[view], edges, solids)[0]
 
 
 def likeliest_heading(camera: Camera, solids: Solids) -> np.ndarray:
     """The way in which each vehicle must lie, to give a box of its shape."""
     tried = solids[np.arange(len(solids)).repeat(len(HEADINGS))].facing(np.tile(HEADINGS, len(solids)))
-    places, misfit = _solve(camera, tried)
+    edges = straighten(camera, solids).repeat(len(HEADINGS), axis=0)
+    places, rows = _solve(*camera.pose(tried.frame), edges, tried)
+    misfit = (((rows[..., :3] @ places.mean[..., None])[..., 0] - rows[..., 3]) ** 2).sum(axis=1)
     cost = misfit + np.log1p(((places.mean[:, 2] - 1) / SPREAD[0]) ** 2)
     return np.where(solids.cut.any(axis=1), np.nan, HEADINGS[cost.reshape(-1, len(HEADINGS)).argmin(axis=1)])
 
 
-def _solve(camera: Camera, solids: Solids) -> tuple[Places, np.ndarray]:
-    """The places, and the squared errors that they leave."""
-    a, b = equations(camera, solids)
-    prior = np.array([ANYWHERE, ANYWHERE, ANY_STATURE**-2])
-    under = np.append(camera.centre[:, :2].mean(axis=0), 1)
-    covariance = invert(a.mT @ a + np.diag(prior))[0]
-    mean = (covariance @ (a.mT @ b[..., None] + (prior * under)[:, None]))[..., 0]
-    return Places(mean, covariance), (((a @ mean[..., None])[..., 0] - b) ** 2).sum(axis=1)
+def _solve(
+    rotation: np.ndarray, centre: np.ndarray, edges: np.ndarray, solids: Solids
+) -> tuple[Places, np.ndarray]:
+    """The places, and the `equations` that they solve. With nothing else known, one is under the camera."""
+    rows, under = equations(edge_planes(rotation, edges), centre, solids), centre * [1, 1, 0] + [0, 0, 1]
+    normal = rows[..., :3].mT @ rows
+    covariance = invert(normal[..., :3] + np.diag(PRIOR))[0]
+    return Places(np.einsum("nij,nj->ni", covariance, normal[..., 3] + PRIOR * under), covariance), rows
 
 
 def invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The inverses and determinants of symmetric 3x3 matrices. For many, this beats LAPACK's loop."""
-    if matrices.size < 500:
-        return np.linalg.inv(matrices), np.linalg.det(matrices)
-    a, b, c, d, e, f = (matrices[..., i, j] for i in range(3) for j in range(i, 3))
-    xx, xy, xz, yy, yz, zz = (
-        d * f - e * e,
-        c * e - b * f,
-        b * e - c * d,
-        a * f - c * c,
-        b * c - a * e,
-        a * d - b * b,
-    )
-    determinant = a * xx + b * xy + c * xz
-    inverse = np.stack([xx, xy, xz, xy, yy, yz, xz, yz, zz], axis=-1) / determinant[..., None]
-    return inverse.reshape(matrices.shape), determinant
+    """The inverses and determinants of symmetric 3x3 matrices, several times quicker than LAPACK's."""
+    a, b, c, _, d, e, _, _, f = np.ascontiguousarray(matrices.reshape(-1, 9).T)
+    xx, xy, xz, yz = d * f - e * e, c * e - b * f, b * e - c * d, b * c - a * e
+    inverse = np.array([xx, xy, xz, xy, a * f - c * c, yz, xz, yz, a * d - b * b])
+    inverse /= (determinant := a * xx + b * xy + c * xz)
+    return inverse.T.reshape(matrices.shape), determinant.reshape(matrices.shape[:-2])

@@ -26,7 +26,10 @@ UNKNOWN_HEADING = 0.15  # more of the last two, for a vehicle that may face any 
 PIXEL_NOISE = 0.7  # pixels
 BORDER, BORDER_NOISE = 0.005, 0.04  # of the frame and of a box: an edge this near to the frame's is cut
 INWARD = np.array([1, 1, -1, -1])  # of the left, top, right and bottom edges
-AXIS = np.array([0, 1, 0, 1])
+EDGES, AXIS = np.arange(4), np.array([0, 1, 0, 1])
+MIDDLE_AND_SIZE = np.array([[1, 0, -1, 0], [0, 1, 0, -1], [1, 0, 1, 0], [0, 1, 0, 1]])  # from inward misfits
+HALF_SPAN = (HALF_LENGTH + HALF_WIDTH) * (0.5 + 0.11 * SQUARENESS)  # of the footprint, over all headings
+SIZE_VARIANCE = np.column_stack([WIDTH_NOISE, HEIGHT_NOISE]) ** 2
 
 
 @dataclass(frozen=True)
@@ -49,36 +52,31 @@ class Solids(Table):
     @property
     def midpoints(self) -> np.ndarray:
         """(N, 4, 2) the pixel in the middle of each edge."""
-        points = np.repeat(centres(self.xyxy)[:, None], 4, axis=1)
-        points[:, np.arange(4), AXIS] = self.xyxy
+        points = centres(self.xyxy)[:, None].repeat(4, axis=1)
+        points[:, EDGES, AXIS] = self.xyxy
         return points
 
     def reach(self, normals: np.ndarray) -> np.ndarray:
         """How far solids of stature 1 extend from their middles against planes with normals (N, 4, 3)."""
-        x, y, z = np.moveaxis(normals, -1, 0)
-        own, level = self.person[:, None], np.sqrt(x * x + y * y)
-        across = level * (HALF_LENGTH[own] + HALF_WIDTH[own]) * (0.5 + 0.11 * SQUARENESS[own])
+        x, y, z, own = normals[..., 0], normals[..., 1], normals[..., 2], self.person[:, None]
+        across = np.sqrt(x * x + y * y) * HALF_SPAN[own]
         if (known := np.isfinite(self.heading[:, None])).any():
             cos, sin = np.cos(self.heading[:, None]), np.sin(self.heading[:, None])
             a, b = HALF_LENGTH[own] * np.abs(x * cos + y * sin), HALF_WIDTH[own] * np.abs(y * cos - x * sin)
             across = np.where(known, _combine(a, b, SQUARENESS[own]), across)
-        return _combine(np.abs(z) * HEIGHT[own] / 2, across, np.where(z > 0, BASE[own], CROWN[own]))
+        return _combine(np.abs(z) * (HEIGHT[own] / 2), across, np.where(z > 0, BASE[own], CROWN[own]))
 
     @property
     def whitening(self) -> np.ndarray:
         """(N, 4, 4) from the edges' misfits, in box sizes, to independent errors of deviation 1."""
-        own, shown = self.person, (~self.cut).astype(float)
-        edge = EDGE_NOISE[own] ** 2 + (PIXEL_NOISE / sizes(self.xyxy).max(axis=1)) ** 2
-        turned = (UNKNOWN_HEADING * (np.isnan(self.heading) & (own == 0))) ** 2
-        swing, rows = (STRIDE * own * shown[:, 0] * shown[:, 2]) ** 2, np.zeros((len(self), 4, 4))
-        for axis, together in enumerate(
-            [WIDTH_NOISE[own] ** 2 + turned + swing, HEIGHT_NOISE[own] ** 2 + turned]
-        ):
-            both = shown[:, axis::2]
-            count = np.maximum(both.sum(axis=1), 1)
-            rows[:, axis, axis::2] = (both.prod(axis=1) / np.sqrt(2 * edge))[:, None] * [1, -1]
-            rows[:, axis + 2, axis::2] = both / np.sqrt(count * edge + count**2 * together)[:, None]
-        return rows
+        own, shown, size = self.person, 1.0 - self.cut, sizes(self.xyxy)
+        edge = (EDGE_NOISE[own] ** 2 + (PIXEL_NOISE / np.maximum(size[:, 0], size[:, 1])) ** 2)[:, None]
+        both = shown[:, :2] * shown[:, 2:]
+        count = 1 + both
+        together = SIZE_VARIANCE[own] + UNKNOWN_HEADING**2 * (np.isnan(self.heading) & (own == 0))[:, None]
+        together[:, 0] += STRIDE**2 * own * both[:, 0]
+        weight = np.concatenate([both / np.sqrt(2 * edge), 1 / np.sqrt(count * (edge + count * together))], 1)
+        return weight[:, :, None] * shown[:, None] * MIDDLE_AND_SIZE
 
     def facing(self, heading: np.ndarray) -> Self:
         return replace(self, heading=np.where(self.person == 1, np.nan, heading))
@@ -89,10 +87,10 @@ def _combine(a: np.ndarray, b: np.ndarray, squareness: np.ndarray) -> np.ndarray
     return squareness * (a + b) + (1 - squareness) * np.sqrt(a * a + b * b)
 
 
-def cut_edges(xyxy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def cut_edges(xyxy: np.ndarray, size: tuple[int, int] | np.ndarray) -> np.ndarray:
     """(N, 4) which edges lie on the frame's. A label may reach past it, and is then whole."""
-    slack = np.tile(BORDER * np.array(size) + BORDER_NOISE * sizes(xyxy), 2)
-    return np.abs(xyxy - [0, 0, *size]) < slack
+    slack = BORDER * np.asarray(size) + BORDER_NOISE * sizes(xyxy)
+    return np.concatenate([np.abs(xyxy[:, :2]) < slack, np.abs(xyxy[:, 2:] - size) < slack], axis=1)
 
 
 def edge_planes(rotation: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -102,16 +100,14 @@ def edge_planes(rotation: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 def straighten(camera: Camera, solids: Solids) -> np.ndarray:
     """The edges (N, 4) as a camera with no distortion and a focal length of 1 would show them."""
-    return camera.unproject(solids.midpoints)[:, np.arange(4), AXIS]
+    return camera.unproject(solids.midpoints)[:, EDGES, AXIS]
 
 
-def equations(camera: Camera, solids: Solids) -> tuple[np.ndarray, np.ndarray]:
-    """A (N, 4, 3) and b (N, 4), such that `A @ (x, y, stature) - b` are each box's whitened errors."""
-    rotation, centre = camera.pose(solids.frame)
-    normals = edge_planes(rotation, straighten(camera, solids))
-    reach = solids.reach(normals)
-    metres = (reach[:, :2] + reach[:, 2:]).max(axis=1)  # that the box's longer side spans
-    stature = normals[..., 2] * HEIGHT[solids.person, None] / 2 - reach
-    known = (normals * centre[..., None, :]).sum(axis=-1)
-    rows = solids.whitening @ np.dstack([normals[..., :2], stature, known]) / metres[:, None, None]
-    return rows[..., :3], rows[..., 3]
+def equations(normals: np.ndarray, centre: np.ndarray, solids: Solids) -> np.ndarray:
+    """(N, 4, 4) whose products with (x, y, stature, -1) are each box's whitened errors."""
+    reach, rows = solids.reach(normals), np.empty((len(solids), 4, 4))
+    spans = reach[:, :2] + reach[:, 2:]  # the metres of the box's sides
+    rows[..., :2] = normals[..., :2]
+    rows[..., 2] = normals[..., 2] * (HEIGHT[solids.person, None] / 2) - reach
+    rows[..., 3] = np.einsum("...ki,...i->...k", normals, centre)
+    return solids.whitening @ rows / np.maximum(spans[:, 0], spans[:, 1])[:, None, None]

@@ -116,7 +116,7 @@ class Associator:
             feeds, cameras = [self.feeds[name] for name in names], [rig.cameras[name] for name in names]
             same = (link for link in before if link.feeds == feeds and not retimed)
             if link := next(
-                (own for own in same if all(map(_are_alike, own.tracker.cameras, cameras))), None
+                (own for own in same if all(map(_are_alike, own.tracker.cameras.members, cameras))), None
             ):
                 link.group, link.tracker.tempo = group, self.tempo
             elif names:

@@ -9,13 +9,14 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import PERSON, UNKNOWN, is_own
 from mvtrack.geometry.camera import Camera
-from mvtrack.geometry.places import likeliest_heading
+from mvtrack.geometry.places import likeliest_heading, locate_across
 from mvtrack.geometry.sightings import DRIVING, TALL
 from mvtrack.geometry.solids import Solids, cut_edges
-from mvtrack.live.feed import NODES, Feed, Record
+from mvtrack.live.feed import NO_BOXES, NODES, Feed, Record
 from mvtrack.live.health import Health
 from mvtrack.live.ledger import Ledger
-from mvtrack.track.ground_tracker import HIT, GroundTracker, Measurements
+from mvtrack.track.ground_matches import Measurements
+from mvtrack.track.ground_tracker import HIT, GroundTracker
 
 AGREED = 2 * HIT  # the score from which a target is shown although it is not confirmed yet
 CHECK_EVERY = 5  # updates
@@ -55,17 +56,20 @@ class GroundLink:
     def update(self, time: float, ledger: Ledger | None) -> None:
         """Without a ledger, it only catches up on frames that have their nodes already."""
         seen = [self._fresh(view, time) for view in range(len(self.feeds))]
-        measured = [own and self._measure(view, own[1]) for view, own in enumerate(seen)]
-        found, targets = self.tracker.update(time, measured), self.tracker.targets
+        tables, running = [own[1] if own else NO_BOXES for own in seen], np.array([*map(bool, seen)])
+        view = np.arange(len(tables)).repeat([len(boxes) for boxes in tables])
+        boxes = self._measure(tables, view)
+        found, targets = self.tracker.advance(time, boxes, view, running), self.tracker.targets
         motion = targets.mean[:, [0, 1, 3, 4]] * [1, 1, self.tracker.tempo, self.tracker.tempo]
         self.states.append(State(time, self.nodes, motion))
         self._updates += 1
         if self._updates % CHECK_EVERY == 0:
-            self._check(time, measured, found)
+            self._check(time, boxes, view, running, found)
         if ledger:
-            for feed, own, ids in zip(self.feeds, seen, found, strict=True):
+            nodes = np.where(found == NO_ID, NO_ID, self.base + found)
+            for k, (feed, own) in enumerate(zip(self.feeds, seen, strict=True)):
                 if own:
-                    self._place(feed, own[0], np.where(ids == NO_ID, NO_ID, self.base + ids), ledger)
+                    self._place(feed, own[0], nodes[view == k], ledger)
             for gone, kept in self.tracker.merged:
                 ledger.join(self.base + kept, self.base + gone)
 
@@ -92,24 +96,30 @@ class GroundLink:
         self._used[view] = seen[0].number
         return seen
 
-    def _measure(self, view: int, boxes: Boxes) -> Measurements:
-        feed, camera = self.feeds[view], self.tracker.cameras[view]
-        cut, (width, height) = cut_edges(boxes.xyxy, feed.size), sizes(boxes.xyxy).T
-        tall = feed.people & ((height > TALL * width) | cut[:, 1] | cut[:, 3])
-        person = np.where((boxes.label == UNKNOWN) | is_own(boxes.label), tall, boxes.label == PERSON)
-        # A tracklet stays what its target is.
-        targets = self.tracker.targets
-        rows, own = np.nonzero(
-            (boxes.id[:, None] == targets.tracklet[:, view]) & (boxes.id[:, None] != NO_ID)
+    def _measure(self, tables: Sequence[Boxes], view: np.ndarray) -> Measurements:
+        """All views' boxes at once."""
+        frame, tracklet, xyxy, score, label = map(
+            np.concatenate, zip(*((t.frame, t.id, t.xyxy, t.score, t.label) for t in tables), strict=True)
         )
-        person[rows] |= targets.person[own] == 1
-        solids = Solids(boxes.frame, boxes.xyxy, cut, person.astype(int), np.full(len(boxes), np.nan))
-        if not person.all():
+        habits = np.array([(*feed.size, feed.people, feed.strong) for feed in self.feeds])[view]
+        cut, (width, height) = cut_edges(xyxy, habits[:, :2]), sizes(xyxy).T
+        tall = (habits[:, 2] > 0) & ((height > TALL * width) | cut[:, 1] | cut[:, 3])
+        person = np.where((label == UNKNOWN) | is_own(label), tall, label == PERSON)
+        heading, cameras, targets = np.full(len(view), np.nan), self.tracker.cameras, self.tracker.targets
+        if not person.all():  # a tracklet stays what its target is, and faces the way that it drives
+            rows, own = (
+                (tracklet[:, None] == targets.tracklet.T[view]) & (tracklet[:, None] != NO_ID)
+            ).nonzero()
+            person[rows] |= targets.person[own] == 1
             course = targets.mean[own, 3:] @ [1, 1j] * self.tracker.tempo
-            solids.heading[rows] = np.where((abs(course) > DRIVING) & ~person[rows], np.angle(course), np.nan)
-            parked = np.flatnonzero(np.isnan(solids.heading) & ~person)
-            solids.heading[parked] = likeliest_heading(camera, solids[parked])
-        return Measurements.of(camera, solids, boxes, feed.strong)
+            heading[rows] = np.where((abs(course) > DRIVING) & ~person[rows], np.angle(course), np.nan)
+        solids, parked = Solids(frame, xyxy, cut, person.astype(int), heading), np.isnan(heading) & ~person
+        for k in set(view[parked].tolist()):
+            heading[parked & (view == k)] = likeliest_heading(
+                cameras.members[k], solids[parked & (view == k)]
+            )
+        places = locate_across(cameras, view, solids)
+        return Measurements.at(places, solids, label, tracklet, score >= habits[:, 3])
 
     def _place(self, feed: Feed, record: Record, nodes: np.ndarray, ledger: Ledger) -> None:
         """Gives the frame its nodes. Its tracklets keep them until the next update."""
@@ -128,13 +138,12 @@ class GroundLink:
                 other.nodes = np.where(stale, feed.nodes_of(other.tracklets), other.nodes)
 
     def _check(
-        self, time: float, measured: Sequence[Measurements | None], found: Sequence[np.ndarray]
+        self, time: float, boxes: Measurements, view: np.ndarray, running: np.ndarray, found: np.ndarray
     ) -> None:
         """Of each view's targets that another camera must see, how many it does."""
-        running = [(view, boxes) for view, boxes in enumerate(measured) if boxes is not None]
-        for view, boxes in running:
-            middles = np.column_stack([boxes.mean[:, :2], np.full(len(boxes), 0.8)])
-            others = [other for other, _ in running if other != view]
-            covered = boxes.strong & np.any([self.tracker.cameras[k].shows(middles) for k in others], axis=0)
-            shared = {target for other in others for target in found[other].tolist()}
-            self.health[view].add(time, [target in shared for target in found[view][covered].tolist()])
+        middles = np.column_stack([boxes.mean[:, :2], np.full(len(boxes), 0.8)])
+        others = running[:, None] & (np.arange(len(running))[:, None] != view)
+        covered = boxes.strong & (self.tracker.cameras.shows(middles) & others).any(axis=0)
+        shared = (found != NO_ID) & (np.bincount(found + 1)[found + 1] > 1)
+        for k in running.nonzero()[0].tolist():
+            self.health[k].add(time, shared[covered & (view == k)].tolist())

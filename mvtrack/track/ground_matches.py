@@ -4,9 +4,8 @@ Each view's boxes are assigned against the prediction together with all the othe
 target that one view loses in a crowd is held by the rest.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.likelihood import student_log_density
-from mvtrack.geometry.places import FLOOR, UNIT, invert, locate
+from mvtrack.geometry.places import FLOOR, UNIT, Places, invert, locate
 from mvtrack.geometry.solids import Solids
+from mvtrack.rows import Table
 
 TAIL = 5.0  # degrees of freedom of the errors
 NEWCOMERS = 0.01  # boxes for each square unit that belong to no target yet
@@ -26,11 +26,12 @@ SUPPORT = 1.5  # that a target which another view sees now is seen in this one t
 WEAK = -2.0  # that a weak box shows a target
 TENTATIVE = -1.5  # that a target which is not confirmed yet exists
 GATE = 6.0  # deviations along the ground past which a box is not compared
+ROUNDS = 3
 BIAS = np.array([np.diag([FLOOR * unit, FLOOR * unit, FLOOR / 3 * unit**2]) ** 2 for unit in UNIT])
 
 
 @dataclass(frozen=True)
-class Measurements:
+class Measurements(Table):
     """Boxes as places on the ground."""
 
     mean: np.ndarray  # (N, 3) x, y and stature
@@ -45,25 +46,24 @@ class Measurements:
     @classmethod
     def of(cls, camera: Camera, solids: Solids, boxes: Boxes, strong: float) -> Self:
         """`solids` and `boxes` have the same rows, and the boxes' ids are tracklets."""
-        places, person = locate(camera, solids), solids.person
-        spread = places.spread(person)
-        chance = log_chance(places.mean[:, 2], places.covariance[:, 2, 2] + spread**2, person)
-        chance += ENTERING * solids.cut.any(axis=1)
-        kinds, sure = kind(boxes.label), boxes.score >= strong
-        return cls(places.mean, places.covariance, spread, chance, person, kinds, boxes.id, sure)
+        return cls.at(locate(camera, solids), solids, boxes.label, boxes.id, boxes.score >= strong)
 
     @classmethod
-    def concatenate(cls, tables: Sequence[Self]) -> Self:
-        if not tables:
-            real, whole = np.zeros(0), np.zeros(0, int)
-            return cls(np.zeros((0, 3)), np.zeros((0, 3, 3)), real, real, whole, whole, whole, whole > 0)
-        return cls(*map(np.concatenate, zip(*(vars(table).values() for table in tables), strict=True)))
+    def at(
+        cls, places: Places, solids: Solids, label: np.ndarray, tracklet: np.ndarray, strong: np.ndarray
+    ) -> Self:
+        person, spread = solids.person, places.spread(solids.person)
+        chance = log_chance(places.mean[:, 2], places.covariance[:, 2, 2] + spread**2, person)
+        chance += ENTERING * solids.cut.any(axis=1)
+        return cls(places.mean, places.covariance, spread, chance, person, kind(label), tracklet, strong)
+
+    @classmethod
+    def empty(cls) -> Self:
+        real, whole = np.zeros(0), np.zeros(0, int)
+        return cls(np.zeros((0, 3)), np.zeros((0, 3, 3)), real, real, whole, whole, whole, whole > 0)
 
     def __len__(self) -> int:
         return len(self.mean)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
 
 
 @dataclass
@@ -81,11 +81,23 @@ class Targets:
     def __len__(self) -> int:
         return len(self.id)
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def join(self, other: Self) -> Self:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+class Candidates(NamedTuple):
+    """Pairs of a box and a target, with what no round of matching changes."""
+
+    box: np.ndarray
+    target: np.ndarray
+    slot: np.ndarray  # the target in the box's view, as a row of a flattened (V, T)
+    stays: np.ndarray  # whether the box's tracklet had the target
+    log_odds: np.ndarray  # before their places are compared
+    mean: np.ndarray  # of the box
+    noise: np.ndarray
 
 
 class Matches:
@@ -94,69 +106,78 @@ class Matches:
     def __init__(self, targets: Targets, boxes: Measurements, view: np.ndarray, roughness: float) -> None:
         self.targets, self.boxes, self.view = targets, boxes, view
         self.noise = boxes.covariance * roughness + BIAS[boxes.person]
-        self._beliefs, self._priors = _as_beliefs(boxes.mean, self.noise), _predictions(targets)
+        self._beliefs, self.priors = _as_beliefs(boxes.mean, self.noise), _predictions(targets)
         self.target, self._misfit = np.full(len(boxes), -1), np.zeros(len(boxes))  # of each box
         self.told = np.zeros((targets.tracklet.shape[1], len(targets), 3, 4))  # of each target by each view
-        # A tracklet starts with the target that it had.
-        rows, own = np.nonzero(self._stays(slice(None), slice(None)))
-        noise = targets.covariance[own, :3, :3] + self.noise[rows]
-        self._take(rows, own, log_density(boxes.mean[rows] - targets.mean[own, :3], noise)[1])
 
-    def assign(self, first: int = 0, rows: np.ndarray | None = None) -> bool:
-        """Matches boxes, by default all, to the targets from `first` on; says if anything changed."""
-        rows, own = np.arange(len(self.boxes)) if rows is None else rows, slice(first, None)
-        if not (len(rows) and len(self.targets) > first):
-            return False
-        boxes, view, told = self.boxes, self.view[rows], self.told[:, own]
-        others = told.sum(axis=0) - told
-        beliefs = others + self._priors[own]
-        covariance = invert(beliefs[..., :3])[0]
-        mean = (covariance @ beliefs[..., 3:])[..., 0]
-        error, noise = boxes.mean[rows, None] - mean[view], self.noise[rows]
-        reach = (covariance[..., 0, 0] + covariance[..., 1, 1])[view] + (noise[:, 0, 0] + noise[:, 1, 1])[
-            :, None
-        ]
-        near = error[..., 0] ** 2 + error[..., 1] ** 2 < GATE**2 * reach
-        box, target = np.nonzero(near & (boxes.kind[rows, None] * self.targets.kind[own] >= 0))
-        gain, misfit = log_density(error[box, target], covariance[view[box], target] + noise[box])
-        gain += (WEAK * ~boxes.strong - boxes.chance)[rows[box]] + STAY * self._stays(rows, own)[box, target]
-        gain += (
-            SUPPORT * (others[view[box], target, 0, 0] > 1e-6)
-            + TENTATIVE * ~self.targets.confirmed[own][target]
-        )
-
-        chosen = _best_matches(box, view[box] * len(self.targets) + target, gain)
-        before = self.target[rows]
-        matched = rows[before >= 0]
-        self.told[self.view[matched], self.target[matched]], self.target[rows] = 0, -1
-        self._take(rows[box[chosen]], first + target[chosen], misfit[chosen])
-        return bool((self.target[rows] != before).any())
+    def assign_all(self) -> None:
+        """A tracklet starts with the target that it had. Rounds follow, until one changes nothing."""
+        rows = np.arange(len(self.boxes))
+        found = self._find_candidates(rows, 0)
+        box, target = found.box[found.stays], found.target[found.stays]
+        noise = self.targets.covariance[target, :3, :3] + self.noise[box]
+        self._take(box, target, _misfits(self.boxes.mean[box] - self.targets.mean[target, :3], noise)[0])
+        for _ in range(ROUNDS):
+            before = self.target.copy()
+            chosen = self._choose(found)
+            self.told[:], self.target[:] = 0, -1
+            self._take(*chosen)
+            if not np.count_nonzero(self.target != before):
+                break
 
     def add(self, started: Targets, rows: np.ndarray) -> None:
         """New targets, one for each of these boxes."""
         first, self.targets = len(self.targets), self.targets.join(started)
         self.told = np.concatenate([self.told, np.zeros((len(self.told), len(rows), 3, 4))], axis=1)
-        self._priors = np.concatenate([self._priors, _predictions(started)])
+        self.priors = np.concatenate([self.priors, _predictions(started)])
         self._take(rows, first + np.arange(len(rows)), np.zeros(len(rows)))
+
+    def assign_rest(self, rows: np.ndarray, first: int) -> None:
+        """Matches some boxes that have no target to the targets from `first` on."""
+        if len(rows):
+            self._take(*self._choose(self._find_candidates(rows, first)))
 
     def shared_misfits(self) -> np.ndarray:
         """The squared misfits, in deviations, of the boxes whose targets other views have too."""
         return self._misfit[(self.target >= 0) & (np.bincount(self.target + 1)[self.target + 1] > 1)]
 
-    def _stays(self, rows: np.ndarray | slice, targets: slice) -> np.ndarray:
-        tracklet = self.boxes.tracklet[rows, None]
-        return (self.targets.tracklet[targets].T[self.view[rows]] == tracklet) & (tracklet != NO_ID)
+    def _find_candidates(self, rows: np.ndarray, first: int) -> Candidates:
+        boxes, targets = self.boxes, self.targets
+        ours, theirs = _discs(boxes.mean, self.noise)[rows], _discs(targets.mean, targets.covariance)[first:]
+        apart = (ours[:, :1] - theirs[:, 0]) ** 2 + (ours[:, 1:2] - theirs[:, 1]) ** 2
+        tracklet, alike = boxes.tracklet[rows, None], boxes.kind[rows, None] * targets.kind[first:] >= 0
+        stays = (targets.tracklet[first:].T[self.view[rows]] == tracklet) & (tracklet != NO_ID)
+        box, target = (((apart < ours[:, 2:] + theirs[:, 2]) | stays) & alike).nonzero()
+        stays, box, target = stays[box, target], rows[box], first + target
+        log_odds = (WEAK * ~boxes.strong - boxes.chance)[box] + (TENTATIVE * ~targets.confirmed)[target]
+        slot, place = (
+            self.view[box] * len(targets) + target,
+            (boxes.mean.take(box, 0), self.noise.take(box, 0)),
+        )
+        return Candidates(box, target, slot, stays, log_odds + STAY * stays, *place)
+
+    def _choose(self, found: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The best boxes, their targets and their misfits, given the other views' matches."""
+        others = self.told.sum(axis=0) - self.told
+        beliefs = (others + self.priors).reshape(-1, 3, 4)
+        covariance = invert(beliefs[..., :3])[0]
+        mean = np.einsum("nij,nj->ni", covariance, beliefs[..., 3])
+        gain, misfit = log_density(
+            found.mean - mean.take(found.slot, 0), covariance.take(found.slot, 0) + found.noise
+        )
+        gain += found.log_odds + SUPPORT * (others[..., 0, 0] > 1e-6).take(found.slot)
+        chosen = _best_matches(found.box, found.slot, gain)
+        return found.box[chosen], found.target[chosen], misfit[chosen]
 
     def _take(self, rows: np.ndarray, targets: np.ndarray, misfit: np.ndarray) -> None:
         self.target[rows], self._misfit[rows] = targets, misfit
         weight = np.minimum((TAIL + 3) / (TAIL + misfit), 1)
-        self.told[self.view[rows], self.target[rows]] = self._beliefs[rows] * weight[:, None, None]
+        self.told[self.view[rows], targets] = self._beliefs.take(rows, 0) * weight[:, None, None]
 
 
 def log_density(error: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of errors (N, 3), and their squared Mahalanobis distances."""
-    inverse, determinant = invert(covariance)
-    misfit = (error[:, None] @ inverse @ error[..., None])[:, 0, 0]
+    misfit, determinant = _misfits(error, covariance)
     return student_log_density(misfit, determinant, TAIL, 3), misfit
 
 
@@ -166,8 +187,21 @@ def log_chance(stature: np.ndarray | float, variance: np.ndarray | float, person
     return np.log(NEWCOMERS / UNIT[person] ** 2) + usual
 
 
+def _misfits(error: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Squared Mahalanobis distances, and the determinants."""
+    inverse, determinant = invert(covariance)
+    return np.einsum("ni,ni->n", np.einsum("nij,nj->ni", inverse, error), error), determinant
+
+
+def _discs(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """(N, 3) x, y and the squared radius of the gate."""
+    discs = mean[:, :3].copy()
+    discs[:, 2] = GATE**2 * (covariance[:, 0, 0] + covariance[:, 1, 1])
+    return discs
+
+
 def _as_beliefs(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    information = np.linalg.inv(covariance)
+    information = invert(covariance)[0]
     return np.concatenate([information, information @ mean[..., None]], axis=2)
 
 
@@ -177,12 +211,14 @@ def _predictions(targets: Targets) -> np.ndarray:
 
 def _best_matches(box: np.ndarray, slot: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """The candidates with the most gain in all, of which no two share a box or a slot."""
-    likely = np.flatnonzero(gain > 0)
-    alone = (np.bincount(box[likely])[box[likely]] == 1) & (np.bincount(slot[likely])[slot[likely]] == 1)
-    if alone.all():
+    likely = (gain > 0).nonzero()[0]
+    box, slot = box[likely], slot[likely]
+    contested = np.bincount(box)[box] + np.bincount(slot)[slot] > 2
+    if not np.count_nonzero(contested):
         return likely
-    torn = likely[~alone]
-    row, column = ((np.bincount(own[torn]) > 0).cumsum()[own[torn]] - 1 for own in (box, slot))
-    candidate = np.full((row.max() + 1, column.max() + 1), -1)
-    candidate[row, column] = torn
-    return np.append(likely[alone], candidate[assign(np.append(-gain, 1)[candidate], 0.0)])
+    torn = likely[contested]
+    row, column = ((np.bincount(own) > 0).cumsum() - 1 for own in (box[contested], slot[contested]))
+    cells, shape = (row[box[contested]], column[slot[contested]]), (row[-1] + 1, column[-1] + 1)
+    candidate, cost = np.zeros(shape, int), np.ones(shape)
+    candidate[cells], cost[cells] = torn, -gain[torn]
+    return np.concatenate([likely[~contested], candidate[assign(cost, 0.0)]])

@@ -47,7 +47,10 @@ def track_ground(
     merged, confirmed = [], set()
     for chunk in np.unique(step // CHUNK):
         parts = zip(
-            views, tracker.cameras, (seen[seen.step // CHUNK == chunk] for seen in sightings), strict=True
+            views,
+            tracker.cameras.members,
+            (seen[seen.step // CHUNK == chunk] for seen in sightings),
+            strict=True,
         )
         rows = np.flatnonzero(step // CHUNK == chunk)
         order = np.argsort(step[rows], kind="stable")

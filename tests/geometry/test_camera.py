@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from mvtrack.geometry import lens
+from mvtrack.geometry.camera import Cameras
 from mvtrack.geometry.frame_size import guess_size
 from mvtrack.geometry.planar import Noise, as_complex, as_rows, fit_turn
 from mvtrack.simulate.scene.recorders import aimed
@@ -102,3 +103,15 @@ def test_noise_as_two_numbers_is_a_covariance():
 def test_a_frames_size_is_guessed_from_its_boxes(reach, clip, size):
     corners = np.random.default_rng(0).uniform(0, reach, (500, 2)).clip(0, clip)
     assert guess_size(corners) == size
+
+
+def test_several_cameras_answer_as_each_does_alone():
+    random = np.random.default_rng(0)
+    poses = [aimed(random, "fixed", (640, 480), k, 12, 5, 14).pinhole(np.zeros(1)) for k in range(3)]
+    lenses = np.array([[0, 0, 0, 0, 0], [-0.3, 0.02, 0, 0, 0], [-0.2, 0.05, 0.01, -0.02, 0]])
+    members = [replace(camera, dist=dist) for camera, dist in zip(poses, lenses, strict=True)]
+    points, pixels = random.uniform([-20, -20, 0], [20, 20, 2], (2000, 3)), random.uniform(0, 480, (3, 2))
+    shown = Cameras(members).shows(points)
+    assert 0.05 < shown.mean() < 0.95 and (shown == [camera.shows(points) for camera in members]).all()
+    rays = Cameras(members).unproject(pixels, np.array([0, 2, 2]))
+    np.testing.assert_allclose(rays, [members[0].unproject(pixels[0]), *members[2].unproject(pixels[1:])])

@@ -5,7 +5,8 @@ import numpy as np
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.geometry.solids import Solids
 from mvtrack.simulate.scene.recorders import aimed
-from mvtrack.track.ground_tracker import GroundTracker, Measurements
+from mvtrack.track.ground_matches import Measurements
+from mvtrack.track.ground_tracker import GroundTracker
 
 CAMERAS = [
     aimed(np.random.default_rng(0), "fixed", (1280, 720), bearing, 12, 5, 14).pinhole(np.zeros(1))
@@ -36,7 +37,9 @@ def track(walks, hidden=None, score=1.0):
         views = [
             measure(camera, walks[own, step], score[step]) for camera, own in zip(CAMERAS, seen, strict=True)
         ]
-        ids[..., step][seen] = np.concatenate(tracker.update(time, views))
+        ids[..., step][seen] = tracker.advance(
+            time, Measurements.concatenate(views), seen.nonzero()[0], np.ones(2, bool)
+        )
     return ids
 
 
