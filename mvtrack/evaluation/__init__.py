@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mvtrack.errors import InputError, require_within
 from mvtrack.evaluation.on_ground import WITHIN, area_of, evaluate_ground
-from mvtrack.evaluation.pairing import Tracks, pair_scenes
 from mvtrack.evaluation.reference import Reference
+from mvtrack.evaluation.scenes import Tracks, pair_scenes
 from mvtrack.evaluation.scope import close_gaps
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.io.ground import is_ground

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvtrack.boxes import Boxes, centres, sizes
-from mvtrack.metrics.matching import Overlaps, rivals_of, same_frame
+from mvtrack.metrics.overlaps import Overlaps, rivals_of, same_frame
 
 SAMPLE_FRAMES = 100
 SAMPLE_PAIRS = 100_000  # of a true and a reported box in one frame

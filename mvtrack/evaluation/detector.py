@@ -14,7 +14,7 @@ from mvtrack.errors import InputError
 from mvtrack.io.datasets.image_sets import read_held_out
 from mvtrack.io.datasets.image_sets.table import LabelledImage, classes_in
 from mvtrack.io.video.view import open_view
-from mvtrack.metrics.average_precision import OVERLAPS, Candidates, average_precision
+from mvtrack.metrics.average_precision import OVERLAPS, Detections, average_precision
 from mvtrack.progress import Progress, silent
 from mvtrack.settings import Detecting, Linking
 
@@ -65,7 +65,7 @@ def score_detections(images: Sequence[LabelledImage], found: Sequence[Boxes]) ->
         for image, true, boxes in zip(images, truth, found, strict=True):
             boxes = boxes[np.isin(boxes.label, [UNKNOWN, *wanted])]
             overlap = iou(boxes.xyxy[:, None], image.xyxy[np.isin(true, wanted)])
-            candidates.append(Candidates(boxes.score, overlap, image.ignores(boxes.xyxy)))
+            candidates.append(Detections(boxes.score, overlap, image.ignores(boxes.xyxy)))
         precisions = [average_precision(candidates, least) for least in OVERLAPS]
         targets = sum(image.overlap.shape[1] for image in candidates)
         return {"ap50": precisions[0], "ap": float(np.mean(precisions)), "targets": targets}

@@ -11,7 +11,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.evaluation.checks import Side, check_scene
-from mvtrack.evaluation.pairing import Views, views_for
+from mvtrack.evaluation.scenes import Views, views_for
 from mvtrack.evaluation.scope import is_labelled, off_distractors, outside_regions, usual_step
 from mvtrack.io.mot.files import as_boxes
 from mvtrack.io.mot.scene import read_tables

@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, areas, intersections
 from mvtrack.io.mot.truth import Truth
-from mvtrack.metrics.matching import Overlaps
+from mvtrack.metrics.overlaps import Overlaps
 
 FEWEST_STEPS = 4  # between labelled frames, to show a pattern
 REGULAR = 0.75  # the share of them that are the usual one, give or take a frame

@@ -10,8 +10,8 @@ from mvtrack.boxes import Boxes
 from mvtrack.metrics.clear import clear_scores, cvma
 from mvtrack.metrics.hota import hota_score
 from mvtrack.metrics.identity import identity_scores
-from mvtrack.metrics.matching import Overlaps, ratio
 from mvtrack.metrics.mda import mda_scores
+from mvtrack.metrics.overlaps import Overlaps, ratio
 
 
 @dataclass(frozen=True)

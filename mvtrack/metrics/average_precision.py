@@ -10,7 +10,7 @@ RECALLS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Detections:
     """The boxes of one class that were found in one image."""
 
     score: np.ndarray  # (N,)
@@ -18,7 +18,7 @@ class Candidates:
     excused: np.ndarray  # (N,) whether the box is left out, and not false, if it matches nothing
 
 
-def average_precision(images: Sequence[Candidates], overlap: float = OVERLAPS[0]) -> float:
+def average_precision(images: Sequence[Detections], overlap: float = OVERLAPS[0]) -> float:
     """NaN where there is no true box."""
     targets = sum(image.overlap.shape[1] for image in images)
     if not targets:
@@ -32,7 +32,7 @@ def average_precision(images: Sequence[Candidates], overlap: float = OVERLAPS[0]
     return float(best_from_here[np.searchsorted(found / targets, RECALLS)].mean())
 
 
-def _match(image: Candidates, least: float) -> np.ndarray:
+def _match(image: Detections, least: float) -> np.ndarray:
     """Whether each box gets a true one, when the surest choose first."""
     right, free = np.zeros(len(image.score), bool), np.ones(image.overlap.shape[1], bool)
     order = np.argsort(-image.score, kind="stable")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvtrack.limits import MAX_BOXES_PER_FRAME
-from mvtrack.metrics.matching import Overlaps, ratio
+from mvtrack.metrics.overlaps import Overlaps, ratio
 
 KEEP = 1000.0  # the weight that keeps a pair from the step before, whatever else overlaps
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvtrack.metrics.matching import EPSILON, Overlaps, ranks
+from mvtrack.metrics.overlaps import EPSILON, Overlaps, ranks
 
 THRESHOLDS = np.arange(0.05, 0.99, 0.05)  # of IoU
 

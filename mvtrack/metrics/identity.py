@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvtrack.metrics.matching import Overlaps, heaviest, ranks, ratio
+from mvtrack.metrics.overlaps import Overlaps, heaviest, ranks, ratio
 
 DENSE_IDS = 1000  # up to here, solving on a full matrix takes less time than importing the sparse solver
 

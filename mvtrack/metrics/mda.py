@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from mvtrack.boxes import Boxes
-from mvtrack.metrics.matching import Overlaps, ratio
+from mvtrack.metrics.overlaps import Overlaps, ratio
 
 
 def mda_scores(views: Sequence[Overlaps]) -> dict[str, float]:

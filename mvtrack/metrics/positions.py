@@ -9,7 +9,7 @@ from mvtrack.boxes import Boxes
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.limits import MAX_BOXES_PER_FRAME
 from mvtrack.metrics.identity import identity_scores
-from mvtrack.metrics.matching import Overlaps, heaviest, ranks, ratio
+from mvtrack.metrics.overlaps import Overlaps, heaviest, ranks, ratio
 
 
 def score_ground(truth: GroundPaths, result: GroundPaths, within: float) -> dict[str, float]:

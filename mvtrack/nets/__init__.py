@@ -1,1 +1,1 @@
-"""The joint network and the graph heads."""
+"""The networks that `train` fits: the detector, the joint network and the graph heads, and their files."""

@@ -59,7 +59,7 @@ def in_cells(xyxy: Tensor) -> tuple[Tensor, Tensor]:
     return (first + second) / 2, second - first
 
 
-def corners(points: Tensor, sides: Tensor) -> Tensor:
+def boxes_around(points: Tensor, sides: Tensor) -> Tensor:
     """The boxes (N, 4) whose sides lie at these distances from points."""
     return torch.cat([points - sides[:, :2], points + sides[:, 2:]], dim=1)
 
@@ -134,7 +134,7 @@ class JointNet(nn.Module):
         image = torch.arange(batch, device=places.device)[:, None].expand_as(places).flatten()
         cells = torch.stack([places % width, places // width % height], dim=2).flatten(0, 1)
         offset, sides = self.extent(features, image, cells, label.flatten())
-        rows = [corners(cells + offset, sides) * STRIDE]
+        rows = [boxes_around(cells + offset, sides) * STRIDE]
         if self.design.embedding:
             rows += self.describe(features, image, cells, sides[:, :2] + sides[:, 2:])
         xyxy, *embeddings = (values.reshape(batch, -1, values.shape[1]) for values in rows)

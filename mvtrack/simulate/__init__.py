@@ -1,1 +1,1 @@
-"""Detection dropout and rendered scenes."""
+"""Made-up input for tests and benchmarks: detections with misses, and rendered scenes with exact truth."""

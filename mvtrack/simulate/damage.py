@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.errors import InputError
-from mvtrack.metrics.matching import Overlaps, ranks
+from mvtrack.metrics.overlaps import Overlaps, ranks
 from mvtrack.simulate.settings import Damage
 
 THINNEST = 0.1  # the share of its size under which jitter does not shrink a box

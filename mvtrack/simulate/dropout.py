@@ -12,7 +12,7 @@ import numpy as np
 from mvtrack.backends import ASSOCIATORS, backend
 from mvtrack.errors import InputError
 from mvtrack.evaluation import Reference
-from mvtrack.evaluation.pairing import Tracks, pair_scenes
+from mvtrack.evaluation.scenes import Tracks, pair_scenes
 from mvtrack.inputs import Inputs, Supplied, Views
 from mvtrack.io.mot.files import write_mot
 from mvtrack.io.names import natural_order

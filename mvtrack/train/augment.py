@@ -14,7 +14,7 @@ SHIFT = 0.1  # of the image's sides
 WARPED_SHARE = 0.5
 
 
-def recolour(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def jitter_colour(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
     saturation, value = 1 + random.uniform(-COLOUR, COLOUR, 2)
     hsv = cv2.transform(cv2.cvtColor(image, cv2.COLOR_RGB2HSV), np.diag([1, saturation, value]))
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)

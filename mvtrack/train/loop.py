@@ -16,8 +16,8 @@ from mvtrack.train.checkpoint import Checkpoint
 from mvtrack.train.job import Job
 from mvtrack.train.precision import mixed_precision
 from mvtrack.train.prefetch import prefetch
+from mvtrack.train.process_group import ProcessGroup
 from mvtrack.train.recipe import Training
-from mvtrack.train.team import Team
 
 WARM_UP = 0.02  # of the run
 MAX_GRADIENT = 10.0
@@ -27,10 +27,10 @@ SAVE_INTERVAL = 60.0  # seconds
 
 
 class Loop:
-    def __init__(self, job: Job, training: Training, team: Team, state: Checkpoint) -> None:
-        self.job, self.training, self.team, self.state = job, training, team, state
-        self.objective = job.objective.to(team.device).to(memory_format=torch.channels_last)
-        self.precision, self.scaler = mixed_precision(self.objective, team.device)
+    def __init__(self, job: Job, training: Training, processes: ProcessGroup, state: Checkpoint) -> None:
+        self.job, self.training, self.processes, self.state = job, training, processes, state
+        self.objective = job.objective.to(processes.device).to(memory_format=torch.channels_last)
+        self.precision, self.scaler = mixed_precision(self.objective, processes.device)
         self.learned = [parameter for parameter in self.objective.parameters() if parameter.requires_grad]
         self.optimizer = torch.optim.AdamW(self.objective.parameter_groups(), fused=True)
         self.rates = [group["lr"] for group in self.optimizer.param_groups]
@@ -41,16 +41,16 @@ class Loop:
 
     def run(self, steps: int, work: Path, progress: Progress) -> None:
         """Trains to the end of the schedule, saving the checkpoint in `work`."""
-        state, model = self.state, self.team.share(self.objective.train())
+        state, model = self.state, self.processes.distribute(self.objective.train())
         start, last_saved = None, state.seconds
         recent: list[dict[str, Tensor]] = []
         done, minutes = self.done(steps), self.training.minutes
         task, total = ("training, seconds", math.ceil(60 * minutes)) if minutes else ("training", steps)
-        make = partial(self.job.training_batch, (self.training.seed, self.team.rank))
-        with closing(prefetch(make, state.step, self.team.device)) as batches:
+        make = partial(self.job.training_batch, (self.training.seed, self.processes.rank))
+        with closing(prefetch(make, state.step, self.processes.device)) as batches:
             while done < 1:
                 with self.precision:
-                    losses = model(next(batches).to(self.team.device))
+                    losses = model(next(batches).to(self.processes.device))
                 self.descend(losses["loss"], done)
                 recent.append({name: value.detach() for name, value in losses.items()})
                 if start is None:  # a GPU's first step prepares its kernels, and would use up the warm-up
@@ -59,9 +59,9 @@ class Loop:
                 before, done = done, self.done(steps)
                 if int(done * POINTS) > int(before * POINTS):
                     self.record(recent)
-                if self.team.leads and int(done * VALIDATIONS) > int(before * VALIDATIONS):
+                if self.processes.is_main and int(done * VALIDATIONS) > int(before * VALIDATIONS):
                     self.validate()
-                if self.team.leads and done < 1 and state.seconds - last_saved >= SAVE_INTERVAL:
+                if self.processes.is_main and done < 1 and state.seconds - last_saved >= SAVE_INTERVAL:
                     state.parts, last_saved = [part.state_dict() for part in self.parts], state.seconds
                     state.save(work)
                 progress(task, int(done * total + 1e-6), total)
@@ -69,7 +69,9 @@ class Loop:
     def done(self, steps: int) -> float:
         if not self.training.minutes:
             return self.state.step / steps
-        return self.team.agree(min((self.state.seconds + self.reserve) / (60 * self.training.minutes), 1.0))
+        return self.processes.broadcast(
+            min((self.state.seconds + self.reserve) / (60 * self.training.minutes), 1.0)
+        )
 
     def descend(self, loss: Tensor, done: float) -> None:
         factor = min(0.1 + done / WARM_UP, self.objective.rate_factor(done))
@@ -92,7 +94,7 @@ class Loop:
         state, start = self.state, time.monotonic()
         self.objective.eval()
         batches = self.job.validation_batches()
-        score = float(np.mean([self.objective.score(batch.to(self.team.device)) for batch in batches]))
+        score = float(np.mean([self.objective.score(batch.to(self.processes.device)) for batch in batches]))
         self.objective.train()
         state.record("validation", score)
         if score >= state.best_score or not state.best:

@@ -20,9 +20,9 @@ from mvtrack.report.plots import write_plot
 from mvtrack.train.checkpoint import Checkpoint
 from mvtrack.train.images.job import image_job
 from mvtrack.train.loop import Loop
+from mvtrack.train.process_group import join_process_group
 from mvtrack.train.recipe import Training
 from mvtrack.train.scenes.job import scene_job
-from mvtrack.train.team import join_team
 
 
 @dataclass(frozen=True)
@@ -53,19 +53,19 @@ def train(
         raise InputError(f"{sets[0]} is a set of labelled images: --labels, --frames and --model need scenes")
     work, plot = out.with_name(f"{out.name}.training"), out.with_name(f"{out.name}.losses.png")
 
-    with join_team(device) as team, locked(work) if team.leads else nullcontext():
-        progress = progress if team.leads else silent
+    with join_process_group(device) as processes, locked(work) if processes.is_main else nullcontext():
+        progress = progress if processes.is_main else silent
         torch.manual_seed(training.seed)
         out.parent.mkdir(parents=True, exist_ok=True)
         if sets:
             job = image_job(scenes, validation, training, progress)
         else:
-            job = scene_job(scenes, labels, validation, training, team, out.parent, progress)
-        key = fingerprint(training, training.weights, team.size, device, job.key)
-        state = team.agree(Checkpoint.resume(work, key) if team.leads else Checkpoint(key))
-        steps = training.steps or training.epochs * math.ceil(job.epoch / training.batch / team.size)
-        Loop(job, training, team, state).run(steps, work, progress)
-        if not team.leads:
+            job = scene_job(scenes, labels, validation, training, processes, out.parent, progress)
+        key = fingerprint(training, training.weights, processes.size, device, job.key)
+        state = processes.broadcast(Checkpoint.resume(work, key) if processes.is_main else Checkpoint(key))
+        steps = training.steps or training.epochs * math.ceil(job.epoch / training.batch / processes.size)
+        Loop(job, training, processes, state).run(steps, work, progress)
+        if not processes.is_main:
             return None
         job.objective.load_state_dict(state.best)
         weights.save(out, job.objective.network, dict(job.objective.heads.items()))

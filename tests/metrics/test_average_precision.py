@@ -1,11 +1,11 @@
 import numpy as np
 from pytest import approx
 
-from mvtrack.metrics.average_precision import Candidates, average_precision
+from mvtrack.metrics.average_precision import Detections, average_precision
 
 
 def image(scores, overlaps, excused=()):
-    return Candidates(np.array(scores), np.array(overlaps), np.isin(np.arange(len(scores)), excused))
+    return Detections(np.array(scores), np.array(overlaps), np.isin(np.arange(len(scores)), excused))
 
 
 def test_a_repeat_is_false_and_a_miss_caps_recall():

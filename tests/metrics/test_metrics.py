@@ -10,8 +10,8 @@ import pytest
 from mvtrack.boxes import Boxes, iou
 from mvtrack.errors import InputError
 from mvtrack.evaluation import evaluate
-from mvtrack.metrics import matching, score_scene
-from mvtrack.metrics.matching import Overlaps
+from mvtrack.metrics import overlaps, score_scene
+from mvtrack.metrics.overlaps import Overlaps
 
 
 def at(*rows):
@@ -91,7 +91,7 @@ def test_in_a_crowd_idf1_equals_motmetrics_and_row_order_does_not_matter(seed, m
     truth, result = random_view(rng, spacing=3)
     scores = score_scene({"a": truth}, {"a": result}).views["a"]
     assert scores["idf1"] == pytest.approx(by_motmetrics(truth, result)["idf1"])
-    monkeypatch.setattr(matching, "CHUNK", 7)
+    monkeypatch.setattr(overlaps, "CHUNK", 7)
     shuffled = result[np.lexsort((rng.random(len(result)), result.frame))]
     again = score_scene({"a": truth}, {"a": shuffled.with_ids(10**14 - shuffled.id)}).views["a"]
     assert again == pytest.approx(scores)
@@ -142,7 +142,7 @@ def test_a_repeated_id_never_lifts_a_score_above_1():
 
 
 def test_heaps_of_boxes_are_refused(monkeypatch):
-    monkeypatch.setattr(matching, "MAX_BOXES_PER_FRAME", 10)
+    monkeypatch.setattr(overlaps, "MAX_BOXES_PER_FRAME", 10)
     heap = at(*[(1, k, 0) for k in range(300)])
     with pytest.raises(InputError, match="heaps"):
         Overlaps.of(heap, heap)

@@ -7,7 +7,7 @@ from mvtrack.nets.design import Design
 from mvtrack.progress import silent
 from mvtrack.train.augment import random_warp, warp_boxes, warp_image
 from mvtrack.train.scenes.crowd import crowd
-from mvtrack.train.scenes.frames import FrameStore, moments_of
+from mvtrack.train.scenes.frame_store import FrameStore, moments_of
 from mvtrack.train.scenes.labelled_views import read_labelled_views
 from mvtrack.train.scenes.pairs import training_batch
 from mvtrack.train.split import split

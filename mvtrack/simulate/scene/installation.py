@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from mvtrack.boxes import Boxes, sizes
-from mvtrack.simulate.scene.recorders import Recorder
+from mvtrack.simulate.scene.recorders import VirtualRecorder
 from mvtrack.simulate.scene.routes import STEP
 from mvtrack.simulate.scene.scenery import Scenery
 from mvtrack.simulate.scene.targets import Targets
@@ -27,14 +27,14 @@ class Installation(RenderedScene):
         cls,
         seed: int,
         seconds: float,
-        cameras: Sequence[Recorder],
+        cameras: Sequence[VirtualRecorder],
         people: np.ndarray | None = None,
         vehicles: np.ndarray | None = None,
     ) -> Self:
         """From the targets' paths. Two views are named `a` and `b`; more are `cam1`, `cam2`..."""
         paths = [part for part in (people, vehicles) if part is not None]
         people, vehicles = (paths[0][:, :0] if part is None else part for part in (people, vehicles))
-        targets = Targets.dressed(np.random.default_rng([seed, 1]), people, vehicles, looks=1)
+        targets = Targets.dressed(np.random.default_rng([seed, 1]), people, vehicles, variety=1)
         names = "ab" if len(cameras) == 2 else [f"cam{index + 1}" for index in range(len(cameras))]
         extent = 30 + max(np.abs(camera.pose[:2]).max() for camera in cameras)
         scenery = Scenery(seed, extent, [], np.zeros((0, 3)))
@@ -59,7 +59,7 @@ class Installation(RenderedScene):
 
 def mount(
     rng: np.random.Generator, target: tuple[float, float], bearing: float, distance: float, height: float
-) -> Recorder:
+) -> VirtualRecorder:
     """A fixed camera on a `bearing` from the `target`, which it faces, as nearly as a fitter gets them."""
     distance, height, field = np.array([distance, height, FIELD]) * (
         1 + rng.uniform(-1, 1, 3) * [0.06, 0.12, 0.04]
@@ -67,7 +67,7 @@ def mount(
     x, y = target + distance * np.array([np.cos(bearing), np.sin(bearing)])
     aim = rng.normal([bearing + np.pi, np.arctan2(height - 1, distance), 0], [0.03, 0.015, 0.008])
     still = np.zeros((0, 6))
-    return Recorder(SIZE, field, np.array([x, y, height, *aim]), still, still, still)
+    return VirtualRecorder(SIZE, field, np.array([x, y, height, *aim]), still, still, still)
 
 
 def count_steps(seconds: float) -> int:

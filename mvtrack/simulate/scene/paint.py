@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from mvtrack.classes import PERSON
-from mvtrack.simulate.scene.figures import Shape, person, vehicle
-from mvtrack.simulate.scene.recorders import MIN_DEPTH, Recorder
+from mvtrack.simulate.scene.recorders import MIN_DEPTH, VirtualRecorder
 from mvtrack.simulate.scene.scenery import SIDE, SUBPIXEL, Scenery, fixed_point
+from mvtrack.simulate.scene.silhouettes import Shape, person, vehicle
 from mvtrack.simulate.scene.targets import Targets, place
 
 SKY = (190, 212, 235)
@@ -18,7 +18,7 @@ BAND = 24  # rows of the frame that are drawn from one level of the ground's map
 class Painter:
     """Paints through a pinhole, on a canvas wide enough to be bent by the lens afterwards."""
 
-    def __init__(self, camera: Recorder, scenery: Scenery, targets: Targets) -> None:
+    def __init__(self, camera: VirtualRecorder, scenery: Scenery, targets: Targets) -> None:
         self.scenery, self.targets, self.camera, self.lens = scenery, targets, camera, None
         if camera.distortion:
             straight = camera.undistort(np.dstack(np.meshgrid(*map(np.arange, camera.size))) + 0.5)

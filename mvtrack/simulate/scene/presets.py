@@ -1,11 +1,11 @@
-"""Ready-made scenes. The seed settles everything: paths, looks, the ground and the cameras' places."""
+"""Ready-made scenes. The seed settles everything: paths, outfits, the ground and the cameras' places."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mvtrack.simulate.scene.recorders import Recorder, aimed
+from mvtrack.simulate.scene.recorders import VirtualRecorder, aimed
 from mvtrack.simulate.scene.routes import STEP, Road, drive, stand, walk
 from mvtrack.simulate.scene.scenery import Scenery
 from mvtrack.simulate.scene.sight import hiding_places
@@ -22,7 +22,7 @@ class Recording:
     seconds: float = 10.0
     fps: float = 15.0
     scale: float = 1.0  # of every view's size in pixels
-    distortion: float = 0.0  # see `Recorder`
+    distortion: float = 0.0  # see `VirtualRecorder`
     delays: Mapping[str, float] = field(default_factory=dict)  # seconds by which these views start late
 
 
@@ -110,7 +110,7 @@ def row_of_bays(middle: tuple[float, float], count: int) -> np.ndarray:
 
 def staged(
     rng: np.random.Generator,
-    cameras: dict[str, Recorder],
+    cameras: dict[str, VirtualRecorder],
     scenery: Scenery,
     cast: Cast,
     recording: Recording,

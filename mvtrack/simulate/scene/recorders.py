@@ -13,7 +13,7 @@ UPRIGHT = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])  # forward, left, up -
 
 
 @dataclass(frozen=True)
-class Recorder:
+class VirtualRecorder:
     """A camera that wanders smoothly about a resting pose."""
 
     size: tuple[int, int]  # width and height in pixels
@@ -82,7 +82,7 @@ def aimed(
     distance: float,
     height: float,
     width: float,
-) -> Recorder:
+) -> VirtualRecorder:
     """A camera on a `bearing` from the origin, which frames `width` metres there.
 
     `kind` is a key of `MOVEMENTS`. At a distance of 0 the camera looks straight down.
@@ -90,7 +90,7 @@ def aimed(
     swing, period = (np.array(MOVEMENTS[kind], float).reshape(-1, 2, 6)[:, part] for part in (0, 1))
     tilt = np.arctan2(height - 1, distance)
     pose = [distance * np.cos(bearing), distance * np.sin(bearing), height, bearing + np.pi, tilt, 0]
-    return Recorder(
+    return VirtualRecorder(
         size,
         2 * np.arctan(width / 2 / np.hypot(distance, height)),
         np.array(pose),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvtrack.boxes import Boxes, areas, sizes
-from mvtrack.simulate.scene.recorders import MIN_DEPTH, Recorder
+from mvtrack.simulate.scene.recorders import MIN_DEPTH, VirtualRecorder
 from mvtrack.simulate.scene.targets import Targets, place
 
 MIN_INSIDE = 0.3  # the share of a box that must lie in the frame
@@ -14,7 +14,7 @@ SOLID = np.array([0.8, 0.85, 0.92])  # the part of a target's length, width and 
 PROBES = ((np.arange(12)[:, None] + 0.5) * [0.755, 0.570, 1 / 12] % 1 - [0.5, 0.5, 0]) * SOLID
 
 
-def sightings(camera: Recorder, targets: Targets, times: np.ndarray) -> Boxes:
+def sightings(camera: VirtualRecorder, targets: Targets, times: np.ndarray) -> Boxes:
     """Each target's box at each time. Its score is the share of it that is in the frame and not hidden."""
     parts, stride = [], max(CHUNK // max(len(targets), 1), 1)
     for start in range(0, len(times), stride):
@@ -35,7 +35,7 @@ def sightings(camera: Recorder, targets: Targets, times: np.ndarray) -> Boxes:
     return Boxes.concatenate(parts)
 
 
-def may_show(camera: Recorder, times: np.ndarray, pose: np.ndarray, size: np.ndarray) -> np.ndarray:
+def may_show(camera: VirtualRecorder, times: np.ndarray, pose: np.ndarray, size: np.ndarray) -> np.ndarray:
     """(T, N) false for targets that are far outside the frame, as most are in a long row of cameras."""
     pixels, depth = camera.project(times, pose * [1, 1, 0])
     radius = np.linalg.norm(size, axis=1)
@@ -61,7 +61,7 @@ def unhidden(eye: np.ndarray, pose: np.ndarray, size: np.ndarray, box: np.ndarra
     return clear.mean(2)
 
 
-def hiding_places(cameras: list[Recorder], seconds: float, reach: float, count: int) -> np.ndarray:
+def hiding_places(cameras: list[VirtualRecorder], seconds: float, reach: float, count: int) -> np.ndarray:
     """The nearest ground points (count, 2) beyond `reach` around which no camera sees a person.
 
     Where the cameras see all round, they are the least seen.

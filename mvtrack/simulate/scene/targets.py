@@ -33,13 +33,13 @@ class Targets:
 
     @classmethod
     def dressed(
-        cls, rng: np.random.Generator, people: np.ndarray, vehicles: np.ndarray, looks: float
+        cls, rng: np.random.Generator, people: np.ndarray, vehicles: np.ndarray, variety: float
     ) -> Self:
-        """Targets on the given paths. `looks` is the number of distinct looks as a share of the targets."""
+        """Targets on the given paths. `variety` is the number of distinct outfits for each target."""
         rows = []
         for paths in (people, vehicles):
             count = paths.shape[1]
-            wardrobe = [outfit(rng, paths is people) for _ in range(max(round(count * looks), 1))]
+            wardrobe = [outfit(rng, paths is people) for _ in range(max(round(count * variety), 1))]
             rows += [wardrobe[index % len(wardrobe)] for index in rng.permutation(count)]
         label = np.array([CLASSES[name] for name, _ in rows], int)
         build = 1 + rng.uniform(-1, 1, len(rows)) * np.where(label == PERSON, 0.1, 0.05)

@@ -17,7 +17,7 @@ from mvtrack.io.rig import write_rig
 from mvtrack.joins import paired, unpaired
 from mvtrack.report.encode import write_video
 from mvtrack.simulate.scene.paint import Painter
-from mvtrack.simulate.scene.recorders import Recorder
+from mvtrack.simulate.scene.recorders import VirtualRecorder
 from mvtrack.simulate.scene.scenery import Scenery
 from mvtrack.simulate.scene.sight import sightings
 from mvtrack.simulate.scene.targets import Targets
@@ -30,7 +30,7 @@ class RenderedScene:
     seed: int
     frames: int  # in each view
     fps: float
-    cameras: dict[str, Recorder]
+    cameras: dict[str, VirtualRecorder]
     targets: Targets
     scenery: Scenery
 

@@ -9,9 +9,9 @@ from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
 from mvtrack.boxes import centres, iou
-from mvtrack.metrics.average_precision import Candidates, average_precision
+from mvtrack.metrics.average_precision import Detections, average_precision
 from mvtrack.nets.design import STRIDE
-from mvtrack.nets.joint import JointNet, corners, in_cells
+from mvtrack.nets.joint import JointNet, boxes_around, in_cells
 from mvtrack.train import losses
 from mvtrack.train.images.crops import CropBatch
 from mvtrack.train.job import Objective
@@ -76,7 +76,7 @@ class DetectionObjective(Objective):
         # The light network's sides are exponentials, and DLA's may be anything.
         errors = (sides / true_sides).log() if self.network.light else sides / true_sides - 1
         errors = errors.abs().mean(dim=1) + (cells + offset - points).abs().mean(dim=1)
-        overlap = generalized_box_iou_loss(corners(cells + offset, sides.clamp(min=0)), true)
+        overlap = generalized_box_iou_loss(boxes_around(cells + offset, sides.clamp(min=0)), true)
         weights = (self.sample_weights * batch.weight).flatten()
         weights = weights / weights.sum().clamp(min=1)
         return {"sides": (weights * errors).sum(), "overlap": (weights * overlap).sum()}
@@ -92,5 +92,5 @@ class DetectionObjective(Objective):
             own = image == index
             overlap = iou(xyxy[:, None], true[own]) * (number[:, None] == label[own])
             x, y = (centres(xyxy) // STRIDE).astype(int).clip(0, len(labelled[index]) - 1).T
-            candidates.append(Candidates(score, overlap, ~labelled[index, y, x]))
+            candidates.append(Detections(score, overlap, ~labelled[index, y, x]))
         return float(np.nan_to_num(average_precision(candidates)))

@@ -12,7 +12,7 @@ from mvtrack.nets.graph import HEAD_NAME, Field, GraphHeads, edge_features, node
 from mvtrack.nets.joint import JointNet
 from mvtrack.nets.weights import load_head
 from mvtrack.train.recipe import Training
-from mvtrack.train.scenes.frames import FrameStore
+from mvtrack.train.scenes.frame_store import FrameStore
 from mvtrack.train.scenes.objective import JointObjective, PairObjective
 from mvtrack.train.scenes.pairs import PairBatch
 

@@ -16,13 +16,13 @@ from mvtrack.nets.design import COARSEST, DLA, PAPER_SIZE, Design, padded
 from mvtrack.nets.light import LightTrunk
 from mvtrack.progress import Progress, silent
 from mvtrack.train.job import Job
+from mvtrack.train.process_group import ProcessGroup
 from mvtrack.train.recipe import MODELS, Training
-from mvtrack.train.scenes.frames import FrameStore, LabelledView, moments_of
+from mvtrack.train.scenes.frame_store import FrameStore, LabelledView, moments_of
 from mvtrack.train.scenes.labelled_views import read_labelled_views
 from mvtrack.train.scenes.pairs import training_batch, validation_batches
 from mvtrack.train.split import split
 from mvtrack.train.start import starting_network
-from mvtrack.train.team import Team
 
 SMALL_TARGET = 40.0  # pixels: the root of the area that all but the smallest targets keep
 SMALLEST = 0.05
@@ -34,21 +34,23 @@ def scene_job(
     labels: Path | None,
     validation: Sequence[Path],
     training: Training,
-    team: Team,
+    processes: ProcessGroup,
     scratch: Path,
     progress: Progress,
 ) -> Job:
     views = read_labelled_views(scenes, labels, training.frames, training.read_as)
     checks = read_labelled_views(validation, None, None, training.read_as)
     moments, held = split(moments_of(views), moments_of(checks))
-    if len(moments) < team.size:
-        raise InputError(f"{len(moments)} labelled frames are too few for {team.size} processes")
+    if len(moments) < processes.size:
+        raise InputError(f"{len(moments)} labelled frames are too few for {processes.size} processes")
     network = starting_network(design_for(views, training), training)
     if isinstance(network.trunk, LightTrunk) and (training.pretrained or training.weights):
         network.trunk.freeze_stem()
     # Each process decodes only its own share.
-    store = FrameStore(views, moments[team.rank :: team.size], network.design, scratch, progress)
-    held_out = FrameStore(checks or views, held, network.design, scratch, silent) if team.leads else store
+    store = FrameStore(views, moments[processes.rank :: processes.size], network.design, scratch, progress)
+    held_out = (
+        FrameStore(checks or views, held, network.design, scratch, silent) if processes.is_main else store
+    )
     objective = backend(MODELS, training.model)(network, store, training)
     return Job(
         objective,

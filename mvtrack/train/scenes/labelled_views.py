@@ -17,7 +17,7 @@ from mvtrack.io.mot.scene import read_tables
 from mvtrack.io.names import RECORD
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.video.view import View, open_view
-from mvtrack.train.scenes.frames import LabelledView
+from mvtrack.train.scenes.frame_store import LabelledView
 
 MIN_VISIBLE = 0.15  # the share of a target that must show for there to be anything to learn
 MAX_OUTSIDE = 0.15  # the share of boxes that may lie mostly outside the frame

@@ -13,7 +13,7 @@ from mvtrack.nets.joint import JointNet, in_cells
 from mvtrack.train import losses
 from mvtrack.train.job import Objective
 from mvtrack.train.recipe import Training
-from mvtrack.train.scenes.frames import FrameStore
+from mvtrack.train.scenes.frame_store import FrameStore
 from mvtrack.train.scenes.pairs import PairBatch
 
 SIZE_WEIGHT = 0.1  # of an error in cells

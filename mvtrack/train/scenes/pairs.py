@@ -10,10 +10,10 @@ from torch import Tensor
 from mvtrack.boxes import Boxes, areas
 from mvtrack.classes import label_of
 from mvtrack.detect.letterbox import GREY
-from mvtrack.train.augment import random_warp, recolour, warp_boxes, warp_image
+from mvtrack.train.augment import jitter_colour, random_warp, warp_boxes, warp_image
 from mvtrack.train.job import Batch
 from mvtrack.train.scenes.crowd import crowd
-from mvtrack.train.scenes.frames import FrameStore, Moment
+from mvtrack.train.scenes.frame_store import FrameStore, Moment
 
 MIN_INSIDE = 0.2  # the share of a box that must stay on the canvas
 
@@ -73,7 +73,7 @@ def make_batch(
                 boxes.score.astype("f4"),
             )
             targets.append([column[kept] for column in columns])
-            image = recolour(image, random) if augment else image
+            image = jitter_colour(image, random) if augment else image
             images.append(warp_image(image, warp, store.canvas, GREY))
     table = (torch.from_numpy(np.concatenate(column)) for column in zip(*targets, strict=True))
     return PairBatch(torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2), *table)

@@ -1,4 +1,4 @@
-"""The processes that train together under `torchrun`. Without it, the team is one process."""
+"""The processes that train together under `torchrun`. Without it, there is one."""
 
 import os
 from collections.abc import Iterator
@@ -13,37 +13,37 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
-        """Only the leader validates, keeps time, and reads and writes the results."""
+    def is_main(self) -> bool:
+        """Only the main process validates, keeps time, and reads and writes the results."""
         return self.rank == 0
 
-    def agree(self, value: T) -> T:
-        """The leader's value."""
+    def broadcast(self, value: T) -> T:
+        """The main process's value."""
         values = [value]
         if self.size > 1:
             distributed.broadcast_object_list(values)
         return values[0]
 
-    def share(self, module: nn.Module) -> nn.Module:
-        """The module with its gradients averaged over the team."""
+    def distribute(self, module: nn.Module) -> nn.Module:
+        """The module with its gradients averaged over the processes."""
         return nn.parallel.DistributedDataParallel(module) if self.size > 1 else module
 
 
 @contextmanager
-def join_team(device: str) -> Iterator[Team]:
+def join_process_group(device: str) -> Iterator[ProcessGroup]:
     if not distributed.is_torchelastic_launched():
-        yield Team(torch.device(device))
+        yield ProcessGroup(torch.device(device))
         return
     if device == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group("nccl" if device == "cuda" else "gloo")
     try:
-        yield Team(torch.device(device), distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(torch.device(device), distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
