@@ -51,7 +51,10 @@ def focal_loss(logits: Tensor, target: Tensor, labelled: Tensor | bool = True) -
 
 
 def size_weights(sizes: Tensor) -> tuple[Tensor, Tensor]:
-    """Eq. 7 and 9: the offset matters more for a large target, and the size for a small one."""
+    """Eq. 7 and 9: the offset matters more for a large target, and the size for a small one.
+
+    Areas are in cells. In pixels, the size loss would vanish for most people.
+    """
     excess = sizes.prod(dim=1) / SMALL_AREA - 1
     return excess.sigmoid(), (-excess).sigmoid()
 
@@ -67,7 +70,7 @@ def embedding_scale(identities: int) -> float:
 
 
 def self_attention(features: Tensor, image: Tensor) -> Tensor:
-    """Eq. 13 and 14, among the targets of each image."""
+    """Eq. 13 and 14, among the targets of each image, on the cross-view embedding and in training only."""
     logits = features @ features.T / math.sqrt(features.shape[1])
     return logits.masked_fill(image[:, None] != image, -math.inf).softmax(dim=1) @ features + features
 
