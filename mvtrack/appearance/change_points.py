@@ -4,7 +4,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 WINDOW = 0.6  # seconds compared on either side of a cut
 ALIKE = 0.65  # the cosine under which the two sides may be different targets

@@ -18,8 +18,8 @@ from mvtrack.classes import PERSON
 from mvtrack.geometry.ground_plane import GroundPlane, is_eye_level
 from mvtrack.joins import join, nearest, paired, spread, unpaired
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import first_times
+from mvtrack.track_index import TrackIndex
 
 STRANGERS = (-0.08, 0.25)  # the mean and deviation of the artanh of their cosine
 SAME = 0.7  # its mean for one target seen twice

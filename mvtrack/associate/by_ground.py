@@ -6,10 +6,10 @@ from mvtrack.boxes import NO_ID, iou
 from mvtrack.calibrate.calibration import Calibration
 from mvtrack.joins import join, nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.index import TrackIndex, interpolate
 from mvtrack.track.legs import Legs
 from mvtrack.track.numbering import number_tracklets
 from mvtrack.track.on_ground import GroundTracks, track_ground
+from mvtrack.track_index import TrackIndex, interpolate
 
 TOGETHER = 50.0  # log-odds that two views' tracklets of one leg are one target
 SAME_BOX = 0.5  # IoU

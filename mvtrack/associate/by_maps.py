@@ -10,10 +10,10 @@ from mvtrack.calibrate.calibration import Calibration
 from mvtrack.calibrate.moving.linking import keep_linked
 from mvtrack.joins import nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import split_tracklets
 from mvtrack.track.stitching import score_continuations
 from mvtrack.track.viterbi import best_columns
+from mvtrack.track_index import TrackIndex
 
 GAIN = 2.5  # the log-odds that a cut must win
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import tracklet_count
+from mvtrack.track_index import TrackIndex
 
 # A detector's repeats make a target's tracklets overlap a little. Of such frames only the surer box is kept.
 OVERLAP = 0.15  # of the frames of the shorter

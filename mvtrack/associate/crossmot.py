@@ -21,9 +21,9 @@ from mvtrack.joins import nearest
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, Observation, PairLink
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import number_tracklets, tracklet_count
 from mvtrack.track.stitching import score_given_ids
+from mvtrack.track_index import TrackIndex
 
 GAMMA = EPSILON = 0.5  # of Eq. 24
 CUT_OFF = 0.5  # the least probability of a match

@@ -13,7 +13,7 @@ from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.joins import join
 from mvtrack.tables import Observation, Result
-from mvtrack.track.index import keep_surest
+from mvtrack.track_index import keep_surest
 from mvtrack.zones.counting import count_zones
 
 SAME_TARGET = 0.5  # the overlap of two boxes in one frame from which they lie on one target

@@ -9,8 +9,8 @@ from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.solids import cut_edges
 from mvtrack.joins import paired
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.numbering import relabel, tracklet_count
+from mvtrack.track_index import TrackIndex
 
 INSIDE = 0.65  # the share of a tracklet's area within longer tracks from which it is clutter
 BRIEF, BRIEF_INSIDE = 2.0, 0.2  # the same for an identity that lasts fewer seconds than this

@@ -5,7 +5,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID, areas, intersections, iou
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 DOUBLE = 0.5  # the IoU with a detected box from which a box shows that one's target
 THRONG = 0.65  # the same, summed over all that it overlaps

@@ -10,7 +10,7 @@ from mvtrack.finish.clutter import seen_elsewhere
 from mvtrack.joins import spread
 from mvtrack.tables import Observation
 from mvtrack.track.box_shape import outline_noise
-from mvtrack.track.index import TrackIndex, interpolate
+from mvtrack.track_index import TrackIndex, interpolate
 
 MAX_GAP = 1.5  # seconds of misses that are bridged when another view sees the target meanwhile
 MAX_LONE_GAP = 0.3  # the same when none does

@@ -26,8 +26,8 @@ from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.solids import HEIGHT, Solids, cut_edges
 from mvtrack.joins import join, nearest, paired
 from mvtrack.tables import Observation, PairLink
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.kalman import measure
+from mvtrack.track_index import TrackIndex
 
 MIN_SHARED = 4  # matched samples
 STEADY = 0.5  # seconds for which the source must have been followed

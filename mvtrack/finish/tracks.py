@@ -20,8 +20,8 @@ from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track import pace
-from mvtrack.track.index import keep_surest
 from mvtrack.track.numbering import first_times, relabel, tracklet_count
+from mvtrack.track_index import keep_surest
 
 
 def finish(

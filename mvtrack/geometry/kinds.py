@@ -8,7 +8,7 @@ from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.solids import Solids, cut_edges
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 SLIM = 1.5  # height over width
 GIANT = 1.7  # the stature from which a tall box is no person

@@ -12,7 +12,7 @@ from mvtrack.geometry.places import likeliest_heading, locate
 from mvtrack.geometry.solids import Solids, cut_edges
 from mvtrack.joins import nearest, spread
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 TALL = 1.15  # height over width from which a box of unknown class may be a person
 DRIVING = 1.5  # metres a second from which a vehicle's course gives its heading

@@ -14,7 +14,7 @@ from mvtrack.live.feed import Feed
 from mvtrack.live.filling import Shown
 from mvtrack.live.ledger import Identity, Ledger
 from mvtrack.tables import Observation, PairLink
-from mvtrack.track.index import keep_surest
+from mvtrack.track_index import keep_surest
 
 PAST = 5.0  # seconds of shown frames, from which it learns how boxes correspond
 LEAST = 0.3  # seconds of frames ahead that are worth the work

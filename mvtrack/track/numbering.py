@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 
 def number_tracklets(views: Sequence[Observation], keys: Sequence[np.ndarray]) -> list[Observation]:

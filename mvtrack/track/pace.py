@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtrack.boxes import centres, sizes
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 WALKING = 0.85  # sizes a second
 BRISK = 0.7  # the quantile of the speeds of targets that move

@@ -9,7 +9,7 @@ from mvtrack.joins import spread
 from mvtrack.tables import Edges, Observation
 from mvtrack.track import kalman
 from mvtrack.track.box_shape import outline_noise, outline_odds
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 REACH = 3.0  # seconds: the longest gap that motion speaks for
 MANY, NEAREST = 300, 30  # starts for each end

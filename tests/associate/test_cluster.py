@@ -5,8 +5,8 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import Boxes
 from mvtrack.classes import CLASSES, UNKNOWN, kind
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.index import keep_surest
 from mvtrack.track.numbering import relabel
+from mvtrack.track_index import keep_surest
 
 
 def views_of(*tracklets):

@@ -17,8 +17,8 @@ from mvtrack.calibrate.single_view import Estimate
 from mvtrack.geometry.planar import squared
 from mvtrack.geometry.sightings import sight
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
 from mvtrack.track.viterbi import best_columns
+from mvtrack.track_index import TrackIndex
 
 WINDOW = 5  # steps that share a lag, and in which a target counts once
 ROWS = 20_000

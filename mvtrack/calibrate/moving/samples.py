@@ -10,7 +10,7 @@ from scipy.spatial import ConvexHull, KDTree
 from mvtrack.geometry.ground_plane import GroundPlane, read
 from mvtrack.joins import nearest, paired, spread
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 APART = 1e6  # ground units between steps, so that one tree of neighbours serves all steps
 CROWD_RADIUS = 2.5  # ground units

@@ -12,7 +12,7 @@ import numpy as np
 from mvtrack.errors import InputError
 from mvtrack.io.output.reading import read_result
 from mvtrack.tables import Observation
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 LABELS = "labels.json"
 # CVAT numbers tracks afresh when it exports them, so the ID that views share is an attribute.

@@ -10,7 +10,7 @@ from mvtrack.report.colours import Colour, Colours
 from mvtrack.report.page.doubts import find_doubts
 from mvtrack.report.rate import interval
 from mvtrack.tables import Observation, Result
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 MAX_LANES = 25_000  # timelines on the page: an identity has one for each view that sees it
 TIMELINE = 200  # units across a timeline; shorter gaps than one are not shown

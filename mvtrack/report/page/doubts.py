@@ -11,7 +11,7 @@ from mvtrack.classes import PERSON
 from mvtrack.joins import spread
 from mvtrack.report.wording import clock
 from mvtrack.tables import Result
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 BRIEF = 1.0  # seconds, in a clip at least five times as long
 ABSENCE = 5.0  # seconds after which a target has to be recognised, and cannot just be followed

@@ -16,7 +16,7 @@ from mvtrack.fingerprint import fingerprint
 from mvtrack.io.video.view import View
 from mvtrack.nets.design import Design, padded
 from mvtrack.progress import Progress
-from mvtrack.track.index import TrackIndex
+from mvtrack.track_index import TrackIndex
 
 JPEG_QUALITY = 95
 BACKGROUND_FRAMES = 15
