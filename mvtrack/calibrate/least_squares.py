@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -32,11 +33,8 @@ class Term:
     def inputs(self) -> list[np.ndarray]:
         return [table.expand(table.values)[rows] for table, rows in self.arguments]
 
-    def evaluate(self) -> np.ndarray:
-        return self.errors(*self.inputs())
-
     def cost(self) -> float:
-        squares = self.evaluate() ** 2
+        squares = self.errors(*self.inputs()) ** 2
         return float((CAUCHY**2 * np.log1p(squares / CAUCHY**2) if self.robust else squares).sum())
 
 
@@ -57,9 +55,8 @@ def minimise(tables: Sequence[Unknowns], terms: Sequence[Term], steps: int) -> s
         count += int(free.sum())
     cost, damping = sum(term.cost() for term in terms), 1e-4
     for _ in range(steps):
-        jacobians, errors = zip(*(_linearise(term, columns, count) for term in terms), strict=True)
-        jacobian = sparse.vstack(jacobians, format="csr")
-        information, gradient = (jacobian.T @ jacobian).tocsc(), jacobian.T @ np.concatenate(errors)
+        jacobian, errors = _linearise(terms, columns, count)
+        information, gradient = (jacobian.T @ jacobian).tocsc(), jacobian.T @ errors
         start, before = [table.values.copy() for table in tables], cost
         while cost == before and damping < 1e3:
             damped = information + sparse.diags_array(damping * information.diagonal() + 1e-9)
@@ -86,23 +83,28 @@ def _plain(table: Unknowns) -> Unknowns:
 
 
 def _linearise(
-    term: Term, columns: Mapping[int, np.ndarray], count: int
+    terms: Sequence[Term], columns: Mapping[int, np.ndarray], count: int
 ) -> tuple[sparse.csr_array, np.ndarray]:
     """The Jacobian by differences, one column of a whole table at a time, and the errors; both weighted."""
-    inputs = term.inputs()
-    errors = term.errors(*inputs)
-    slopes, places = [np.zeros_like(errors)], [np.full(len(errors), -1)]
-    for slot, (table, rows) in enumerate(term.arguments):
-        own = columns[id(table.values)][rows]
-        for column in np.flatnonzero((own >= 0).any(axis=0)):
-            nudged = table.values + NUDGE * (np.arange(own.shape[1]) == column)
-            changed = term.errors(*inputs[:slot], table.expand(nudged)[rows], *inputs[slot + 1 :])
-            slopes.append((changed - errors) / NUDGE)
-            places.append(own[:, column])
-    weight = 1 / np.sqrt(1 + term.robust * (errors / CAUCHY) ** 2)
-    values = np.stack(slopes, axis=-1) * weight[..., None]
-    place = np.broadcast_to(np.stack(places, axis=-1)[:, None], values.shape)
-    used = (place >= 0) & (values != 0)
-    bounds = np.append(0, used.sum(axis=-1).cumsum())
-    jacobian = sparse.csr_array((values[used], place[used], bounds), shape=(errors.size, count))
-    return jacobian, (errors * weight).ravel()
+
+    @cache
+    def nudge(table: Unknowns, column: int | None) -> np.ndarray:
+        return table.expand(table.values + NUDGE * (np.arange(table.values.shape[1]) == column))
+
+    parts = []
+    for term in terms:
+        inputs = [nudge(table, None)[rows] for table, rows in term.arguments]
+        errors = term.errors(*inputs)
+        changed, places = [errors], [np.full(len(errors), -1)]
+        for slot, (table, rows) in enumerate(term.arguments):
+            own = columns[id(table.values)][rows]
+            for column in np.flatnonzero((own >= 0).any(axis=0)).tolist():
+                changed.append(term.errors(*inputs[:slot], nudge(table, column)[rows], *inputs[slot + 1 :]))
+                places.append(own[:, column])
+        weight = 1 / np.sqrt(1 + term.robust * (errors / CAUCHY) ** 2)
+        slopes = np.moveaxis((np.array(changed) - errors) * (weight / NUDGE), 0, -1)
+        place = np.broadcast_to(np.array(places).T[:, None], slopes.shape)
+        used = (place >= 0) & (slopes != 0)
+        parts.append((slopes[used], place[used], used.sum(axis=-1).ravel(), (errors * weight).ravel()))
+    slopes, place, lengths, errors = map(np.concatenate, zip(*parts, strict=True))
+    return sparse.csr_array((slopes, place, np.append(0, lengths.cumsum())), (len(errors), count)), errors

@@ -25,27 +25,36 @@ class Outlines:
         lenses = np.concatenate([np.tile(lens.lens_of(camera), (len(own), 1)) for camera, own in parts])
         exact = np.concatenate([straighten(*part) for part in parts])
         self._rest = (exact - self._edges(lenses)) * ~free[:, None]
+        self._optics = np.zeros(0)
 
     def misfit(
         self, place: np.ndarray, stature: np.ndarray, pose: np.ndarray, lenses: np.ndarray
     ) -> np.ndarray:
         """(N, 4) how far each edge lies outside its solid's outline, in box sizes."""
-        edges, rotation = self._edges(lenses) + self._rest, pose[:, :9].reshape(-1, 3, 3)
-        normals, solids = edge_planes(rotation, edges), self.solids
+        optics = np.hstack([pose[:, :9], lenses])
+        # Most unknowns only move a solid or its camera, which leaves the planes through its edges as they are.
+        if not np.array_equal(optics, self._optics):
+            self._optics, self._planes = optics, self._find_planes(pose[:, :9].reshape(-1, 3, 3), lenses)
+        normals, reach = self._planes
+        middle = np.hstack([place, stature * HEIGHT[self.solids.person, None] / 2]) - pose[:, 9:]
+        depth = np.maximum(np.einsum("ni,ni->n", middle, pose[:, 6:9]), NEAR)
+        return (np.einsum("nki,ni->nk", normals, middle) - stature * reach) / depth[:, None]
+
+    def errors(self, *rows: np.ndarray) -> np.ndarray:
+        """The misfits as independent errors of deviation 1."""
+        return np.einsum("nij,nj->ni", self._whitening, self.misfit(*rows))
+
+    def _find_planes(self, rotation: np.ndarray, lenses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The normals of the planes through the edges, and the solids' reach against them; over box sizes."""
+        edges, solids = self._edges(lenses) + self._rest, self.solids
+        normals = edge_planes(rotation, edges) / np.maximum(*sizes(edges).T)[:, None, None]
         if self._turns:
             # A heading was seen in the picture, so it turns on the ground as the camera changes.
             ends = lens.unproject(lenses[:, None], self._courses)
             rays = ends @ rotation[:, :2] + rotation[:, 2:]
             level = rays[:, 1] * rays[:, 0, 2:] - rays[:, 0] * rays[:, 1, 2:]
             solids = solids.facing(np.arctan2(level[:, 1], level[:, 0]))
-        middle = np.hstack([place, stature * HEIGHT[solids.person, None] / 2]) - pose[:, 9:]
-        depth = np.maximum(np.einsum("ni,ni->n", middle, rotation[:, 2]), NEAR)
-        outside = np.einsum("nki,ni->nk", normals, middle) - stature * solids.reach(normals)
-        return outside / (depth * np.maximum(*sizes(edges).T))[:, None]
-
-    def errors(self, *rows: np.ndarray) -> np.ndarray:
-        """The misfits as independent errors of deviation 1."""
-        return np.einsum("nij,nj->ni", self._whitening, self.misfit(*rows))
+        return normals, solids.reach(normals)
 
     def _edges(self, lenses: np.ndarray) -> np.ndarray:
         return lens.unproject(lenses[:, None], self._points)[:, np.arange(4), AXIS]
