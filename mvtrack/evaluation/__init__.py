@@ -9,13 +9,12 @@ from mvtrack.errors import InputError, require_within
 from mvtrack.evaluation.on_ground import WITHIN, area_of, evaluate_ground
 from mvtrack.evaluation.reference import Reference
 from mvtrack.evaluation.scenes import Tracks, pair_scenes
-from mvtrack.evaluation.scope import close_gaps
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.io.ground import is_ground
 from mvtrack.io.names import GROUND
 from mvtrack.io.view_names import folder_name
 from mvtrack.limits import WITHIN_RANGE
-from mvtrack.metrics import Scores, combined, score_scene
+from mvtrack.metrics import Scores, combined
 from mvtrack.progress import Progress, silent
 from mvtrack.settings import check_frames
 
@@ -53,8 +52,7 @@ def evaluate(
     pairs, scenes = pair_scenes(truth, result), {}
     for name, (true, reported) in pairs.items():
         reference = Reference.read(true, frames, read_as)
-        counted, scored = close_gaps(reference.counted, reference.checked(reported, read_as))
-        scenes[name] = score_scene(counted, scored)
+        scenes[name] = reference.score(reference.check(reported, read_as))
         if len(pairs) > 1:
             progress("scoring scenes", len(scenes), len(pairs))
     return Evaluation(combined(scores.overall for scores in scenes.values()), scenes)

@@ -12,12 +12,12 @@ import numpy as np
 from mvtrack.boxes import Boxes
 from mvtrack.evaluation.checks import Side, check_scene
 from mvtrack.evaluation.scenes import Views, views_for
-from mvtrack.evaluation.scope import is_labelled, off_distractors, outside_regions, usual_step
+from mvtrack.evaluation.scope import close_gaps, is_labelled, off_distractors, outside_regions, usual_step
 from mvtrack.io.mot.files import as_boxes
 from mvtrack.io.mot.scene import read_tables
 from mvtrack.io.mot.table import in_canonical_order
 from mvtrack.io.mot.truth import Truth, read_truth
-from mvtrack.metrics import in_frames
+from mvtrack.metrics import Scores, in_frames, score_scene
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,11 @@ class Reference:
             for view, frames in own.items()
         }
 
-    def scored(self, result: Mapping[str, Boxes]) -> dict[str, Boxes]:
+    def score(self, reported: dict[str, Boxes]) -> Scores:
+        """Of boxes from `select` or `check`."""
+        return score_scene(*close_gaps(self.counted, reported))
+
+    def select(self, result: Mapping[str, Boxes]) -> dict[str, Boxes]:
         """The reported boxes that count."""
         scored = {}
         for view, boxes in views_for(self.truth, result, "the result").items():
@@ -58,10 +62,10 @@ class Reference:
             scored[view] = outside_regions(off_distractors(boxes, truth), truth.regions)
         return scored
 
-    def checked(self, result: Views, read_as: Sequence[str] = ()) -> dict[str, Boxes]:
-        """Like `scored`, for a result that has yet to be seen to belong to this truth."""
+    def check(self, result: Views, read_as: Sequence[str] = ()) -> dict[str, Boxes]:
+        """Like `select`, for a result that has yet to be seen to belong to this truth."""
         files = _files(result)
-        reported = self.scored(as_boxes(read_tables(files, read_as), "ignore") | _boxes(result))
+        reported = self.select(as_boxes(read_tables(files, read_as), "ignore") | _boxes(result))
         sides = [
             (
                 Side(boxes, f"the truth of {view}", self.files.get(view)),

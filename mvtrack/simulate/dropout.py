@@ -18,7 +18,6 @@ from mvtrack.io.mot.files import write_mot
 from mvtrack.io.names import natural_order
 from mvtrack.io.output.folder import check_writable, locked, own_files, publish, read_among, read_record
 from mvtrack.io.output.sheet import write_csv
-from mvtrack.metrics import score_scene
 from mvtrack.pipeline import link
 from mvtrack.progress import Progress, silent
 from mvtrack.settings import Detecting, Linking
@@ -75,7 +74,7 @@ def _reference(truth: Tracks, inputs: Inputs) -> Reference:
     numbered = {name: boxes.with_ids(np.arange(len(boxes))) for name, boxes in (inputs.boxes or {}).items()}
     [(true, supplied)] = pair_scenes(truth, numbered).values()
     reference = Reference.read(true, inputs.linking.frames, inputs.linking.read_as)
-    reference.checked(supplied)
+    reference.check(supplied)
     return reference
 
 
@@ -108,7 +107,7 @@ def _runs(
         left = sum(len(view.boxes) for view in views)
         for associator in associators:
             tracks = link(views, replace(inputs.linking, associator=associator)).tracks
-            scores = score_scene(reference.counted, reference.scored(tracks)).overall
+            scores = reference.score(reference.select(tracks)).overall
             yield {"associator": associator, "rate": rate, "boxes": left, **scores}
             progress("linking at each rate", done := done + 1, total)
 

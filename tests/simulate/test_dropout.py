@@ -130,3 +130,10 @@ def test_written_boxes_follow_the_seed_and_replace_earlier_ones(mvtrack, scene, 
 def test_bad_options_are_refused_before_anything_is_written(mvtrack, scene, tmp_path, options, message):
     run = mvtrack("simulate-dropout", scene / "det", "-o", tmp_path / "out", *options, status=2)
     assert message in run.stderr and not (tmp_path / "out").exists()
+
+
+def test_switches_count_on_truth_that_labels_every_third_frame():
+    boxes = ROW[ROW.frame <= 60]
+    truth = boxes.with_ids(np.where(boxes.frame > 30, 9 - boxes.id, boxes.id))[boxes.frame % 3 == 0]
+    [row] = simulate_dropout({"a": boxes}, {"a": truth}, damage=Damage((0,)))
+    assert row["cvma"] == pytest.approx(1 - 10 / len(truth))
