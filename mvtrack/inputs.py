@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
 from mvtrack.boxes import Boxes, centres
 from mvtrack.detect.device import choose_device
@@ -133,7 +134,9 @@ class Inputs:
             if self.videos:
                 warn_of_misfit(boxes, self.videos[name])
             elif size := self._known_size(name):
-                _check_frame(name, boxes, size, "--size" if self.linking.size_of(name) else "--rig")
+                _check_frame(
+                    name, spool.sample(boxes), size, "--size" if self.linking.size_of(name) else "--rig"
+                )
 
     def _warn_of_idle_options(self) -> None:
         detecting, weights, supplied = self.detecting, self.linking.weights, self.boxes is not None
@@ -153,12 +156,11 @@ class Inputs:
         if self.videos:
             times = self.videos[name].times
         else:
-            times = np.arange((self.boxes or {})[name].frame.max(initial=1)) / self.fps_of(name)
+            times = np.arange((self.boxes or {})[name].frame[-1:].max(initial=1)) / self.fps_of(name)
         return times + self.linking.offsets.get(name, 0)
 
     def _wanted(self, boxes: Boxes, span: Span) -> Boxes:
-        boxes = boxes[boxes.rows(*span)]
-        return boxes[self.detecting.keeps(boxes.label)]
+        return spool.select(boxes[boxes.rows(*span)], lambda block: self.detecting.keeps(block.label))
 
 
 def check_choices(linking: Linking) -> None:

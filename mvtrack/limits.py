@@ -2,7 +2,7 @@
 
 MAX_VIEWS = 32
 MAX_FRAME_SIDE = 16_384  # pixels
-MAX_FRAME_NUMBER = 5_000_000  # 46 hours at 30 fps
+MAX_FRAME_NUMBER = 10_000_000  # 46 hours at 60 fps
 MAX_BOXES_PER_FRAME = 2_000
 MAX_ID = 1e15  # a float holds whole numbers exactly up to here
 MAX_DISTANCE = 100_000_000  # metres from the origin, which leaves room for map projections

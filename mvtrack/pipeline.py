@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mvtrack.associate.identify import identify_all
@@ -11,14 +12,16 @@ from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.finish.tracks import finish
 from mvtrack.geometry.rig import Rig
 from mvtrack.inputs import Inputs, Supplied, Views
-from mvtrack.io.survey import read_survey
+from mvtrack.io.survey import Survey, read_survey
 from mvtrack.progress import Progress, Stopwatch, silent
 from mvtrack.report.outputs import open_report
 from mvtrack.settings import Detecting, Linking
+from mvtrack.spool import spooling_near
 from mvtrack.tables import Observation, Result
 from mvtrack.track.numbering import relabel
 from mvtrack.track.rate import settle_rates
 from mvtrack.track.tracklets import make_tracklets
+from mvtrack.windows.linking import link_in_windows
 from mvtrack.zones.counting import count_zones
 from mvtrack.zones.geojson import read_zones
 from mvtrack.zones.shapes import Zone, allowed
@@ -34,7 +37,8 @@ def track(
     blur: bool = False,
 ) -> Result:
     """Finds, follows and links the targets in videos or image folders, and writes `out` if it is given."""
-    return _run(Inputs.of(views, detecting.detections, detecting, linking), out, progress, render, blur)
+    with spooling_near(out):
+        return _run(Inputs.of(views, detecting.detections, detecting, linking), out, progress, render, blur)
 
 
 def associate(
@@ -48,9 +52,9 @@ def associate(
     blur: bool = False,
 ) -> Result:
     """Gives shared ids to any detector's boxes or any single-view tracker's output."""
-    return _run(
-        Inputs.of(videos, boxes, Detecting(min_score=min_score), linking), out, progress, render, blur
-    )
+    with spooling_near(out):
+        inputs = Inputs.of(videos, boxes, Detecting(min_score=min_score), linking)
+        return _run(inputs, out, progress, render, blur)
 
 
 def observe_boxes(
@@ -62,10 +66,19 @@ def observe_boxes(
 
 def link(views: Sequence[Observation], linking: Linking = Linking(), progress: Progress = silent) -> Result:
     """Steps 2 to 5: from each view's detections to identities that all views share, and their paths."""
-    watch, detections = Stopwatch(), {view.name: view.boxes for view in views}
     survey = read_survey(linking, {view.name: view.size for view in views})
     zones = read_zones(linking.zones, [view.name for view in views])
-    views = supplied = _within(zones, settle_rates(views), survey[0])
+    steps = partial(_link_at_once, linking=linking, survey=survey, zones=zones)
+    # Where the rig has every camera, a long clip is taken a window at a time.
+    result = link_in_windows(settle_rates(views), survey[0], linking.max_offset, steps, progress)
+    return replace(result, counts=count_zones(zones, result.views, result.ground, result.rig))
+
+
+def _link_at_once(
+    views: Sequence[Observation], progress: Progress, linking: Linking, survey: Survey, zones: Sequence[Zone]
+) -> Result:
+    watch, detections = Stopwatch(), {view.name: view.boxes for view in views}
+    views = supplied = _within(zones, views, survey[0])
     with watch("track"):  # 2: each view's boxes become tracklets
         views = make_tracklets(views, backend(TRACKERS, linking.tracker), progress)
     with watch("associate"):
@@ -76,8 +89,7 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
     with watch("fill"):  # 5: identities become tracks, and paths on the ground
         views = finish(_within(zones, views, rig), identity, found.links, rig, linking.fill)
         ground = trace_paths(views, rig)
-    counts = count_zones(zones, views, ground, rig)
-    return Result(views, detections, found.links, watch.seconds, rig, ground, counts)
+    return Result(views, detections, found.links, watch.seconds, rig, ground)
 
 
 def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool, blur: bool) -> Result:

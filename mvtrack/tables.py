@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.classes import names_by_label
 from mvtrack.geometry.paths import GroundPaths
@@ -65,6 +66,13 @@ class Observation:
         """The typical time between examined frames."""
         looks = self.times[self.examined]
         return float(np.median(np.diff(looks))) if len(looks) > 1 else 1.0
+
+    def count_boxes(self) -> np.ndarray:
+        """(F,) how many each frame has."""
+        counts = np.zeros(len(self.times), int)
+        for frame in spool.blocks(self.boxes.frame):
+            np.add.at(counts, frame - self.first, 1)
+        return counts
 
     def with_boxes(self, boxes: Boxes) -> Observation:
         return replace(self, boxes=boxes)
@@ -144,6 +152,13 @@ class Result:
     def class_names(self) -> dict[int, str]:
         """The name of each `Boxes.label`."""
         return names_by_label(name for view in self.views for name in view.classes)
+
+
+def release_tables(result: Result) -> None:
+    """For code that picks rows here and there from a result that may be in files: see `spool`."""
+    spool.release(
+        *result.tracks.values(), *result.detections.values(), *result.unedited.values(), result.ground
+    )
 
 
 def linked_groups(views: Sequence[Observation], links: Sequence[PairLink]) -> dict[str, int]:

@@ -45,3 +45,10 @@ def mvtrack():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("no CUDA device")
+
+
+@pytest.fixture
+def in_files(monkeypatch):
+    """Makes small tables take the way of those that are too large for the memory."""
+    monkeypatch.setattr("mvtrack.spool.HELD", 2000)
+    monkeypatch.setattr("mvtrack.spool.BLOCK", 157)

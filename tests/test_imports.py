@@ -7,7 +7,7 @@ PACKAGE = Path(mvtrack.__file__).parent
 
 # A part imports only those before it. The small modules at the top that are not listed come first of all.
 ORDER = [
-    *("geometry", "tables", "backends", "zones", "io", "nets", "metrics"),
+    *("geometry", "tables", "stretches", "backends", "zones", "io", "nets", "metrics"),
     *(
         "detect",
         "track",
@@ -20,7 +20,7 @@ ORDER = [
         "edit",
         "report",
     ),
-    *("pipeline", "live", "evaluation", "simulate", "train", "api", "cli", "__main__"),
+    *("windows", "pipeline", "live", "evaluation", "simulate", "train", "api", "cli", "__main__"),
 ]
 AGAINST_THE_ORDER = {
     ("geometry", "tables"),  # `Result` holds a `Rig`, and geometry reads an `Observation`

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.cli.console import console
 from mvtrack.io.names import MOSAIC, PAGE
 from mvtrack.io.output.reading import run_record
 from mvtrack.report.rate import interval
 from mvtrack.report.wording import Total, counted, describe_scale, list_warnings, listed, name_model
+from mvtrack.stretches import Stretches
 from mvtrack.tables import Observation, Result, linked_groups
 
 logger = logging.getLogger(__name__)
@@ -19,9 +21,9 @@ LISTED = 10  # pairs of views; the page has all
 
 def print_summary(result: Result, out: Path, quiet: bool) -> None:
     """Views that did not link are named even when quiet, because their IDs mean nothing to each other."""
-    ids = {name: set(np.unique(boxes.id).tolist()) for name, boxes in result.tracks.items()}
+    ids = {name: set(spool.distinct(boxes.id).tolist()) for name, boxes in result.tracks.items()}
     if not quiet:
-        views, rig = [_view_line(view, len(ids[view.name])) for view in result.views], result.rig
+        views, rig = [_view_line(view) for view in result.views], result.rig
         grounds = [
             f"ground of {listed(rig.views_of(k))}: {describe_scale(rig, k)}" for k in sorted(rig.scales)
         ]
@@ -35,17 +37,18 @@ def print_summary(result: Result, out: Path, quiet: bool) -> None:
 def print_totals(result: Result, out: Path, time: str = "") -> None:
     for total in Total.of_all(result.counts):
         console.print(f"{total.zone.name}: {total.count}, {total.detail}")
-    count = len(np.unique(np.concatenate([np.unique(boxes.id) for boxes in result.tracks.values()])))
+    count = len(np.unique(np.concatenate([spool.distinct(boxes.id) for boxes in result.tracks.values()])))
     shown = " and ".join(str(out / name) for name in (PAGE, MOSAIC) if name in run_record(out)["files"])
     console.print(f"Tracked {_identities(count)}{time}. See {shown}")
 
 
-def _view_line(view: Observation, identities: int) -> str:
+def _view_line(view: Observation) -> str:
+    seen = Stretches.of(view)
     examined = "" if view.examined.all() else f" ({view.examined.sum():,} examined)"
-    filled = f" ({count:,} filled)" if (count := view.boxes.inferred.sum()) else ""
+    filled = f" ({count:,} filled)" if (count := seen.inferred.sum()) else ""
     frames = f"frames {view.first} to {view.first + len(view.times) - 1} at {1 / interval(view):.4g} fps"
     boxes = counted(len(view.boxes), "box", "boxes")
-    return f"{view.name}: {frames}{examined}, {boxes}{filled}, {_identities(identities)}"
+    return f"{view.name}: {frames}{examined}, {boxes}{filled}, {_identities(len(seen))}"
 
 
 def _pair_lines(result: Result, ids: dict[str, set[int]]) -> list[str]:
@@ -63,11 +66,12 @@ def _pair_lines(result: Result, ids: dict[str, set[int]]) -> list[str]:
 
 
 def _nothing_tracked(result: Result) -> str:
-    scores = np.concatenate([boxes.score for boxes in result.detections.values()])
-    if not len(scores):
+    scores = [boxes.score for boxes in result.detections.values() if len(boxes)]
+    if not scores:
         return "nothing was tracked: there is no box of the chosen classes in these frames"
     zones = " and the areas in --zones" if any(zone.role for zone in result.counts.zones) else ""
-    best = f"the best of {len(scores):,} boxes scores {scores.max():.3g}"
+    highest = max(block.max() for column in scores for block in spool.blocks(column))
+    best = f"the best of {sum(map(len, scores)):,} boxes scores {highest:.3g}"
     return f"nothing was tracked: {best}; see --min-score{zones}"
 
 

@@ -1,20 +1,23 @@
 """Splitting, merging and dropping identities."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes, iou
 from mvtrack.classes import UNKNOWN
 from mvtrack.errors import InputError
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.geometry.paths import GroundPaths
-from mvtrack.joins import join
+from mvtrack.joins import join, paired
 from mvtrack.tables import Observation, Result
 from mvtrack.track_index import keep_surest
 from mvtrack.zones.counting import count_zones
+
+Tracks = TypeVar("Tracks", Boxes, GroundPaths)
 
 SAME_TARGET = 0.5  # the overlap of two boxes in one frame from which they lie on one target
 
@@ -47,8 +50,10 @@ def apply_edits(result: Result, edits: Sequence[Edit]) -> Result:
     named = {identity for edit in edits for identity in edit.drop}
     named |= {identity for edit in edits for ids in edit.merge for identity in ids}
     named |= {identity for edit in edits for old, _, new in edit.split for identity in (old, new)}
-    chosen = [np.isin(view.boxes.id, list(named)) for view in result.views]
-    views = [view.with_boxes(view.boxes[own]) for view, own in zip(result.views, chosen, strict=True)]
+    views = [
+        view.with_boxes(spool.select(view.boxes, lambda boxes: np.isin(boxes.id, list(named))))
+        for view in result.views
+    ]
     for edit in edits:
         for old, frame, new in edit.split:
             views = _split(views, old, frame, new)
@@ -59,15 +64,26 @@ def apply_edits(result: Result, edits: Sequence[Edit]) -> Result:
             _require(views, identity)
             views = [view.with_boxes(view.boxes[view.boxes.id != identity]) for view in views]
 
-    untouched = result.ground[~np.isin(result.ground.id, list(named))]
-    ground = GroundPaths.concatenate([untouched, trace_paths(views, result.rig)])
-    for k, (view, own) in enumerate(zip(result.views, chosen, strict=True)):
-        boxes = Boxes.concatenate([view.boxes[~own], views[k].boxes])
-        views[k] = view.with_boxes(boxes[np.lexsort((boxes.id, boxes.frame))])
+    ground = spool.collect(_put_back(result.ground, list(named), trace_paths(views, result.rig)))
+    views = [
+        view.with_boxes(spool.collect(_put_back(view.boxes, list(named), edited.boxes)))
+        for view, edited in zip(result.views, views, strict=True)
+    ]
     counts = count_zones(result.counts.zones, views, ground, result.rig)
     return replace(
         result, views=views, ground=ground, counts=counts, unedited=result.unedited or result.tracks
     )
+
+
+def _put_back(tracks: Tracks, ids: Sequence[int], edited: Tracks) -> Iterator[Tracks]:
+    """The blocks of `tracks`, with the `edited` rows in place of those of `ids`."""
+    start, done = 0, 0
+    for block in spool.blocks(tracks, tracks.frame):
+        done += len(block)
+        stop = int(edited.frame.searchsorted(tracks.frame[done])) if done < len(tracks) else len(edited)
+        both = spool.join([block[~np.isin(block.id, ids)], edited[start:stop]])
+        yield both[np.argsort(paired(both.frame, both.id), kind="stable")]
+        start = stop
 
 
 def _require(views: Sequence[Observation], identity: int) -> int:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from mvtrack import spool
 from mvtrack.edit.corrections import Edit, apply_edits
 from mvtrack.errors import InputError
 from mvtrack.io.names import MOSAIC
@@ -38,7 +39,7 @@ def edit_output(
         unedited = read_result(out, blur, UNEDITED if earlier else "")
         edits = [] if reset else earlier[: len(earlier) - undo]
         if merge or split or drop:
-            used = [int(view.boxes.id.max(initial=0)) for view in unedited.views]
+            used = [int(spool.distinct(view.boxes.id).max(initial=0)) for view in unedited.views]
             last = max([*used, *(new for edit in edits for _, _, new in edit.split)])
             cuts = [(int(old), int(frame), last + k) for k, (old, frame) in enumerate(split, 1)]
             edits.append(

@@ -48,6 +48,15 @@ def read_columns(
     path: Path, needed: Sequence[str], optional: Sequence[str] = (), text: Collection[str] = ()
 ) -> Columns:
     """Finite numbers, but for the `text` columns. A file without a header has just the `needed` ones."""
+    blocks = list(read_blocks(path, needed, optional, text))
+    values = {name: np.concatenate([block.values[name] for block in blocks]) for name in blocks[0].values}
+    return Columns(path, values, np.concatenate([block.lines for block in blocks]))
+
+
+def read_blocks(
+    path: Path, needed: Sequence[str], optional: Sequence[str] = (), text: Collection[str] = ()
+) -> Iterator[Columns]:
+    """The same, some rows at a time."""
     with open_text(path) as file:
         number, line, header = _find_header(file, needed)
         delimiter = _delimiter(line)
@@ -58,16 +67,13 @@ def read_columns(
             raise InputError(f"{path}, line {number}: two columns are called '{twice[0]}'")
         layout = _Layout(path, delimiter, len(header), places, text)
         lines, number = (chain([line], file), number) if _is_numeric(line) else (file, number + 1)
-        blocks = [layout.parse([], number)]
+        yield layout.parse([], number)
         while block := list(islice(lines, BLOCK)):
-            blocks.append(layout.parse(block, number))
+            columns = layout.parse(block, number)
+            for name in (name for name in places if name not in text):
+                columns.require(np.isfinite(columns.values[name]), name, "is not a finite number")
+            yield columns
             number += len(block)
-    values = {name: np.concatenate([block.values[name] for block in blocks]) for name in places}
-    columns = Columns(path, values, np.concatenate([block.lines for block in blocks]))
-    for name in places:
-        if name not in text:
-            columns.require(np.isfinite(values[name]), name, "is not a finite number")
-    return columns
 
 
 def header_of(path: Path, needed: Sequence[str]) -> list[str]:

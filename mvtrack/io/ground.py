@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.classes import CLASS_NAMES, label_of
 from mvtrack.geometry.paths import GroundPaths
-from mvtrack.io.columns import BLOCK, header_of, read_columns
+from mvtrack.io.columns import Columns, header_of, read_blocks
+from mvtrack.io.lines import format_lines
 from mvtrack.limits import MAX_DISTANCE, MAX_ID
 
 HEADER = "frame,seconds,id,class,x,y,speed,views,group\n"
@@ -25,7 +27,12 @@ def is_ground(path: Path) -> bool:
 
 def read_ground(path: Path | str) -> GroundPaths:
     """A run's paths, or true ones, which need only `frame,id,x,y`."""
-    columns = read_columns(Path(path), NEEDED, ("class", *DEFAULTS), text={"class"})
+    blocks = read_blocks(Path(path), NEEDED, ("class", *DEFAULTS), text={"class"})
+    paths = spool.sort(spool.collect(map(_paths_in, blocks)), lambda own: own.frame)
+    return spool.transform(paths, lambda own: GroundPaths.concatenate([own]), paths.frame)  # which sorts
+
+
+def _paths_in(columns: Columns) -> GroundPaths:
     count = len(columns.lines)
     values = {name: np.full(count, default) for name, default in DEFAULTS.items()} | columns.values
     whole = {}
@@ -39,24 +46,21 @@ def read_ground(path: Path | str) -> GroundPaths:
     labels = {name: _label(name.strip()) for name in set(classes)}
     label = np.array([labels[name] for name in classes], np.int64)
     xy = np.column_stack([values["x"], values["y"]])
-    paths = GroundPaths(seconds=values["seconds"], label=label, xy=xy, speed=values["speed"], **whole)
-    return GroundPaths.concatenate([paths])  # which sorts
+    return GroundPaths(seconds=values["seconds"], label=label, xy=xy, speed=values["speed"], **whole)
 
 
 def write_ground(path: Path | str, paths: GroundPaths, names: Mapping[int, str] = CLASS_NAMES) -> None:
     """`names` are those of the classes, as in `Result.class_names`."""
     with Path(path).open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         file.write(HEADER)
-        for start in range(0, len(paths), BLOCK):
-            file.write(format_ground(paths[start : start + BLOCK], names))
+        file.writelines(format_ground(block, names) for block in spool.blocks(paths))
 
 
 def format_ground(paths: GroundPaths, names: Mapping[int, str]) -> str:
-    labels = paths.label.tolist()
-    cells = {label: _cell(names.get(label, str(label))) for label in set(labels)}
-    words = np.array([cells[label] for label in labels], object)
+    labels, which = np.unique(paths.label, return_inverse=True)
+    words = np.array([_cell(names.get(label, str(label))) for label in labels.tolist()], str)[which]
     columns = paths.frame, paths.seconds, paths.id, words, *paths.xy.T, paths.speed, paths.views, paths.group
-    return ROW * len(paths) % tuple(np.column_stack(columns).ravel())
+    return format_lines(ROW, columns)
 
 
 def _cell(name: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.geometry.camera import Camera
@@ -47,7 +48,7 @@ def warn_of_new_views(rig: Rig, views: Collection[str]) -> None:
 def check_units(survey: Survey, boxes: Mapping[str, Boxes]) -> None:
     """Refuses a survey under which targets are absurdly large or small, in every view that it covers."""
     rig, points = survey
-    edges = {name: own.xyxy[:: len(own) // SAMPLE + 1][:, [[0, 3], [2, 3]]] for name, own in boxes.items()}
+    edges = {name: spool.sample(own.xyxy, SAMPLE)[:, [[0, 3], [2, 3]]] for name, own in boxes.items()}
     by_rig = [camera.to_ground(edges[name]) for name, camera in rig.cameras.items() if not camera.moves]
     by_points = [_on_plan(own, edges[name]) for name, own in points.items()]
     for option, views in (("--rig", by_rig), *(("--points", [view]) for view in by_points)):

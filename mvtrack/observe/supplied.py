@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes, centres
 from mvtrack.observe.strong_score import strong_score
 from mvtrack.sources import Size
@@ -26,9 +27,9 @@ OUTSIDE = 0.2  # the share of boxes centred outside the frame that is worth a wa
 def warn_of_misfit(boxes: Boxes, video: "View") -> None:
     if not len(boxes):
         return
-    if (last := boxes.frame.max()) > (end := len(video.times)):
+    if (last := boxes.frame[-1]) > (end := len(video.times)):
         logger.warning(f"{video.path} ends at frame {end}: its boxes up to frame {last} are left out")
-    if (share := (centres(boxes.xyxy) > video.size).any(axis=1).mean()) > OUTSIDE:
+    if (share := (centres(spool.sample(boxes.xyxy)) > video.size).any(axis=1).mean()) > OUTSIDE:
         size = "{}x{}".format(*video.size)
         logger.warning(
             f"{share:.0%} of the boxes of {video.name} lie outside its {size} frame: "
@@ -45,14 +46,15 @@ def without_pixels(name: str, boxes: Boxes, span: tuple[int, int], fps: float, s
 
 def as_detected(view: Observation, min_score: float | None) -> Observation:
     """The view with the strong score and the examined frames that its boxes suggest."""
-    strong = strong_score(view.boxes) if min_score is None else min_score
+    strong = strong_score(spool.sample(view.boxes.without_appearance())) if min_score is None else min_score
     return replace(view, strong=strong, examined=examined_frames(view))
 
 
 def examined_frames(view: Observation) -> np.ndarray:
     """All frames, unless whole frames lack boxes too often for misses: then the boxes lie on keyframes."""
     examined = np.ones(len(view.times), bool)
-    frames, counts = np.unique(view.boxes.frame, return_counts=True)
+    counts = view.count_boxes()
+    frames, counts = view.first + np.flatnonzero(counts), counts[counts > 0]
     steps = np.diff(frames)
     usual = np.abs(steps - np.median(steps)) <= 1 if len(steps) else steps > 0
     short = (steps <= LONGEST_SKIP) | (usual & (usual.sum() > len(steps) / 2))

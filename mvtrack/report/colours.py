@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
+from mvtrack import spool
 from mvtrack.boxes import centres
 from mvtrack.tables import Observation
 
@@ -45,7 +46,7 @@ def colour_by_number(identity: int) -> Colour:
 
 def choose_colours(views: Sequence[Observation]) -> Colours:
     """Each identity in turn takes the colour that is least like those of its neighbours."""
-    ids = np.unique(np.concatenate([np.unique(view.boxes.id) for view in views]))
+    ids = np.unique(np.concatenate([spool.distinct(view.boxes.id) for view in views]))
     a, b, weight = map(np.concatenate, zip(*map(_neighbours, views), strict=True))
     nearness = coo_array((weight, (ids.searchsorted(a), ids.searchsorted(b))), (len(ids), len(ids)))
     graph = (nearness + nearness.T).tocsr()
@@ -63,7 +64,8 @@ def choose_colours(views: Sequence[Observation]) -> Colours:
 
 def _neighbours(view: Observation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of identities in one frame, and how near each pair is, from 0 to 1."""
-    boxes = view.boxes[view.boxes.frame % (len(view.boxes) // SAMPLED + 1) == 0]
+    step = len(view.boxes) // SAMPLED + 1
+    boxes = spool.select(view.boxes, lambda block: block.frame % step == 0)
     points = np.column_stack([centres(boxes.xyxy) / max(view.size), 10.0 * boxes.frame])
     distance, other = KDTree(points).query(points, range(2, NEIGHBOURS + 2), distance_upper_bound=2)
     own, rank = np.nonzero(np.isfinite(distance))

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import shapely
 
+from mvtrack import spool
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.tables import Observation, Result
@@ -38,11 +39,11 @@ class GroundMap:
     def of_all(cls, result: Result) -> list[Self]:
         """One for each group in which anything has a position."""
         maps, rig = [], result.rig
-        for group in np.unique(result.ground.group).tolist():
-            paths = result.ground[result.ground.group == group]
+        for group in spool.distinct(result.ground.group).tolist():
+            paths = _in_group(result.ground, group)
             cameras = {name: rig.cameras[name] for name in rig.views_of(group) if name in result.tracks}
             zones = [zone for zone in result.counts.zones if group in zone.groups(rig)]
-            low, high = np.quantile(paths.xy[:: len(paths) // 100_000 + 1], [STRAYS, 1 - STRAYS], axis=0)
+            low, high = np.quantile(spool.sample(paths.xy, 100_000), [STRAYS, 1 - STRAYS], axis=0)
             marks = np.vstack([low, high, *(c.centre[:, :2] for c in cameras.values())])
             marks = np.vstack([marks, *(outline for zone in zones for outline in zone.outlines)])
             reach = REACH * max(*(high - low), SMALLEST)
@@ -87,6 +88,10 @@ class GroundMap:
         inset = self.sides.max() * MARGIN / 3
         unit = ahead / np.maximum(np.linalg.norm(ahead, axis=-1, keepdims=True), 1e-9)
         return centre[..., :2].clip(self.low + inset, self.high - inset), unit
+
+
+def _in_group(paths: GroundPaths, group: int) -> GroundPaths:
+    return spool.select(paths, lambda block: block.group == group)
 
 
 def outline_view(camera: Camera, frame: int | None = None) -> np.ndarray:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.classes import PERSON, label_of
 from mvtrack.edit.corrections import Edit, apply_edits
@@ -142,5 +143,9 @@ def _edits_to_repeat(out: Path, result: Result) -> list[Edit]:
 
 
 def _same_tracks(a: Boxes, b: Boxes) -> bool:
-    same_rows = np.array_equal(a.frame, b.frame) and np.array_equal(a.id, b.id)
-    return same_rows and np.allclose(a.xyxy, b.xyxy, rtol=0, atol=ROUNDING)
+    return len(a) == len(b) and all(
+        np.array_equal(ours.frame, theirs.frame)
+        and np.array_equal(ours.id, theirs.id)
+        and np.allclose(ours.xyxy, theirs.xyxy, rtol=0, atol=ROUNDING)
+        for ours, theirs in zip(spool.blocks(a), spool.blocks(b), strict=True)
+    )

@@ -48,11 +48,11 @@ def view_panels(
     hidden: Hidden | None,
 ) -> Iterator[np.ndarray]:
     """The view's picture for each of `frames`, which never go back. Only one frame is held at a time."""
-    decoded = read_frames(view, hidden, np.unique(frames[frames != NOT_RECORDING]).tolist(), size)
+    decoded = read_frames(view, hidden, map(int, np.unique(frames[frames != NOT_RECORDING])), size)
     trails, labels, captions = Trails(VIEW_TRAIL), Labels(colours), Captions(result.counts)
     scale, shown, camera = np.divide(size, view.size), view.first, result.rig.cameras.get(view.name)
     zones = [(zone, [line * scale for line in lines]) for zone, lines in show_zones(result, view)]
-    for frame, repeats in groupby(frames.tolist()):
+    for frame, repeats in groupby(map(int, frames)):
         if frame == NOT_RECORDING:
             image, caption = np.zeros((*size[::-1], 3), np.uint8), "not recording"
         else:
@@ -91,8 +91,8 @@ def map_panels(
     trails, labels, captions = Trails(MAP_TRAIL), Labels(colours), Captions(result.counts)
     zones = [(zone, [ground.to_pixels(line, width) for line in zone.outlines]) for zone in ground.zones]
     step = interval(result.views[0])
-    latest = paths.seconds.searchsorted(times + step / 2 + 1e-6) - 1
-    for now, row in zip(times.tolist(), latest.tolist(), strict=True):
+    for now in times:
+        row = paths.seconds.searchsorted(now + step / 2 + 1e-6) - 1
         image, current = base.copy(), row >= 0 and now - paths.seconds[row] < 1.5 * step
         present = paths[paths.frame.searchsorted(paths.frame[row]) if current else row + 1 : row + 1]
         for view in views:

@@ -16,9 +16,10 @@ from mvtrack.report.maps import GroundMap
 from mvtrack.report.panels import NOT_RECORDING, map_panels, view_panels
 from mvtrack.report.rate import interval
 from mvtrack.report.wording import clock
-from mvtrack.tables import Observation, Result
+from mvtrack.tables import Observation, Result, release_tables
 
 MAX_FPS = 60
+RELEASE = 1000  # frames, after which the rows that they have read leave the memory
 MAX_MAPS = 4  # those of the groups with the most views
 
 
@@ -49,6 +50,8 @@ def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: 
                 canvas[top + 1 : top + high - 1, left + 1 : left + wide - 1] = image[1:-1, 1:-1]
             draw_text(canvas, clock(time), width, 0)
             yield canvas
+            if done % RELEASE == 0:
+                release_tables(result)
             progress("rendering", done, len(times))
 
     with ThreadPoolExecutor() as pool:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
@@ -27,17 +29,32 @@ def count_zones(zones: Sequence[Zone], views: Sequence[Observation], ground: Gro
     """All visits and crossings of finished tracks."""
     slowest = max((np.ptp(view.times) / max(len(view.times) - 1, 1) for view in views), default=0)
     counter = ZoneCounter(zones, max(PATIENCE, 2.5 * slowest))
-    tracks = {v.name: (v.boxes, v.time_of(v.boxes.frame)) for v in views if v.name in counter.views}
-    # As ground.csv has them, so that a run that is read back counts exactly the same.
-    ground = replace(ground, seconds=ground.seconds.round(4), xy=ground.xy.round(3))
-    events = counter.update(np.inf, ground, rig, tracks)
-    visits = [event for event in events if isinstance(event, Visit) and event.left is not None]
+    drawn, events = [view for view in views if view.name in counter.views], []
+    for start, stop in pairwise([-np.inf, *_pauses(drawn, ground), np.inf]) if counter.watches else ():
+        paths = spool.load(ground[slice(*ground.seconds.searchsorted([start, stop]))])
+        # As ground.csv has them, so that a run that is read back counts exactly the same.
+        paths = replace(paths, seconds=paths.seconds.round(4), xy=paths.xy.round(3))
+        tracks = {}
+        for view in drawn:
+            first, after = view.first + view.times.searchsorted([start, stop])
+            boxes = spool.load(view.boxes[view.boxes.rows(first, after - 1)])
+            tracks[view.name] = boxes, view.time_of(boxes.frame)
+        events += [e for e in counter.update(stop, paths, rig, tracks) if getattr(e, "left", 0) is not None]
+    visits = [event for event in events if isinstance(event, Visit)]
     crossings = [event for event in events if isinstance(event, Crossing)]
     return Counts(
         zones,
         sorted(visits, key=lambda visit: (visit.entered, visit.id)),
         sorted(crossings, key=lambda crossing: (crossing.seconds, crossing.id)),
     )
+
+
+def _pauses(views: Sequence[Observation], ground: GroundPaths) -> list[float]:
+    """Increasing times, between two of which no table has more than a block of rows."""
+    times = [float(seconds[0]) for seconds in islice(spool.blocks(ground.seconds), 1, None)]
+    for view in views:
+        times += [float(view.time_of(frame[0])) for frame in islice(spool.blocks(view.boxes.frame), 1, None)]
+    return sorted(times)
 
 
 class ZoneCounter:

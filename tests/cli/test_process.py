@@ -44,7 +44,7 @@ def test_boxes_alone_load_no_network_and_no_video_library_and_a_terminal_gets_ba
 @pytest.mark.parametrize(
     ("rows", "count", "message"),
     [
-        ("1000000000000,-1,1,1,9,9\n", 1, "limit of 5,000,000"),
+        ("1000000000000,-1,1,1,9,9\n", 1, "limit of 10,000,000"),
         ("1,-1,1,1,9,9\n", 3_000_000, "limit of 2,000"),
     ],
 )

@@ -114,7 +114,7 @@ def test_placeholders_and_world_positions_are_no_score_or_class(read, tail):
         (CLEAN.encode("utf-16"), "not a MOT file in UTF-8"),
         (CORNERS, "--read-as .*=corners"),
         ("1,1,0.5,0.25,0.1,0.2\n", "--read-as .*=1x1:1920x1080"),
-        (f"{MAX_FRAME_NUMBER + 1},1,100,50,20,40\n", "past the limit of 5,000,000"),
+        (f"{MAX_FRAME_NUMBER + 1},1,100,50,20,40\n", "past the limit of 10,000,000"),
         ("1,-1,100,50,20,40\n" * (MAX_BOXES_PER_FRAME + 1), "more boxes than the limit"),
     ],
     ids=lambda value: repr(value)[-30:],

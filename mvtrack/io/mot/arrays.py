@@ -10,7 +10,19 @@ from mvtrack.errors import InputError
 from mvtrack.io.mot.files import OnDoubt, as_boxes
 from mvtrack.io.mot.read_as import reading_of
 from mvtrack.io.mot.scene import Table
-from mvtrack.io.mot.table import COLUMNS, FAR, MOST, NEAR, NEEDED, Rows, check_rows, frame_counts, have_size
+from mvtrack.io.mot.table import (
+    COLUMNS,
+    FAR,
+    MOST,
+    NEAR,
+    NEEDED,
+    Rows,
+    check_rows,
+    frame_counts,
+    have_size,
+    in_frame_order,
+    warn_of_no_size,
+)
 
 BoxesLike = Boxes | np.ndarray
 """An array holds MOT rows: frame from 1, id, left, top, width, height, and optionally score and class."""
@@ -28,11 +40,11 @@ def checked_boxes(
         else:
             values = _values(where, boxes)
         check_rows(Rows(where, values, np.arange(1, len(values) + 1)), 1, frame_counts())
-        kept = have_size(where, values)
         if isinstance(boxes, Boxes):
-            given[view] = boxes[kept]
+            warn_of_no_size(where, values)
+            given[view] = boxes[have_size(values)]
         else:
-            tables[view] = Table(where, values[kept], reading_of(where, read_as).legend)
+            tables[view] = Table(where, in_frame_order(where, values), reading_of(where, read_as).legend)
     given |= as_boxes(tables, on_doubt)
     return {view: given[view] for view in views}
 

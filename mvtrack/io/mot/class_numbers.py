@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.classes import CLASS_NAMES, CLASSES, DROPPED, UNKNOWN, is_own, label_of
 from mvtrack.io.columns import NUMBER, open_text
 from mvtrack.io.fields import Fields
@@ -60,6 +61,8 @@ VISDRONE = Legend(
 
 def guess_legend(tables: Sequence[np.ndarray]) -> Legend | None:
     """For all views of a scene, since one may show only cars. None if they can be read in several ways."""
+    total = sum(map(len, tables))
+    tables = [_abridge(table, total // spool.SAMPLE + 1) for table in tables]
     numbers, counts = np.unique(np.concatenate([table[:, CLASS] for table in tables]), return_counts=True)
     share = dict(zip(numbers.tolist(), (counts / max(counts.sum(), 1)).tolist(), strict=True))
     used = {number for number in share if number != UNKNOWN and not is_own(np.array(number))}
@@ -113,6 +116,16 @@ def own_names(names: Sequence[str]) -> tuple[str, ...]:
     """One spelling of each that is not a built-in class."""
     own = {label_of(name): name for name in reversed(names) if is_own(np.array(label_of_word(name)))}
     return tuple(sorted(own.values()))
+
+
+def _abridge(table: np.ndarray, step: int) -> np.ndarray:
+    """Every so many rows, and some of each class, as one row of a rare class may tell how all are counted."""
+
+    def choose(rows: np.ndarray) -> np.ndarray:
+        rare = np.unique(rows[:, CLASS], return_index=True)[1][: 2 * COCO_COUNT]
+        return rows[np.union1d(np.arange(0, len(rows), step), rare)]
+
+    return spool.transform(table, choose) if step > 1 else table
 
 
 def _shape(tables: Sequence[np.ndarray], numbers: Sequence[int]) -> float:

@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from mvtrack.boxes import NO_ID, Boxes
+from mvtrack import spool
+from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.columns import BLOCK
+from mvtrack.io.lines import format_lines
 from mvtrack.io.mot.class_numbers import FROM_0, NO_CLASSES, OURS, Legend, guess_legend
 from mvtrack.io.mot.listing import mot_files
 from mvtrack.io.mot.scene import Table, read_tables
@@ -40,15 +41,13 @@ def read_files(files: Mapping[str, Path], read_as: Sequence[str] = ()) -> dict[s
 def write_mot(path: Path | str, boxes: Boxes, labels: bool = False) -> None:
     """Writes the class in column 8 only with `labels`: TrackEval refuses results that have classes."""
     with Path(path).open("w", encoding="ascii", newline="\n") as file:
-        for start in range(0, len(boxes), BLOCK):
-            file.write(format_mot(boxes[start : start + BLOCK], labels))
+        file.writelines(format_mot(block, labels) for block in spool.blocks(boxes))
 
 
 def format_mot(boxes: Boxes, labels: bool = False) -> str:
-    table = boxes.to_mot()
-    if not labels:
-        table[:, CLASS] = UNKNOWN
-    return ROW * len(table) % tuple(table.ravel().tolist())
+    label = boxes.label if labels else np.full(len(boxes), UNKNOWN)
+    box = *boxes.xyxy[:, :2].T, *sizes(boxes.xyxy).T
+    return format_lines(ROW, [boxes.frame, boxes.id, *box, boxes.score, label])
 
 
 def as_boxes(tables: Mapping[str, Table], on_doubt: OnDoubt = "warn") -> dict[str, Boxes]:
@@ -66,11 +65,12 @@ def as_boxes(tables: Mapping[str, Table], on_doubt: OnDoubt = "warn") -> dict[st
 
 
 def _boxes(values: np.ndarray, legend: Legend) -> Boxes:
-    score = values[:, SCORE]
-    return Boxes.of(
-        values[:, FRAME],
-        values[:, BOX],
-        np.maximum(values[:, ID], NO_ID),
-        1.0 if np.isin(score, (0, -1)).all() else score,  # placeholders
-        legend.labels(values[:, CLASS]),
-    )
+    scored = not all(
+        np.isin(block, (0, -1)).all() for block in spool.blocks(values[:, SCORE])
+    )  # placeholders
+
+    def convert(rows: np.ndarray) -> Boxes:
+        ids, score = np.maximum(rows[:, ID], NO_ID), rows[:, SCORE] if scored else 1.0
+        return Boxes.of(rows[:, FRAME], rows[:, BOX], ids, score, legend.labels(rows[:, CLASS]))
+
+    return spool.transform(values, convert)

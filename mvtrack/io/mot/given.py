@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.classes import UNKNOWN, label_of
 from mvtrack.errors import InputError
@@ -64,7 +65,7 @@ class GivenBoxes:
 def _check_wanted(views: Mapping[str, Boxes], wanted: Sequence[str], names: Sequence[str]) -> None:
     if not wanted:
         return
-    labels = {label for boxes in views.values() for label in np.unique(boxes.label).tolist()}
+    labels = {label for boxes in views.values() for label in spool.distinct(boxes.label).tolist()}
     for name in own_names(wanted):
         if label_of(name) not in labels | set(map(label_of, names)):
             raise InputError(f"--classes: the boxes have no class '{name}'")
@@ -82,10 +83,8 @@ def _as_shown(table: Table, video: View) -> Table:
         return table
     record = read_record(table.path.parent) or read_record(table.path.parent.parent) or {}
     tracked = [tuple(view["size"]) for view in record.get("views", ()) if view["name"] == video.name]
-    if (
-        size in tracked
-        or (np.quantile(table.values[:, FAR], 0.99, axis=0) > OVERHANG * np.array(stored)).any()
-    ):
+    far = np.quantile(spool.sample(table.values[:, FAR]), 0.99, axis=0)
+    if size in tracked or (far > OVERHANG * np.array(stored)).any():
         return table
     if not tracked:
         shown = "{}x{}".format(*size)
@@ -93,6 +92,6 @@ def _as_shown(table: Table, video: View) -> Table:
             f"{video.path} is stored as {stored[0]}x{stored[1]} and shown as {shown}, so its boxes are "
             f"stretched too; if they already are, give {option(table.path, f'{shown}:{shown}')}"
         )
-    values = table.values.copy()
-    values[:, BOX] *= np.tile(np.divide(size, stored), 2)
-    return replace(table, values=values)
+    factors = np.ones(table.values.shape[1])
+    factors[BOX] = np.tile(np.divide(size, stored), 2)
+    return replace(table, values=spool.transform(table.values, factors.__mul__))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_view_count
 from mvtrack.io.datasets import cvat
@@ -17,7 +18,17 @@ from mvtrack.io.mot.class_numbers import OURS, Legend, legend_beside, read_class
 from mvtrack.io.mot.listing import name_among
 from mvtrack.io.mot.read_as import Reading, option, reading_of
 from mvtrack.io.mot.rows import read_rows
-from mvtrack.io.mot.table import BOX, COLUMNS, FAR, FRAME, NEAR, Rows, check_rows, frame_counts, have_size
+from mvtrack.io.mot.table import (
+    BOX,
+    COLUMNS,
+    FAR,
+    FRAME,
+    NEAR,
+    Rows,
+    check_rows,
+    frame_counts,
+    in_frame_order,
+)
 from mvtrack.io.names import is_output
 from mvtrack.sources import Size
 
@@ -66,19 +77,24 @@ def read_tables(
             f"{from_0[0]} has a frame 0, so the frames of its scene are read as counted from 0"
         )
         for view in first:
-            tables[view].values[:, FRAME] += 1
+            for block in spool.blocks(tables[view].values):
+                block[:, FRAME] += 1
     return {view: tables[view] for view in files}
 
 
-def _read(path: Path, reading: Reading) -> dict[str, list[Rows]]:
-    """By camera. Each block is checked as it comes, so a file past a limit does not fill the memory."""
-    cameras: dict[str, list[Rows]] = defaultdict(list)
+def _read(path: Path, reading: Reading) -> dict[str, Rows]:
+    """By camera, less the line numbers. Each block is checked as it comes, so a bad file stops early."""
+    cameras: dict[str, Rows] = {}
+    spools: dict[str, spool.Spool[np.ndarray]] = defaultdict(spool.Spool)
     crowds: dict[str, np.ndarray] = defaultdict(frame_counts)
     for rows in _rows(path):
         check_rows(rows, reading.first_frame or 0, crowds[rows.camera])
-        cameras[rows.camera].append(rows)
+        spools[rows.camera].append(rows.values.astype(float, copy=False))
+        first = cameras.get(rows.camera, rows)
+        cameras[rows.camera] = replace(first, names=tuple(dict.fromkeys(first.names + rows.names)))
         check_view_count(len(cameras))
-    return cameras
+    whole = {name: replace(rows, values=spools[name].close()) for name, rows in cameras.items()}
+    return whole or {"": Rows(path, np.zeros((0, len(COLUMNS))), np.zeros(0, int))}
 
 
 def _rows(path: Path) -> Iterator[Rows]:
@@ -87,10 +103,10 @@ def _rows(path: Path) -> Iterator[Rows]:
     return cvat.read_cvat(path) if path.suffix.lower() in cvat.SUFFIXES else read_rows(path)
 
 
-def _table(path: Path, blocks: Sequence[Rows], reading: Reading, size: Size | None) -> Table:
-    values = np.concatenate([np.zeros((0, len(COLUMNS))), *(rows.values for rows in blocks)])
-    near, far = values[:, NEAR], values[:, FAR]
-    corners = blocks[0].corners if reading.corners is None and blocks else reading.corners
+def _table(path: Path, rows: Rows, reading: Reading, size: Size | None) -> Table:
+    values, typical = rows.values, spool.sample(rows.values[:, BOX])
+    near, far = typical[:, :2], typical[:, 2:]
+    corners = rows.corners if reading.corners is None else reading.corners
     if corners is None and _look_like_corners(near, far):
         raise InputError(
             f"{path}: columns 5 and 6 look like the right and bottom edges, not a width and a height: "
@@ -104,12 +120,13 @@ def _table(path: Path, blocks: Sequence[Rows], reading: Reading, size: Size | No
                 f"give the frame's size, as in {option(path, '1x1:1920x1080')}"
             )
         scale = size
-    values[:, BOX] = np.hstack([near, far if corners else near + far]) * np.tile(scale or (1, 1), 2)
-    values[:, FRAME] += reading.first_frame == 0
-    order = np.argsort(values[:, FRAME], kind="stable")
-    table = Table(path, values[order[have_size(path, values)[order]]], scaled=scale is not None)
-    if named := tuple(dict.fromkeys(name for rows in blocks for name in rows.names)):
-        return replace(table, legend=OURS, names=named)
+    for block in spool.blocks(values):
+        block[:, FAR] += 0 if corners else block[:, NEAR]
+        block[:, BOX] *= np.tile(scale or (1, 1), 2)
+        block[:, FRAME] += reading.first_frame == 0
+    table = Table(path, in_frame_order(path, values), scaled=scale is not None)
+    if rows.names:
+        return replace(table, legend=OURS, names=rows.names)
     if is_output(path.parent) or (path.parent.name == "det" and is_output(path.parent.parent)):
         return replace(table, legend=OURS, names=read_classes(path.parent))
     legend = reading.legend or legend_beside(path)

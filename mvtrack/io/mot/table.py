@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.classes import DROPPED, label_of, plain_name
 from mvtrack.errors import InputError
@@ -62,19 +63,30 @@ def check_rows(rows: Rows, first: int, crowd: np.ndarray) -> None:
     require(roomy, "frame", frame, f"has more boxes than the limit of {MAX_BOXES_PER_FRAME:,}")
 
 
-def have_size(path: Path, table: np.ndarray) -> np.ndarray:
-    """Which boxes have a width and a height. The others are reported as left out."""
-    sized = sizes(table[:, BOX]).min(axis=1) > 0
-    if not sized.all():
-        frame = table[~sized, FRAME].min()
+def have_size(table: np.ndarray) -> np.ndarray:
+    """Which boxes have a width and a height."""
+    return sizes(table[:, BOX]).min(axis=1) > 0
+
+
+def warn_of_no_size(path: Path, table: np.ndarray) -> None:
+    if len(frames := spool.transform(table, lambda block: block[~have_size(block), FRAME])):
         logging.getLogger(__name__).warning(
-            f"{path}: left out {np.sum(~sized)} boxes of no size, the first in frame {frame:.0f}"
+            f"{path}: left out {len(frames)} boxes of no size, the first in frame {frames.min():.0f}"
         )
-    return sized
+
+
+def in_frame_order(path: Path, table: np.ndarray) -> np.ndarray:
+    """The rows whose boxes have a size. The others are reported as left out."""
+    warn_of_no_size(path, table)
+    return spool.sort(spool.select(table, have_size), lambda rows: rows[:, FRAME])
 
 
 def in_canonical_order(boxes: Boxes) -> Boxes:
     """Each frame's boxes from left to right, so that the order in which they were given changes nothing."""
+    return spool.transform(boxes, _left_to_right, boxes.frame)
+
+
+def _left_to_right(boxes: Boxes) -> Boxes:
     key = boxes.frame * 4.0 * MAX_COORDINATE + boxes.xyxy[:, 0]  # one key sorts five times as fast as eight
     order = np.argsort(key, kind="stable")
     same = np.diff(key[order]) == 0

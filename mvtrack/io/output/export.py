@@ -9,7 +9,10 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
+from mvtrack import spool
+from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.errors import InputError
+from mvtrack.io.lines import format_lines
 from mvtrack.io.output.reading import read_result
 from mvtrack.tables import Observation
 from mvtrack.track_index import TrackIndex
@@ -42,9 +45,10 @@ def export(out: Path | str, folder: Path | str, to: str = "cvat") -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{folder} cannot be the folder to export to: {error.strerror}") from None
-    used = np.unique(np.concatenate([view.boxes.label for view in result.views])).tolist()
+    used = np.unique(np.concatenate([spool.distinct(view.boxes.label) for view in result.views])).tolist()
     names = {label: result.class_names[label] for label in used}
-    with TemporaryDirectory(prefix=".", dir=folder) as staged:  # so that a full disk leaves no half file
+    # Staged, so that a full disk leaves no half file.
+    with TemporaryDirectory(prefix=".", dir=folder) as staged, spool.spooling_near(folder):
         for view, path in zip(result.views, paths, strict=False):
             with Path(staged, path.name).open("w", encoding="utf-8", errors="replace") as file:
                 file.writelines(_annotations(view, names))
@@ -67,17 +71,24 @@ def _annotations(view: Observation, names: Mapping[int, str]) -> Iterator[str]:
         f"{_elements(task | {'stop_frame': length - 1})}<labels>{labels}</labels>"
         f"<original_size>{size}</original_size></task></meta>\n"
     )
-    index = TrackIndex.of(view.boxes)
-    for identity, start, stop in zip(index.ids.tolist(), index.start, index.stop, strict=True):
-        boxes = view.boxes[index.rows[start:stop]]
-        rows = np.column_stack([boxes.frame - 1, boxes.xyxy, 0 * boxes.id, boxes.inferred, boxes.id])
-        # CVAT carries a box on through the following frames, until one is marked as outside.
-        ends = np.flatnonzero(np.diff(boxes.frame, append=length + 1) > 1)
-        rows = np.insert(rows, ends + 1, rows[ends] + [1, 0, 0, 0, 0, 1, 0, 0], axis=0)
-        yield f'  <track id="{identity}" label={quoteattr(names[boxes.label[0]])} source="auto">\n'
-        yield BOX * len(rows) % tuple(rows.ravel().tolist())
-        yield "  </track>\n"
+    by_id = spool.sort(view.boxes, lambda boxes: boxes.id)
+    for boxes in spool.blocks(by_id, by_id.id):
+        yield from _tracks(boxes, length, names)
     yield "</annotations>\n"
+
+
+def _tracks(boxes: Boxes, length: int, names: Mapping[int, str]) -> Iterator[str]:
+    """`boxes` are whole tracks, one after another, in a video of `length` frames."""
+    # CVAT carries a box on through the following frames, until one is marked as outside.
+    last = np.diff(boxes.id, append=NO_ID) != 0
+    ends = np.where(last, boxes.frame < length, np.diff(boxes.frame, append=0) > 1)
+    rows = np.repeat(np.arange(len(boxes)), 1 + ends)
+    boxes, outside = boxes[rows], 1 * (np.diff(rows, prepend=-1) == 0)
+    columns = boxes.frame - 1 + outside, *boxes.xyxy.T, outside, 1 * boxes.inferred, boxes.id
+    lines, index = format_lines(BOX, columns).splitlines(keepends=True), TrackIndex.of(boxes)
+    for identity, start, stop in zip(index.ids.tolist(), index.start, index.stop, strict=True):
+        yield f'  <track id="{identity}" label={quoteattr(names[boxes.label[start]])} source="auto">\n'
+        yield "".join(lines[start:stop]) + "  </track>\n"
 
 
 def _elements(values: Mapping[str, object]) -> str:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from mvtrack.classes import label_of
 from mvtrack.io.ground import write_ground
 from mvtrack.io.mot.files import write_mot
@@ -14,6 +12,7 @@ from mvtrack.io.names import GROUND, IDENTITIES, RIG
 from mvtrack.io.output.folder import Writers
 from mvtrack.io.output.sheet import write_csv
 from mvtrack.io.rig import write_rig
+from mvtrack.stretches import Stretches
 from mvtrack.tables import Result
 from mvtrack.zones.shapes import Zone
 
@@ -77,10 +76,7 @@ def _sightings(result: Result) -> Iterator[tuple]:
     """One row for each identity and each view that sees it."""
     names = result.class_names
     for view in result.views:
-        boxes = view.boxes
-        ids, first, counts = np.unique(boxes.id, return_index=True, return_counts=True)
-        last = len(boxes) - 1 - np.unique(boxes.id[::-1], return_index=True)[1]
-        frames = np.column_stack([boxes.frame[first], boxes.frame[last]])
-        columns = (ids, boxes.label[first], frames, view.time_of(frames).round(3) + 0.0, counts)
+        own = Stretches.of(view)
+        columns = own.id, own.label, own.frames, view.time_of(own.frames).round(3) + 0.0, own.boxes
         for identity, label, span, seconds, count in zip(*(c.tolist() for c in columns), strict=True):
             yield identity, names[label], view.name, *span, *seconds, count

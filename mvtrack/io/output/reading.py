@@ -4,12 +4,12 @@ import csv
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.classes import UNKNOWN, label_of
 from mvtrack.errors import InputError
@@ -34,7 +34,7 @@ def read_result(out: Path | str, detections: bool = True, folder: str = "") -> R
     """
     out = Path(out)
     record = run_record(out)
-    with reading(out):
+    with reading(out), spool.spooling_near(out):
         names = [view["name"] for view in record["views"]]
         tracks, labels = read_boxes(out / folder, names), _labels(out / folder / IDENTITIES)
         classes = read_classes(out / "det")
@@ -72,7 +72,7 @@ def run_record(out: Path) -> dict[str, Any]:
 def holding(out: Path) -> Iterator[dict[str, Any]]:
     """The record of a finished run, which no other command can change meanwhile."""
     run_record(out)  # before the lock, which would make a folder
-    with locked(out):
+    with locked(out), spool.spooling_near(out):
         yield run_record(out)
 
 
@@ -97,8 +97,9 @@ def _restore(
     first, last = view["frames"][0], view["frames"][-1]
     times = np.interp(np.arange(first, last + 1), view["frames"], view["seconds"])
     boxes = boxes[boxes.rows(first, last)]
-    ids, which = np.unique(boxes.id, return_inverse=True)
-    boxes = replace(boxes, label=np.array([labels.get(k, UNKNOWN) for k in ids.tolist()], np.int64)[which])
+    for block in spool.blocks(boxes):
+        ids, which = np.unique(block.id, return_inverse=True)
+        block.label[:] = np.array([labels.get(k, UNKNOWN) for k in ids.tolist()], np.int64)[which]
     size, examined = tuple(view["size"]), np.ones(len(times), bool)
     source = _reopen(view) if view["source"] else None
     return Observation(

@@ -48,7 +48,7 @@ def write_page(
         "interval": views[0].seconds_per_frame,
         "cards": [card.brief for card in cards],
         "maps": [figures.describe_map(ground, result) for ground in maps],
-        "paths": figures.sample_paths(maps, {card.id for card in cards}),
+        "paths": figures.sample_paths(maps, census.ids[census.shown]),
         "views": [view.name for view in views],
         "zones": to_geojson(result.counts.zones)["features"],
     }

@@ -9,8 +9,8 @@ import numpy as np
 from mvtrack.report.colours import Colour, Colours
 from mvtrack.report.page.doubts import find_doubts
 from mvtrack.report.rate import interval
+from mvtrack.stretches import Stretches
 from mvtrack.tables import Observation, Result
-from mvtrack.track_index import TrackIndex
 
 MAX_LANES = 25_000  # timelines on the page: an identity has one for each view that sees it
 TIMELINE = 200  # units across a timeline; shorter gaps than one are not shown
@@ -23,20 +23,20 @@ class Census:
     ids: np.ndarray  # (N,) increasing
     seen: np.ndarray  # (N, views) seconds
     shown: np.ndarray  # rows of those, from the one seen longest
-    indices: Sequence[TrackIndex]  # of each view's boxes
+    whole: Sequence[Stretches]  # for each view, one for each identity in it
     span: tuple[float, float]  # the seconds at which the footage starts and ends
 
     @classmethod
     def of(cls, views: Sequence[Observation]) -> Self:
-        indices = [TrackIndex.of(view.boxes) for view in views]
-        ids = np.unique(np.concatenate([index.ids for index in indices]))
+        whole = [Stretches.of(view) for view in views]
+        ids = np.unique(np.concatenate([own.id for own in whole]))
         seen = np.zeros((len(ids), len(views)))
-        for column, (view, index) in enumerate(zip(views, indices, strict=True)):
-            seen[ids.searchsorted(index.ids), column] = (index.stop - index.start) * interval(view)
+        for column, (view, own) in enumerate(zip(views, whole, strict=True)):
+            seen[ids.searchsorted(own.id), column] = own.boxes * interval(view)
         longest = np.argsort(-seen.sum(axis=1), kind="stable")
         shown = longest[(seen > 0).sum(axis=1)[longest].cumsum() <= MAX_LANES]
         span = min(float(v.times[0]) for v in views), max(float(v.times[-1]) + interval(v) for v in views)
-        return cls(ids, seen, shown, indices, span)
+        return cls(ids, seen, shown, whole, span)
 
     @property
     def shared(self) -> np.ndarray:
@@ -47,13 +47,9 @@ class Census:
     def in_several(self) -> int:
         return int(((self.seen > 0).sum(axis=1) > 1).sum())
 
-    def rows_in(self, column: int) -> dict[int, np.ndarray]:
-        """For each identity shown, the rows of its boxes in a view, in order of time."""
-        index = self.indices[column]
-        ids = self.ids[self.shown[self.seen[self.shown, column] > 0]]
-        runs = index.ids.searchsorted(ids)
-        spans = zip(ids.tolist(), index.start[runs].tolist(), index.stop[runs].tolist(), strict=True)
-        return {identity: index.rows[start:stop] for identity, start, stop in spans}
+    def shown_in(self, column: int) -> np.ndarray:
+        """The IDs that a view has and that are shown, from the one seen longest."""
+        return self.ids[self.shown[self.seen[self.shown, column] > 0]]
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,8 @@ class Lane:
     """One identity in one view."""
 
     view: str
-    frames: tuple[int, int]  # the first and the last
-    seconds: tuple[float, float]
+    frames: Sequence[int]  # the first and the last
+    seconds: Sequence[float]
     present: str  # an SVG path along the timeline
     detected: str  # the same, less filled and recovered boxes
     thumbnails: Sequence[str]
@@ -89,33 +85,32 @@ def make_cards(
 ) -> list[Card]:
     """In the order of their IDs."""
     cards: dict[int, Card] = {}
-    (start, end), names, doubts = census.span, result.class_names, find_doubts(result, census.indices)
+    names, doubts = result.class_names, find_doubts(result, census.whole)
     for column, view in enumerate(result.views):
-        boxes, detected = view.boxes, ~view.boxes.inferred
-        edges = (np.append(view.times, view.times[-1] + interval(view)) - start) * TIMELINE / (end - start)
-        by_id = census.indices[column].rows
-        present, solid = _timelines(edges, view, by_id), _timelines(edges, view, by_id[detected[by_id]])
-        for identity, rows in census.rows_in(column).items():
-            first, last = int(boxes.frame[rows[0]]), int(boxes.frame[rows[-1]])
-            seconds = float(view.times[first - view.first]), float(view.times[last - view.first])
+        ids = census.shown_in(column)
+        present, solid = (_draw_timelines(view, ids, census.span, detected) for detected in (False, True))
+        own = census.whole[column][census.whole[column].id.searchsorted(ids)]
+        columns = ids, own.label, own.frames, view.time_of(own.frames)
+        for identity, label, frames, seconds in zip(*(c.tolist() for c in columns), strict=True):
             if identity not in cards:
-                name = names[boxes.label[rows[0]]]
-                cards[identity] = Card(identity, name, colours(identity), doubts.get(identity, ()))
-            paths, shots = (
-                (present[identity], solid.get(identity, "")),
-                thumbnails.get((view.name, identity), ()),
-            )
-            cards[identity].lanes.append(Lane(view.name, (first, last), seconds, *paths, shots))
+                cards[identity] = Card(identity, names[label], colours(identity), doubts.get(identity, ()))
+            shots = thumbnails.get((view.name, identity), ())
+            lane = Lane(view.name, frames, seconds, present[identity], solid.get(identity, ""), shots)
+            cards[identity].lanes.append(lane)
     return [cards[identity] for identity in sorted(cards)]
 
 
-def _timelines(edges: np.ndarray, view: Observation, rows: np.ndarray) -> dict[int, str]:
-    """By identity, an SVG path over these rows, which are sorted by id. Frame i runs from `edges[i]` on."""
-    ids, indices = view.boxes.id[rows], view.boxes.frame[rows] - view.first
-    starts, stops = edges[indices], edges[indices + 1]
-    opens = (np.diff(ids, prepend=-1) != 0) | (starts - np.roll(stops, 1) > 1)
-    runs = ids[opens], starts[opens].round().astype(int), stops[np.roll(opens, -1)].round().astype(int)
+def _draw_timelines(
+    view: Observation, ids: np.ndarray, span: tuple[float, float], detected: bool
+) -> dict[int, str]:
+    """By identity, an SVG path over the times at which the view has it."""
+    unit = (span[1] - span[0]) / TIMELINE
+    own = Stretches.of(view, unit + interval(view), detected)
+    own = own[np.isin(own.id, ids)]
+    edges = np.append(view.times, view.times[-1] + interval(view))[own.frames - view.first + [0, 1]]
     paths: dict[int, str] = {}
-    for identity, start, stop in zip(*(column.tolist() for column in runs), strict=True):
+    for identity, (start, stop) in zip(
+        own.id.tolist(), ((edges - span[0]) / unit).round().astype(int).tolist(), strict=True
+    ):
         paths[identity] = paths.get(identity, "") + f"M{start} 0h{max(stop - start, 1)}"
     return paths

@@ -6,12 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import centres, sizes
 from mvtrack.classes import PERSON
 from mvtrack.joins import spread
 from mvtrack.report.wording import clock
+from mvtrack.stretches import Stretches
 from mvtrack.tables import Result
-from mvtrack.track_index import TrackIndex
 
 BRIEF = 1.0  # seconds, in a clip at least five times as long
 ABSENCE = 5.0  # seconds after which a target has to be recognised, and cannot just be followed
@@ -23,12 +24,12 @@ SAMPLED = 200_000  # positions that are tried against the cameras
 Doubts = Iterator[tuple[int, str]]
 
 
-def find_doubts(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list[str]]:
-    """By identity. `indices` are those of the views' boxes."""
-    stretches = _stretches(result, indices)
+def find_doubts(result: Result, whole: Sequence[Stretches]) -> dict[int, list[str]]:
+    """By identity. `whole` has each view's stretches, one for each identity."""
+    stretches = _stretches(result)
     found = defaultdict(list)
     for identity, doubt in (
-        *_handed_on(result, indices, stretches),
+        *_handed_on(result, whole, stretches),
         *_interrupted(result, stretches),
         *_unconfirmed(result),
     ):
@@ -36,16 +37,12 @@ def find_doubts(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list
     return found
 
 
-def _stretches(result: Result, indices: Sequence[TrackIndex]) -> dict[int, list[list[float]]]:
+def _stretches(result: Result) -> dict[int, list[list[float]]]:
     """By identity, the first and last second of each stretch in which some view detected it."""
     parts: list[tuple[int, float, float]] = []
-    for view, index in zip(result.views, indices, strict=True):
-        rows = index.rows[~view.boxes.inferred[index.rows]]
-        ids, times = view.boxes.id[rows], view.time_of(view.boxes.frame[rows])
-        opens = (np.diff(ids, prepend=-1) != 0) | (np.diff(times, prepend=0) > ABSENCE)
-        parts += zip(
-            ids[opens].tolist(), times[opens].tolist(), times[np.roll(opens, -1)].tolist(), strict=True
-        )
+    for view in result.views:
+        seen = Stretches.of(view, ABSENCE, detected=True)
+        parts += zip(seen.id.tolist(), *view.time_of(seen.frames.T).tolist(), strict=True)
     stretches: dict[int, list[list[float]]] = defaultdict(list)
     for identity, start, end in sorted(parts):
         if (own := stretches[identity]) and start - own[-1][1] <= ABSENCE:
@@ -65,21 +62,19 @@ def _interrupted(result: Result, stretches: dict[int, list[list[float]]]) -> Dou
             yield identity, f"back at {clock(back)} after {gap:.0f} s unseen"
 
 
-def _handed_on(
-    result: Result, indices: Sequence[TrackIndex], stretches: dict[int, list[list[float]]]
-) -> Doubts:
+def _handed_on(result: Result, whole: Sequence[Stretches], stretches: dict[int, list[list[float]]]) -> Doubts:
     """One identity ends for good in the middle of a picture, and another begins there soon after."""
     successors: dict[int, int] = {}
-    for view, index in zip(result.views, indices, strict=True):
-        spans = [stretches.get(identity, [[np.nan, np.nan]]) for identity in index.ids.tolist()]
+    for view, seen in zip(result.views, whole, strict=True):
+        spans = [stretches.get(identity, [[np.nan, np.nan]]) for identity in seen.id.tolist()]
         begins, ends = np.array([(own[0][0], own[-1][1]) for own in spans]).reshape(-1, 2).T
         order = np.argsort(begins)
         old, k = spread(begins[order].searchsorted(ends, "right"), begins[order].searchsorted(ends + ABSENCE))
-        last, first = view.boxes.xyxy[index.last[old]], view.boxes.xyxy[index.first[order[k]]]
+        last, first = seen.xyxy[old, 1], seen.xyxy[order[k], 0]
         apart = np.linalg.norm(centres(last) - centres(first), axis=1) / sizes(last).max(axis=1)
         inside = (np.hstack([last[:, :2], view.size - last[:, 2:]]) > EDGE * max(view.size)).all(axis=1)
         for pair in sorted(np.flatnonzero(inside & (apart < NEARBY)), key=apart.__getitem__):
-            successors.setdefault(int(index.ids[old[pair]]), int(index.ids[order[k[pair]]]))
+            successors.setdefault(int(seen.id[old[pair]]), int(seen.id[order[k[pair]]]))
     for before, after in successors.items():
         yield before, f"may go on as {after}"
     for after, before in {after: before for before, after in successors.items()}.items():
@@ -89,9 +84,10 @@ def _handed_on(
 def _unconfirmed(result: Result) -> Doubts:
     """What the ground speaks against."""
     paths, rig = result.ground, result.rig
-    for identity in np.unique(paths.id[(paths.label == PERSON) & (paths.speed > SPRINT)]).tolist():
+    sprints = spool.transform(paths, lambda own: own.id[(own.label == PERSON) & (own.speed > SPRINT)])
+    for identity in np.unique(sprints).tolist():
         yield identity, "moves faster than anyone runs"
-    paths = paths[:: len(paths) // SAMPLED + 1]
+    paths = spool.sample(paths, SAMPLED)
     cover = np.zeros(len(paths), int)
     for view in result.views:
         if camera := rig.cameras.get(view.name):

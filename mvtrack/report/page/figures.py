@@ -1,10 +1,11 @@
 """The geometry of the page's maps and views, as SVG for the template and as numbers for the scripts."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.geometry.camera import Camera
 from mvtrack.report.colours import Colour, Colours
 from mvtrack.report.maps import CAMERA_ICON, GroundMap, aim_arrow, outline_view, show_zones
@@ -73,15 +74,15 @@ def _zone_paths(
         yield numbers[id(zone)], zone, to_path([*lines, *arrow]), place.round().clip(width / 30).tolist()
 
 
-def still_paths(ground: GroundMap, colours: Colours) -> dict[Colour, str]:
-    """All paths on a map, by their colour."""
+def still_paths(ground: GroundMap, ids: np.ndarray, colours: Colours) -> dict[Colour, str]:
+    """The paths of these identities on a map, by their colour."""
     lines = defaultdict(list)
-    for identity, _, points in _sample(ground, DRAWN):
+    for identity, _, points in _sample(ground, ids, DRAWN):
         lines[colours(identity)].append(points)
     return {colour: to_path(own) for colour, own in lines.items()}
 
 
-def sample_paths(maps: Sequence[GroundMap], ids: Collection[int]) -> list[list]:
+def sample_paths(maps: Sequence[GroundMap], ids: np.ndarray) -> list[list]:
     """Each unbroken path: its ID, its map, and the steps of its hundredths of a second, half x and half y."""
     return [
         [
@@ -90,8 +91,7 @@ def sample_paths(maps: Sequence[GroundMap], ids: Collection[int]) -> list[list]:
             *np.diff((np.column_stack([50 * t, xy]) * 2).round().astype(int), axis=0, prepend=0).T.tolist(),
         ]
         for number, ground in enumerate(maps)
-        for identity, t, xy in _sample(ground, PLAYED // len(maps))
-        if identity in ids
+        for identity, t, xy in _sample(ground, ids, PLAYED // len(maps))
     ]
 
 
@@ -108,14 +108,17 @@ def describe_map(ground: GroundMap, result: Result) -> dict[str, object]:
     return {"group": group, "corner": corner, "scale": scale, "moving": moving}
 
 
-def _sample(ground: GroundMap, most: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """The ID, seconds and map points of each unbroken path, thinned to about `most` points in all."""
-    order = np.argsort(ground.paths.id, kind="stable")
-    ids, seconds, frames = ground.paths.id[order], ground.paths.seconds[order], ground.paths.frame[order]
-    step = (seconds.max() - seconds.min()) / max(np.ptp(frames), 1)
-    opens = (np.diff(ids, prepend=-1) != 0) | (np.diff(seconds, prepend=0) > max(GAP, 2.5 * step))
-    stride = max(len(ids) // most + 1, int(FINEST / step) if step else 1)
-    kept = opens | np.roll(opens, -1) | (frames % stride == 0)
-    starts, points = np.flatnonzero(opens[kept]), ground.to_pixels(ground.paths.xy[order[kept]], MAP_WIDTH)
-    parts = (np.split(column, starts[1:]) for column in (seconds[kept], points))
-    return zip(ids[opens].tolist(), *parts, strict=True)
+def _sample(ground: GroundMap, ids: np.ndarray, most: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """The ID, seconds and map points of each unbroken path of `ids`, thinned to about `most` points."""
+    ends, count = ground.paths[[0, -1]], sum(np.isin(own, ids).sum() for own in spool.blocks(ground.paths.id))
+    step = np.ptp(ends.seconds) / max(np.ptp(ends.frame), 1)
+    stride = max(count // most + 1, int(FINEST / step) if step else 1)
+    for paths in spool.blocks(ground.paths):
+        rows = np.flatnonzero(np.isin(paths.id, ids))
+        rows = rows[np.argsort(paths.id[rows], kind="stable")]
+        own, seconds = paths.id[rows], paths.seconds[rows]
+        opens = (np.diff(own, prepend=-1) != 0) | (np.diff(seconds, prepend=0) > max(GAP, 2.5 * step))
+        kept = opens | np.roll(opens, -1) | (paths.frame[rows] % stride == 0)
+        starts, points = np.flatnonzero(opens[kept]), ground.to_pixels(paths.xy[rows[kept]], MAP_WIDTH)
+        parts = (np.split(column, starts)[1:] for column in (seconds[kept], points))
+        yield from zip(own[opens].tolist(), *parts, strict=True)

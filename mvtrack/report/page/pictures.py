@@ -12,7 +12,7 @@ from mvtrack.report.maps import GroundMap
 from mvtrack.report.page.cards import Census
 from mvtrack.report.page.figures import MAP_WIDTH
 from mvtrack.report.rate import interval
-from mvtrack.tables import Observation, Result
+from mvtrack.tables import Observation, Result, release_tables
 
 MAX_THUMBNAILS, LANE_THUMBNAILS = 6000, 3  # on the page, and of one identity in one view
 FRAME_SIDE, FRAME_PIXELS = 1920, 16e6  # of a view's frame along its long side, and of all frames together
@@ -27,7 +27,7 @@ def choose_moment(views: Sequence[Observation]) -> float:
     for view in views:
         frames = view.frame_at(times)
         recording += abs(view.time_of(frames) - times) <= interval(view)
-        boxes += view.boxes.frame.searchsorted(frames + 1) - view.boxes.frame.searchsorted(frames)
+        boxes += view.count_boxes()[frames - view.first]
         if view.source:
             cost += frames - view.source.entries[view.source.entries.searchsorted(frames, "right") - 1]
     return float(times[np.lexsort((-(1 + boxes) / (1 + cost / len(views) / HALF_WORTH), -recording))[0]])
@@ -50,7 +50,7 @@ class Pictures:
         from mvtrack.io.video.view import fit
         from mvtrack.report.blur import choose_hidden, read_frames
         from mvtrack.report.ground_picture import GroundPicture, choose_frames
-        from mvtrack.report.page.thumbnails import Decoding, choose_rows, crop
+        from mvtrack.report.page.thumbnails import Decoding, choose_boxes, crop
 
         filmed = {view.name for view in result.views if view.source}
         grounds = {m.group: GroundPicture(m, MAP_WIDTH) for m in maps if filmed & m.cameras.keys()}
@@ -62,19 +62,20 @@ class Pictures:
             ground = grounds.get(result.rig.groups.get(view.name, 0))
             laid = choose_frames(view, result.rig.cameras[view.name]) if ground else []
             now = int(view.frame_at(np.array(moment)))
-            rows = dict(list(census.rows_in(column).items())[: MAX_THUMBNAILS // len(filmed)])
-            chosen = choose_rows(view, Decoding(view.source, len(view.times), [now, *laid]), rows, each)
+            ids = census.shown_in(column)[: MAX_THUMBNAILS // len(filmed)]
+            chosen = choose_boxes(view, Decoding(view.source, len(view.times), [now, *laid]), ids, each)
             hidden = choose_hidden(result)[view.name] if blur else None
-            for frame, image in read_frames(view, hidden, sorted({now, *laid, *chosen})):
-                for row in chosen.get(frame, ()):
-                    thumbnail = _data_url(crop(image, view.boxes.xyxy[row]))
-                    pictures.thumbnails[view.name, int(view.boxes.id[row])].append(thumbnail)
+            for frame, image in read_frames(view, hidden, sorted({now, *laid, *chosen.frame.tolist()})):
+                own = chosen[chosen.rows(frame)]
+                for identity, xyxy in zip(own.id.tolist(), own.xyxy, strict=True):
+                    pictures.thumbnails[view.name, identity].append(_data_url(crop(image, xyxy)))
                 if ground and frame in laid:
                     ground.add(view, frame, image)
                 if frame == now:
                     pictures.frames[view.name] = _data_url(
                         resize(image, fit(view.size, min(side, max(view.size))))
                     )
+                release_tables(result)
         pictures.grounds.update({group: _data_url(ground.finish()) for group, ground in grounds.items()})
         return pictures
 

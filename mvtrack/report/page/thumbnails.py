@@ -4,15 +4,16 @@ A frame deep in a video's group of pictures costs all the frames since the last 
 takes its clearest box among the frames that are cheap, given the frames already chosen, within a budget.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes, areas, centres, intersections, sizes
 from mvtrack.io.video.images import resize
 from mvtrack.sources import Recording
 from mvtrack.tables import Observation
+from mvtrack.track_index import TrackIndex
 
 BUDGET = 0.1  # the share of a view's frames that may be decoded
 BUDGET_PIXELS = (150e6, 1500e6)  # decoded in a view: what is always cheap enough, and the most
@@ -21,6 +22,7 @@ HALF_WORTH = 25  # frames of decoding at which a box is worth half as much
 EXTRA_COST = 50  # frames of decoding for a thumbnail after an identity's first, at most
 SHORTLIST = 16  # boxes of which the overlap with others is measured
 HEIGHT, WIDTHS = 72, (36, 96)  # pixels of a thumbnail
+CANDIDATES = 500_000  # boxes of a view, in its cheapest frames
 MARGIN = 1.12  # of a thumbnail, in box sizes
 
 
@@ -47,14 +49,13 @@ class Decoding:
         np.maximum.at(self.reached, self._group(frame), frame)
 
 
-def choose_rows(
-    view: Observation, decoding: Decoding, rows: Mapping[int, np.ndarray], each: int
-) -> dict[int, list[int]]:
-    """The rows to show, by frame: one of every identity, then one from each other part of its track.
+def choose_boxes(view: Observation, decoding: Decoding, ids: np.ndarray, each: int) -> Boxes:
+    """The boxes to show: one of every identity, then one from each other part of its track.
 
-    `rows` holds the rows of each identity's boxes. If the budget runs out, the last identities go without.
+    If the budget runs out, the last of `ids` go without.
     """
-    boxes, chosen, later = view.boxes, defaultdict(list), []
+    boxes, chosen, later = _list_candidates(view, decoding), [], []
+    index = TrackIndex.of(boxes)
 
     def take(candidates: np.ndarray, most: float) -> int | None:
         cost = decoding.cost(boxes.frame[candidates])
@@ -66,15 +67,24 @@ def choose_rows(
         worth = clarity(boxes, candidates[short], view.size) / (1 + cost[short] / HALF_WORTH)
         row = int(candidates[short[worth.argmax()]])
         decoding.choose(boxes.frame[row])
-        chosen[int(boxes.frame[row])].append(row)
+        chosen.append(row)
         return row
 
-    for own in rows.values():
+    for k in index.ids.searchsorted(ids[np.isin(ids, index.ids)]):
+        own = index.rows[index.start[k] : index.stop[k]]
         if (row := take(own, np.inf)) is not None:
             later += [part for part in np.array_split(own, each) if row not in part]
     for part in later:
         take(part, EXTRA_COST)
-    return chosen
+    return boxes[np.sort(np.array(chosen, int))]
+
+
+def _list_candidates(view: Observation, decoding: Decoding) -> Boxes:
+    """All boxes, or in a long clip those of the cheapest frames, which lie all through it."""
+    frames = view.first + np.arange(len(view.times))
+    cost = decoding.cost(frames) + np.random.default_rng(0).random(len(frames))
+    cheap = cost <= np.quantile(cost, CANDIDATES / max(len(view.boxes), CANDIDATES))
+    return spool.load(spool.select(view.boxes, lambda boxes: cheap[boxes.frame - view.first]))
 
 
 def clarity(boxes: Boxes, rows: np.ndarray, size: tuple[int, int]) -> np.ndarray:
