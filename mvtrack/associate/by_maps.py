@@ -1,17 +1,16 @@
 """Candidates from the maps between moving cameras. A tracklet that they show to change its target is cut."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mvtrack.associate.cluster import cluster
 from mvtrack.calibrate.calibration import Calibration
 from mvtrack.calibrate.moving.linking import keep_linked
 from mvtrack.joins import nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.numbering import split_tracklets
-from mvtrack.track.stitching import score_continuations
+from mvtrack.track.numbering import split_tracklets, tracklet_count
 from mvtrack.track.viterbi import best_columns
 from mvtrack.track_index import TrackIndex
 
@@ -47,14 +46,10 @@ def map_evidence(
         )
     if not votes:
         return views, Edges.concatenate([])
-    identity = cluster(
-        views, Edges.concatenate([known, _edges(views, votes), *map(score_continuations, views)])
-    )
     # A tracklet that the ground tracker has placed stays whole, since `known` speaks of all of it.
-    cuts = _cut_times(views, votes, identity)
-    views = split_tracklets(
-        views, {t: cuts[t] for t in np.setdiff1d(list(cuts), [known.a, known.b]).tolist()}, len(identity)
-    )[0]
+    cuts = _cut_times(views, votes)
+    cuts = {t: cuts[t] for t in np.setdiff1d(list(cuts), [known.a, known.b]).tolist()}
+    views = split_tracklets(views, cuts, tracklet_count(views))[0]
     return views, _edges(views, votes)
 
 
@@ -71,31 +66,15 @@ def _edges(views: Sequence[Observation], votes: Sequence[Votes]) -> Edges:
     return edges.between(np.arange(max(edges.a.max(initial=0), edges.b.max(initial=0)) + 1))
 
 
-def _cut_times(
-    views: Sequence[Observation], votes: Sequence[Votes], identity: np.ndarray
-) -> dict[int, list[float]]:
-    """For each tracklet that is better read as several identities, the times at which it changes."""
-    sides = [
-        (paired(a, identity[b]), each)
-        for each in votes
-        for a, b in (each.tracklets(views), each.tracklets(views)[::-1])
-    ]
-    claims = np.concatenate([claim for claim, _ in sides])
-    time, log_odds = (
-        np.concatenate([each.time for _, each in sides]),
-        np.concatenate([each.log_odds for _, each in sides]),
-    )
-    backed, which = np.unique(claims[log_odds > 0], return_inverse=True)
-    serious = backed[np.bincount(which, log_odds[log_odds > 0]) > GAIN]
-    claimant = unpaired(serious)[0]
-    rows = np.flatnonzero(np.isin(claims, serious[np.bincount(claimant)[claimant] > 1]))
-    rows = rows[np.argsort(claims[rows], kind="stable")]
-    tracklets, starts = np.unique(unpaired(claims[rows])[0], return_index=True)
-    cuts = {}
-    for number, own in zip(tracklets.tolist(), np.split(rows, starts[1:]), strict=False):
-        times, step = np.unique(time[own], return_inverse=True)
-        partners, column = np.unique(claims[own], return_inverse=True)
-        table = np.zeros((len(times), len(partners)))
-        np.add.at(table, (step, column), log_odds[own])
-        cuts[number] = ((times[1:] + times[:-1]) / 2)[np.diff(best_columns(table, GAIN)) != 0].tolist()
+def _cut_times(views: Sequence[Observation], votes: Sequence[Votes]) -> dict[int, list[float]]:
+    """Where two tracklets begin or cease to match, one has changed its target, and so both are cut."""
+    cuts = defaultdict(list)
+    for each in votes:
+        keys, which = np.unique(paired(*each.tracklets(views)), return_inverse=True)
+        backed, denied = (np.bincount(which, (side * each.log_odds).clip(0)) > GAIN for side in (1, -1))
+        for k in np.flatnonzero(backed & denied):
+            time, log_odds = each.time[which == k], each.log_odds[which == k]
+            changes = np.diff(best_columns(np.column_stack([log_odds, 0 * log_odds]), GAIN)) != 0
+            for tracklet in unpaired(keys[k]):
+                cuts[int(tracklet)] += ((time[1:] + time[:-1]) / 2)[changes].tolist()
     return cuts

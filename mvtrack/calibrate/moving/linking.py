@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse.linalg import matrix_power
 
-from mvtrack.associate.cluster import cluster
 from mvtrack.calibrate.moving.maps import FIXED
 from mvtrack.calibrate.moving.pairing import Pairing, Pairings, step_seconds
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
@@ -14,9 +15,11 @@ from mvtrack.calibrate.moving.time_offset import at_any_offset, exact_offset
 from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.progress import Progress
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.stitching import score_continuations
+from mvtrack.track.numbering import tracklet_count
 
 AT_ONCE, MOST = 1.6, 0.6  # targets that must be matched at a time, and their share of all
+LEAST = 0
+HOPS = 3  # links through which a match is passed on
 Pairs = Sequence[tuple[int, int]]
 
 
@@ -45,22 +48,27 @@ def link_moving(
     paths = {
         i: Trajectories.of(views[i], old.ground.upright) if delays[i] else old for i, old in paths.items()
     }
-    continued = [score_continuations(view) for view in views]
-    # All views together know more than any pair, so their identities give each pair its matches again.
-    for _ in range(2):
-        identity = cluster(
-            views,
-            Edges.concatenate([*continued, *(p.candidates.edges for p in keep_linked(pairings).values())]),
-        )
-        for i, j in pairs:
-            if groups.connected(i, j):
-                pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
-                pairings[i, j] = Pairing.from_identities(pair, identity, pairings.get((i, j)))
+    # All views together know more than any pair, so each is fitted again, on the matches of its neighbours too.
+    same = _chain_matches(pairings, tracklet_count(views))
+    for i, j in pairs:
+        if groups.connected(i, j):
+            pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
+            pairings[i, j] = Pairing.from_tracklets(pair, same, pairings.get((i, j)))
     return pairings, delays
 
 
 def keep_linked(pairings: Pairings) -> dict[tuple[int, int], Pairing]:
     return {key: pairing for key, pairing in pairings.items() if pairing and pairing.score.linked}
+
+
+def _chain_matches(pairings: Pairings, count: int) -> sparse.csr_array:
+    """Which tracklets the linked pairs match, directly or through other views."""
+    linked = keep_linked(pairings)
+    edges = Edges.concatenate([pairing.candidates.edges for pairing in linked.values()])
+    agreed = edges.log_odds > LEAST
+    direct = sparse.csr_array((agreed[agreed], (edges.a[agreed], edges.b[agreed])), (count, count))
+    direct += direct.T + sparse.eye_array(count, dtype=bool)
+    return matrix_power(direct, min(len(linked), HOPS))
 
 
 def _join_groups(group: np.ndarray) -> DisjointSet:

@@ -90,3 +90,10 @@ def _against_rivals(a: np.ndarray, b: np.ndarray, log_odds: np.ndarray) -> np.nd
 def rows_of(pair: Pair, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the samples that have the same label, `a` or `b`, at the same step."""
     return join(paired(pair.a.step, a), paired(pair.b.step, b))
+
+
+def rows_matched(pair: Pair, ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the samples at which each tracklet of `ours` is seen together with that of `theirs`."""
+    rows, which = join(pair.a.tracklet, ours)
+    a, b = join(paired(pair.a.step[rows], theirs[which]), paired(pair.b.step, pair.b.tracklet))
+    return rows[a], b

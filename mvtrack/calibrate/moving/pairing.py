@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from mvtrack.calibrate.moving.beam_search import follow
 from mvtrack.calibrate.moving.link_test import LinkScore
 from mvtrack.calibrate.moving.maps import interpolate_maps
-from mvtrack.calibrate.moving.matches import Candidates, rows_of
+from mvtrack.calibrate.moving.matches import Candidates, rows_matched
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import RATES, fit_maps
 
@@ -57,17 +58,13 @@ class Pairing:
         return self.from_matches(old.pair, a, b, old.fit.maps, rates) or self
 
     @classmethod
-    def from_identities(
-        cls, pair: Pair, identity: np.ndarray, earlier: Pairing | None = None
-    ) -> Pairing | None:
-        """From each tracklet's identity, which other views may have helped to find."""
+    def from_tracklets(cls, pair: Pair, same: sparse.csr_array, earlier: Pairing | None) -> Pairing | None:
+        """From a table of which tracklets are the `same` target."""
         start = None
         if earlier and earlier.score.linked:
             delay = pair.first.time.min() - earlier.pair.first.time.min()
             start = interpolate_maps(earlier.candidates.fit.maps, earlier.pair.times + delay, pair.times)
-        found = cls.from_matches(
-            pair, *rows_of(pair, identity[pair.a.tracklet], identity[pair.b.tracklet]), start
-        )
+        found = cls.from_matches(pair, *rows_matched(pair, *same.nonzero()), start)
         if found is None:
             return None
         if earlier and earlier.score.strong and not found.score.strong:
