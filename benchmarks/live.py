@@ -29,9 +29,9 @@ from benchmarks.speed.measure import DATA
 from mvtrack import api
 from mvtrack.evaluation.on_ground import evaluate_ground
 from mvtrack.io.video.view import open_view
-from mvtrack.live.run import follow
+from mvtrack.live.live_run import run_live
+from mvtrack.live.live_tracker import LiveTracker
 from mvtrack.live.steps import Step, to_paths
-from mvtrack.live.tracker import LiveTracker
 from mvtrack.simulate.scene import Recording, walkers
 
 TERRACE, CMC3 = DATA / "video/terrace", DATA / "rigs/cmc3"
@@ -52,14 +52,14 @@ def replay(views: Mapping[str, api.Boxes], **options) -> list[Step]:
     with tempfile.TemporaryDirectory() as folder:
         for name, boxes in views.items():
             api.write_mot(Path(folder, f"{name}.txt"), boxes)
-        return list(follow([folder], fast=True, **options))
+        return list(run_live([folder], fast=True, **options))
 
 
 def cmc3() -> Rows:
     linking = api.Linking(fps=4, rig=CMC3 / "rig.json")
     for delay in (0.0, 0.5):
         start = time.process_time()
-        steps = list(follow([str(CMC3 / "det")], linking=linking, delay=delay, fast=True))
+        steps = list(run_live([str(CMC3 / "det")], linking=linking, delay=delay, fast=True))
         speed = len(steps) / 4 / (time.process_time() - start)
         paths = api.GroundPaths.concatenate([to_paths(s.number, s.seconds, s.targets) for s in steps])
         found = evaluate_ground(CMC3 / "ground.csv", paths, inside=lambda xy: shapely.intersects_xy(ROOM, xy))

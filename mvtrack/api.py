@@ -22,8 +22,8 @@ from mvtrack.io.mot.files import read_folder, read_mot, write_mot
 from mvtrack.io.output.export import export
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.rig import read_rig, write_rig
+from mvtrack.live.live_tracker import LiveTracker
 from mvtrack.live.steps import Link, Merge, Step, Target
-from mvtrack.live.tracker import LiveTracker
 from mvtrack.pipeline import associate, track
 from mvtrack.progress import Progress, silent
 from mvtrack.report.outputs import render_output as render

@@ -54,10 +54,10 @@ def live(
     mvtrack live a.mp4 b.mp4 --rig out --serve 8080
     mvtrack live scene/det --fps 25 --fast
     """
-    from mvtrack.live.run import follow
+    from mvtrack.live.live_run import run_live
 
     stop, count, ids = Event(), 0, 0
-    steps = follow(sources, out, detecting, linking, delay, fast, serve, blur, stop)
+    steps = run_live(sources, out, detecting, linking, delay, fast, serve, blur, stop)
     with showing_notes(quiet), closing(steps), ExitStack() as stack:
         for count, step in enumerate(steps, 1):
             if count == 1:

@@ -1,7 +1,4 @@
-"""One view's recent frames. Each is announced, then observed, then tracked, and at last forgotten.
-
-A node is what gets an identity: a tracklet or, where the view has a camera, a target on the ground.
-"""
+"""One view's recent frames. Each is announced, then observed, then tracked, and at last forgotten."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -31,7 +28,7 @@ NO_BOXES, NO_NODES = Boxes.of([], []), np.zeros(0, int)
 
 
 @dataclass(slots=True)
-class Record:
+class FrameState:
     """What is known of one frame."""
 
     number: int
@@ -42,7 +39,7 @@ class Record:
     detections: Boxes = NO_BOXES
     boxes: Boxes = NO_BOXES  # those that the zones let through
     tracklets: np.ndarray = field(default_factory=NO_NODES.view)
-    nodes: np.ndarray = field(default_factory=NO_NODES.view)
+    nodes: np.ndarray = field(default_factory=NO_NODES.view)  # see `identity_table`
 
 
 class Feed:
@@ -54,10 +51,10 @@ class Feed:
         self.period = 1 / DEFAULT_FPS  # seconds between frames
         self.people = True  # see `Excerpt`
         self.skips = False  # whether supplied boxes lie on keyframes, so that an empty frame is no miss
-        self.delay = 0.0  # seconds from its own clock to the shared one
-        self.records: list[Record] = []
-        self.tracked = 0  # how many of `records`
-        self.keyframes: list[Record] = []  # the tracked ones that were examined
+        self.offset = 0.0  # seconds from its own clock to the shared one
+        self.frames: list[FrameState] = []
+        self.tracked = 0  # how many of `frames`
+        self.keyframes: list[FrameState] = []  # the tracked ones that were examined
         self.nodes: dict[int, int] | None = None  # by tracklet, on the ground; None if each is its own
         self.pixels, self.supplied = False, True  # whether it has any, and the boxes are the user's
         self._boxes = self._learnt = 0  # how many it has had: in all, and when it last learnt from them
@@ -70,20 +67,20 @@ class Feed:
     def strong(self) -> float:
         return self._strong if self.stated_strong is None else self.stated_strong
 
-    def time_of(self, record: Record) -> float:
-        return record.seconds + self.delay
+    def time_of(self, frame: FrameState) -> float:
+        return frame.seconds + self.offset
 
     def index_of(self, number: int) -> int:
-        return number - self.records[0].number
+        return number - self.frames[0].number
 
     def is_outage(self, seconds: float) -> bool:
         return seconds > OUTAGE + 2 * self.period
 
     def announce(self, number: int, seconds: float) -> None:
         """Frames come in order, and none is left out."""
-        self.records.append(Record(number, seconds))
-        if len(self.records) > 1 and (len(self.records) < 10 or number % 32 == 0):
-            self.period = float(np.median(np.diff([record.seconds for record in self.records[-10:]])))
+        self.frames.append(FrameState(number, seconds))
+        if len(self.frames) > 1 and (len(self.frames) < 10 or number % 32 == 0):
+            self.period = float(np.median(np.diff([frame.seconds for frame in self.frames[-10:]])))
 
     def observe(self, piece: Observation, together: bool) -> None:
         """Takes the boxes of announced frames, perhaps found `together`. Earlier ones were skipped."""
@@ -91,25 +88,25 @@ class Feed:
         start, numbers = self.index_of(piece.first), range(piece.first, piece.first + len(piece.times) + 1)
         bounds, last = piece.boxes.frame.searchsorted(numbers).tolist(), self.index_of(numbers[-2])
         for index in range(max(start, 0), last + 1):
-            record, own = self.records[index], index - start
-            record.known = self.records[last if together else index].seconds
-            record.examined = bool(piece.examined[own])
-            record.detections = piece.boxes[bounds[own] : bounds[own + 1]]
-            record.camera_motion = None if piece.camera_motion is None else piece.camera_motion[own]
-        for record in self.records[self.tracked : max(start, 0)]:
-            record.known = min(record.known, record.seconds)
+            frame, own = self.frames[index], index - start
+            frame.known = self.frames[last if together else index].seconds
+            frame.examined = bool(piece.examined[own])
+            frame.detections = piece.boxes[bounds[own] : bounds[own + 1]]
+            frame.camera_motion = None if piece.camera_motion is None else piece.camera_motion[own]
+        for frame in self.frames[self.tracked : max(start, 0)]:
+            frame.known = min(frame.known, frame.seconds)
 
     def is_observed(self, time: float) -> bool:
         """Whether all its frames up to this time have their boxes."""
-        index = bisect_left(self.records, time - self.delay, key=lambda record: record.seconds)
-        return index < len(self.records) and self.records[max(index - 1, 0)].known < np.inf
+        index = bisect_left(self.frames, time - self.offset, key=lambda frame: frame.seconds)
+        return index < len(self.frames) and self.frames[max(index - 1, 0)].known < np.inf
 
     def track(self, until: float, allowed: Callable[["Feed", Boxes], Boxes]) -> None:
         """Tracks the frames whose boxes depend on none after `until`."""
-        while self.tracked < len(self.records) and self.records[self.tracked].known + self.delay <= until:
-            record = self.records[self.tracked]
-            record.boxes = boxes = allowed(self, record.detections)
-            record.examined &= len(record.detections) > 0 or not self.skips
+        while self.tracked < len(self.frames) and self.frames[self.tracked].known + self.offset <= until:
+            frame = self.frames[self.tracked]
+            frame.boxes = boxes = allowed(self, frame.detections)
+            frame.examined &= len(frame.detections) > 0 or not self.skips
             self.tracked, self._boxes = self.tracked + 1, self._boxes + len(boxes)
             if not self.stated_size and len(boxes):
                 self._extent = np.maximum(self._extent, boxes.xyxy[:, 2:].max(axis=0))
@@ -117,13 +114,13 @@ class Feed:
             if learning and self.stated_strong is None:
                 self._strong = strong_score(Boxes.concatenate([r.boxes for r in self.recent(SAMPLE)]))
             measured, weak = kalman.measure(boxes.xyxy), boxes.score < self.strong
-            frame = record.number, record.seconds, record.examined, self._motion_into(self.tracked - 1)
+            when = frame.number, frame.seconds, frame.examined, self._motion_into(self.tracked - 1)
             ids = self.tracker.update(
-                FrameBoxes(*frame, boxes.xyxy, measured, kind(boxes.label), weak, boxes.descriptor)
+                FrameBoxes(*when, boxes.xyxy, measured, kind(boxes.label), weak, boxes.descriptor)
             )
-            record.tracklets = np.where(ids == NO_ID, NO_ID, ids + self.index * NODES)
-            record.nodes = self.nodes_of(record.tracklets)
-            self.keyframes += [record] * record.examined
+            frame.tracklets = np.where(ids == NO_ID, NO_ID, ids + self.index * NODES)
+            frame.nodes = self.nodes_of(frame.tracklets)
+            self.keyframes += [frame] * frame.examined
             if learning:
                 self._learn()
 
@@ -132,47 +129,47 @@ class Feed:
             return tracklets
         return np.array([self.nodes.get(tracklet, NO_ID) for tracklet in tracklets.tolist()], int)
 
-    def recent(self, seconds: float) -> list[Record]:
+    def recent(self, seconds: float) -> list[FrameState]:
         """The frames of so many seconds up to the last that was tracked."""
         if not self.tracked:
             return []
-        since = self.records[self.tracked - 1].seconds - seconds
-        return self.records[bisect_left(self.records, since, key=lambda r: r.seconds) : self.tracked]
+        since = self.frames[self.tracked - 1].seconds - seconds
+        return self.frames[bisect_left(self.frames, since, key=lambda r: r.seconds) : self.tracked]
 
-    def window(self, records: Sequence[Record]) -> Observation:
+    def window(self, frames: Sequence[FrameState]) -> Observation:
         """Successive frames as a clip on the shared clock. Its boxes have the ids that the user gave."""
-        motion = [STILL if r.camera_motion is None else r.camera_motion for r in records if self.pixels]
+        motion = [STILL if r.camera_motion is None else r.camera_motion for r in frames if self.pixels]
         return Observation(
             self.name,
             self.size,
-            records[0].number,
-            np.array([record.seconds for record in records]) + self.delay,
-            np.array([record.examined for record in records]),
-            Boxes.concatenate([record.boxes for record in records]),
+            frames[0].number,
+            np.array([frame.seconds for frame in frames]) + self.offset,
+            np.array([frame.examined for frame in frames]),
+            Boxes.concatenate([frame.boxes for frame in frames]),
             self.strong,
             np.array(motion) if self.pixels else None,
         )
 
     def tracklet_window(self, seconds: float) -> Observation:
-        view = self.window(records := self.recent(seconds) or [Record(1, 0.0)])
-        tracklets = np.concatenate([record.tracklets for record in records])
+        view = self.window(frames := self.recent(seconds) or [FrameState(1, 0.0)])
+        tracklets = np.concatenate([frame.tracklets for frame in frames])
         ids = np.where(tracklets == NO_ID, NO_ID, np.unique(tracklets, return_inverse=True)[1])
         return view.with_boxes(view.boxes.without_appearance().with_ids(ids))
 
-    def frames_after(self, number: int, until: float = np.inf) -> list[Record]:
+    def frames_after(self, number: int, until: float = np.inf) -> list[FrameState]:
         """The announced frames after one, up to a time."""
-        start = max(self.index_of(number) + 1, 0) if self.records else 0
-        return self.records[start : bisect_right(self.records, until, start, key=self.time_of)]
+        start = max(self.index_of(number) + 1, 0) if self.frames else 0
+        return self.frames[start : bisect_right(self.frames, until, start, key=self.time_of)]
 
     def keyframe_after(self, time: float) -> int:
         """An index of `keyframes`, or their number."""
-        return bisect_left(self.keyframes, time - self.delay, key=lambda record: record.seconds)
+        return bisect_left(self.keyframes, time - self.offset, key=lambda frame: frame.seconds)
 
-    def boxes_at(self, time: float) -> tuple[Record, Boxes] | None:
+    def boxes_at(self, time: float) -> tuple[FrameState, Boxes] | None:
         """The nearest examined frame, and its boxes moved on to `time`, with tracklets for ids."""
         after = self.keyframe_after(time)
         around = self.keyframes[max(after - 1 - (after == len(self.keyframes)), 0) : after + 1]
-        around.sort(key=lambda record: abs(self.time_of(record) - time))
+        around.sort(key=lambda frame: abs(self.time_of(frame) - time))
         if not around or self.is_outage(abs(ahead := time - self.time_of(near := around[0]))):
             return None
         xyxy = near.boxes.xyxy
@@ -188,21 +185,19 @@ class Feed:
 
     def forget(self, before: float) -> None:
         """Drops the tracked frames before a time, but for the last."""
-        count = bisect_left(self.records, before - self.delay, key=lambda record: record.seconds)
+        count = bisect_left(self.frames, before - self.offset, key=lambda frame: frame.seconds)
         count = max(min(count, self.tracked - 1), 0)
-        del self.records[:count], self.keyframes[: self.keyframe_after(before)]
+        del self.frames[:count], self.keyframes[: self.keyframe_after(before)]
         self.tracked -= count
         if self.nodes:
-            current = {
-                tracklet for record in self.recent(2 * OUTAGE) for tracklet in record.tracklets.tolist()
-            }
+            current = {tracklet for frame in self.recent(2 * OUTAGE) for tracklet in frame.tracklets.tolist()}
             self.nodes = {tracklet: node for tracklet, node in self.nodes.items() if tracklet in current}
 
     def _motion_into(self, index: int) -> np.ndarray | None:
         """An outage is a cut."""
-        if index and self.is_outage(self.records[index].seconds - self.records[index - 1].seconds):
+        if index and self.is_outage(self.frames[index].seconds - self.frames[index - 1].seconds):
             return np.full((2, 3), np.nan)
-        return self.records[index].camera_motion
+        return self.frames[index].camera_motion
 
     def _learn(self) -> None:
         """What `track` reads from a whole clip."""

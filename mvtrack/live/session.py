@@ -14,13 +14,13 @@ from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import read_survey, warn_of_new_views
 from mvtrack.limits import MAX_DELAY
-from mvtrack.live.associator import RECENT, Associator
-from mvtrack.live.calibrator import WINDOW, Calibrator
-from mvtrack.live.feed import Feed, Record
-from mvtrack.live.filling import Filler, Shown
-from mvtrack.live.ledger import Identity, Ledger
-from mvtrack.live.reentry import Gallery
-from mvtrack.live.reproject import PAST, Recovery
+from mvtrack.live.feed import Feed, FrameState
+from mvtrack.live.finishing.filling import Filler, Shown
+from mvtrack.live.finishing.recovery import PAST, Recovery
+from mvtrack.live.identity_table import Identity, IdentityTable
+from mvtrack.live.linking.calibrator import WINDOW, Calibrator
+from mvtrack.live.linking.gallery import Gallery
+from mvtrack.live.linking.online_associator import RECENT, OnlineAssociator
 from mvtrack.live.steps import Event, Link, Step, Target, to_paths
 from mvtrack.settings import Linking
 from mvtrack.sources import Size
@@ -66,16 +66,16 @@ class Session:
             camera = survey[0].cameras.get(feed.name)
             feed.stated_size = camera.size if camera else sizes[feed.name]
         self.feeds, self.delay, self.class_names = {f.name: f for f in feeds}, delay, dict(CLASS_NAMES)
-        self.ledger, self.counter = Ledger(last_id), ZoneCounter(self.zones)
+        self.identities, self.counter = IdentityTable(last_id), ZoneCounter(self.zones)
         calibrator = Calibrator(feeds, survey, linking.max_offset, background)
         self.associator, self.gallery = (
-            Associator(feeds, self.ledger, calibrator),
-            Gallery(feeds, self.ledger),
+            OnlineAssociator(feeds, self.identities, calibrator),
+            Gallery(feeds, self.identities),
         )
-        self.fillers = {feed.name: Filler(feed, self.ledger, linking.fill) for feed in feeds}
-        self.recovery, self._fill = Recovery(feeds, self.ledger, background), linking.fill
+        self.fillers = {feed.name: Filler(feed, self.identities, linking.fill) for feed in feeds}
+        self.recovery, self._fill = Recovery(feeds, self.identities, background), linking.fill
         self.seconds, self.number = -np.inf, 0  # of the last step
-        self._shown: dict[str, tuple[Record, Shown]] = {}  # each view's last frame
+        self._shown: dict[str, tuple[FrameState, Shown]] = {}  # each view's last frame
         self._rig, self.groups, self._tidied = self.rig, self.associator.groups, -np.inf
 
     @property
@@ -106,15 +106,15 @@ class Session:
 
         reach = seconds + min(next(iter(self.feeds.values())).period / 2, self.delay) + EPSILON
         due = {name: self._unshown(feed, reach) for name, feed in self.feeds.items()}
-        new: dict[str, list[tuple[Record, Shown]]] = {name: [] for name in due}
+        new: dict[str, list[tuple[FrameState, Shown]]] = {name: [] for name in due}
         for turn in range(max(map(len, due.values()))):
-            records = {name: own[turn] for name, own in due.items() if turn < len(own)}
-            for name, record in records.items():
-                self.fillers[name].read_to(record, self.associator.seconds)
-            seen = {own for name in self._running(records) for own in self.fillers[name].seen()}
-            for name, record in records.items():
-                shown = self.fillers[name].show(record, seen, self.recovery.of(name, record.number))
-                new[name].append((record, shown))
+            frames = {name: own[turn] for name, own in due.items() if turn < len(own)}
+            for name, frame in frames.items():
+                self.fillers[name].read_to(frame, self.associator.seconds)
+            seen = {own for name in self._running(frames) for own in self.fillers[name].seen()}
+            for name, frame in frames.items():
+                shown = self.fillers[name].show(frame, seen, self.recovery.of(name, frame.number))
+                new[name].append((frame, shown))
         tracks = {name: self._as_boxes(name, own) for name, own in new.items()}
         self._shown |= {name: own[-1] for name, own in new.items() if own}
         nearest = {
@@ -124,25 +124,25 @@ class Session:
             for name in self._running({name: own[-1] for name, own in due.items() if own})
         }
         targets = self._targets({name: shown for name, (_, shown) in nearest.items()})
-        frames = {name: record.number for name, (record, _) in nearest.items()}
+        numbers = {name: frame.number for name, (frame, _) in nearest.items()}
         events = self._events(targets, tracks)
         if ending and not self.is_waiting:
             events += self.counter.update(np.inf, GroundPaths.empty(), self.rig, {})
         if seconds >= self._tidied + TIDY:
             self._tidy()
-        return Step(self.number, seconds, frames, targets, events, tracks, self.class_names)
+        return Step(self.number, seconds, numbers, targets, events, tracks, self.class_names)
 
     @property
     def _links(self) -> list[PairLink]:
         return [PairLink(*pair, True, 1.0, "") for names in self.groups for pair in combinations(names, 2)]
 
-    def _unshown(self, feed: Feed, until: float) -> list[Record]:
+    def _unshown(self, feed: Feed, until: float) -> list[FrameState]:
         return feed.frames_after(self._shown[feed.name][0].number if feed.name in self._shown else 0, until)
 
-    def _time(self, name: str, record: Record) -> float:
-        return self.feeds[name].time_of(record)
+    def _time(self, name: str, frame: FrameState) -> float:
+        return self.feeds[name].time_of(frame)
 
-    def _running(self, new: Mapping[str, Record]) -> list[str]:
+    def _running(self, new: Mapping[str, FrameState]) -> list[str]:
         """The views with a `new` frame, and those that are slower, whose last frame still stands."""
         return [
             name
@@ -157,15 +157,15 @@ class Session:
     def _allowed(self, feed: Feed, boxes: Boxes) -> Boxes:
         return boxes[allowed(self.zones, feed.name, feed.size, boxes, self.rig)] if self.zones else boxes
 
-    def _as_boxes(self, name: str, frames: Sequence[tuple[Record, Shown]]) -> Boxes:
+    def _as_boxes(self, name: str, frames: Sequence[tuple[FrameState, Shown]]) -> Boxes:
         rows = sorted(
-            (record.number, self.ledger.show(own, self.seconds), own.label, score, xyxy.tolist())
-            for record, shown in frames
+            (frame.number, self.identities.show(own, self.seconds), own.label, score, xyxy.tolist())
+            for frame, shown in frames
             for own, (xyxy, score) in shown.items()
         )
-        frame, ids, label, score, xyxy = zip(*rows, strict=True) if rows else [()] * 5
+        number, ids, label, score, xyxy = zip(*rows, strict=True) if rows else [()] * 5
         blank = np.zeros((len(rows), 0), np.float16)
-        columns = np.array(frame, int), np.array(ids, int), np.reshape(xyxy, (-1, 4)), np.array(score)
+        columns = np.array(number, int), np.array(ids, int), np.reshape(xyxy, (-1, 4)), np.array(score)
         return Boxes(*columns, np.array(label, int), blank, blank)
 
     def _targets(self, shown: Mapping[str, Shown]) -> list[Target]:
@@ -176,7 +176,7 @@ class Session:
             for identity, box in zip(own, xyxy.round(2).tolist(), strict=True):
                 boxes.setdefault(identity.current, {})[name] = tuple(box)
         places = {
-            self.ledger.identities.get(node): (*_round_motion(*motion.tolist()), link.group)
+            self.identities.by_node.get(node): (*_round_motion(*motion.tolist()), link.group)
             for link in self.associator.grounds
             for node, motion in link.locate(self.seconds).items()
         }
@@ -192,10 +192,10 @@ class Session:
                 logger.info(
                     f"{self.seconds:.1f} s: " + (f"linked {linked}" if linked else "no views are linked")
                 )
-        for merge in self.ledger.merges:
+        for merge in self.identities.merges:
             self.counter.merge(merge.kept, merge.gone)
             events.append(merge)
-        self.ledger.merges.clear()
+        self.identities.merges.clear()
         if self.counter.watches:
             in_views = {name: (boxes, self.seconds) for name, boxes in tracks.items()}
             events += self.counter.update(
@@ -208,12 +208,9 @@ class Session:
         for feed in self.feeds.values():
             feed.forget(self.seconds - WINDOW)
             nodes.update(
-                *(
-                    record.nodes.tolist()
-                    for record in feed.recent(max(RECENT, PAST) + self.delay + feed.delay)
-                )
+                *(frame.nodes.tolist() for frame in feed.recent(max(RECENT, PAST) + self.delay + feed.offset))
             )
-        self.ledger.keep_only(nodes)
+        self.identities.keep_only(nodes)
 
 
 def _round_motion(x: float, y: float, *velocity: float) -> tuple[float, float, float]:

@@ -67,7 +67,7 @@ class Measurements(Table):
 
 
 @dataclass
-class Targets:
+class TargetStates:
     id: np.ndarray
     mean: np.ndarray  # (T, 5) x, y, stature, and the velocity
     covariance: np.ndarray  # (T, 5, 5)
@@ -103,7 +103,9 @@ class Candidates(NamedTuple):
 class Matches:
     """A belief about x, y and stature is kept as (3, 4): its information, and that times its mean."""
 
-    def __init__(self, targets: Targets, boxes: Measurements, view: np.ndarray, roughness: float) -> None:
+    def __init__(
+        self, targets: TargetStates, boxes: Measurements, view: np.ndarray, roughness: float
+    ) -> None:
         self.targets, self.boxes, self.view = targets, boxes, view
         self.noise = boxes.covariance * roughness + BIAS[boxes.person]
         self._beliefs, self.priors = _as_beliefs(boxes.mean, self.noise), _predictions(targets)
@@ -125,7 +127,7 @@ class Matches:
             if not np.count_nonzero(self.target != before):
                 break
 
-    def add(self, started: Targets, rows: np.ndarray) -> None:
+    def add(self, started: TargetStates, rows: np.ndarray) -> None:
         """New targets, one for each of these boxes."""
         first, self.targets = len(self.targets), self.targets.join(started)
         self.told = np.concatenate([self.told, np.zeros((len(self.told), len(rows), 3, 4))], axis=1)
@@ -205,7 +207,7 @@ def _as_beliefs(mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return np.concatenate([information, information @ mean[..., None]], axis=2)
 
 
-def _predictions(targets: Targets) -> np.ndarray:
+def _predictions(targets: TargetStates) -> np.ndarray:
     return _as_beliefs(targets.mean[:, :3], targets.covariance[:, :3, :3])
 
 

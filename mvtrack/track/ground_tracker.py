@@ -12,7 +12,7 @@ from mvtrack.boxes import NO_ID
 from mvtrack.geometry.camera import Camera, Cameras
 from mvtrack.geometry.places import UNIT, invert
 from mvtrack.geometry.solids import HEIGHT
-from mvtrack.track.ground_matches import BIAS, Matches, Measurements, Targets, log_chance, log_density
+from mvtrack.track.ground_matches import BIAS, Matches, Measurements, TargetStates, log_chance, log_density
 
 START_SPEED, ACCELERATION = 1.0, 0.7  # a second
 GROWTH = 0.02  # of a stature in a second, as when one sits down
@@ -59,7 +59,7 @@ class GroundTracker:
             self.targets, self._likeness = self.targets[alive], self._likeness[alive][:, alive]
         return ids
 
-    def _start(self, boxes: Measurements) -> Targets:
+    def _start(self, boxes: Measurements) -> TargetStates:
         """Targets that are somewhere near, and that their boxes have yet to place."""
         count, unit = len(boxes), UNIT[boxes.person]
         mean, spreads = np.zeros((count, 5)), unit[:, None] * [30, 30, 0, START_SPEED, START_SPEED]
@@ -67,7 +67,9 @@ class GroundTracker:
         ids, self.count = self.count + np.arange(count), self.count + count
         covariance, tracklet = spreads[:, None] ** 2 * np.eye(5), np.full((count, len(self.cameras)), NO_ID)
         score, unseen = np.zeros((2, count))
-        return Targets(ids, mean, covariance, boxes.person, boxes.kind, score, score > 0, unseen, tracklet)
+        return TargetStates(
+            ids, mean, covariance, boxes.person, boxes.kind, score, score > 0, unseen, tracklet
+        )
 
     def _predict(self, seconds: float) -> None:
         targets, (motion, noise) = self.targets, _dynamics(round(seconds, 9))

@@ -106,7 +106,7 @@ def test_a_refused_step_does_no_harm(seconds, views, message):
 
 
 def test_a_view_that_starts_late_keeps_its_camera(scene, saved, caplog, monkeypatch):
-    monkeypatch.setattr("mvtrack.live.calibrator.FIRST_CHECK", 1)
+    monkeypatch.setattr("mvtrack.live.linking.calibrator.FIRST_CHECK", 1)
     tracker = api.LiveTracker(["view1", "view2"], linking=api.Linking(rig=saved), background=False)
     steps = run(tracker, scene.detections(), 10, range(1, 25), lambda name, k: name == "view2" and k < 15)
     assert share_in_both(steps[-5:]) > 0.6 and not caplog.text

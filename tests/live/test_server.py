@@ -12,7 +12,7 @@ import pytest
 
 from mvtrack import api
 from mvtrack.io.video.view import open_view
-from mvtrack.live.run import follow
+from mvtrack.live.live_run import run_live
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -30,7 +30,7 @@ def test_blur_hides_detections_that_have_no_id(example, served):
     for blur in (False, True):
         detecting = api.Detecting(detections=example / "det", min_score=2)
         with closing(
-            follow([str(example / "pole.mp4")], None, detecting, fast=True, port=0, blur=blur)
+            run_live([str(example / "pole.mp4")], None, detecting, fast=True, port=0, blur=blur)
         ) as run:
             assert not [*islice(run, 2)][-1].targets
             data = np.frombuffer(OPENER.open(served() + "views/pole").read(), np.uint8)
@@ -50,7 +50,7 @@ def test_the_page_shows_the_views_and_the_map(saved, served, tmp_path):
     name = "<b>&#1"
     shutil.copy(saved / "det/view1.txt", tmp_path / f"{name}.txt")
     (tmp_path / "rig.json").write_text((saved / "rig.json").read_text().replace("view1", name))
-    run = follow([str(tmp_path)], linking=api.Linking(fps=10, rig=tmp_path), fast=True, port=0)
+    run = run_live([str(tmp_path)], linking=api.Linking(fps=10, rig=tmp_path), fast=True, port=0)
     with playwright.sync_playwright() as driver, closing(run):
         page, faults = driver.chromium.launch(executable_path=CHROMIUM).new_page(), []
         page.on("pageerror", lambda error: faults.append(error))

@@ -13,8 +13,8 @@ import pytest
 
 from benchmarks import rtsp
 from mvtrack import api
-from mvtrack.live.run import follow
-from mvtrack.live.streams import Stream, StreamClock
+from mvtrack.live.live_run import run_live
+from mvtrack.live.playing.streams import Stream, StreamClock
 
 ROOT = Path(__file__).parent.parent.parent
 
@@ -42,7 +42,7 @@ def test_a_camera_that_drops_rejoins_while_the_other_goes_on(address, scene, tmp
     with (
         rtsp.Camera(videos[0], f"{address}/a") as first,
         rtsp.Camera(videos[1], f"{address}/b"),
-        closing(follow([f"{address}/a", f"{address}/b"], tmp_path / "out", linking=linking)) as steps,
+        closing(run_live([f"{address}/a", f"{address}/b"], tmp_path / "out", linking=linking)) as steps,
     ):
 
         def shared(step):

@@ -11,8 +11,8 @@ from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps
 from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
 from mvtrack.live.feed import Feed
-from mvtrack.live.filling import Shown
-from mvtrack.live.ledger import Identity, Ledger
+from mvtrack.live.finishing.filling import Shown
+from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track_index import keep_surest
 
@@ -22,9 +22,9 @@ SHARE = 0.1  # of the time, that it takes at most when hurried
 
 
 class Recovery:
-    def __init__(self, feeds: Sequence[Feed], ledger: Ledger, hurried: bool) -> None:
+    def __init__(self, feeds: Sequence[Feed], identities: IdentityTable, hurried: bool) -> None:
         """If `hurried`, it leaves frames out rather than hold up the steps."""
-        self.feeds, self.ledger, self.hurried, self.until = feeds, ledger, hurried, -np.inf
+        self.feeds, self.identities, self.hurried, self.until = feeds, identities, hurried, -np.inf
         self._boxes: dict[tuple[str, int], Shown] = {}  # by view and frame
 
     def of(self, name: str, frame: int) -> Shown:
@@ -54,8 +54,8 @@ class Recovery:
 
     def _identify(self, feed: Feed, seconds: float, numbers: dict[Identity, int]) -> Observation:
         """The view's last seconds, with `numbers` for the identities that have been shown."""
-        view = feed.window(records := feed.recent(seconds))
-        nodes, which = np.unique(np.concatenate([record.nodes for record in records]), return_inverse=True)
-        known = map(self.ledger.identities.get, nodes.tolist())
+        view = feed.window(frames := feed.recent(seconds))
+        nodes, which = np.unique(np.concatenate([frame.nodes for frame in frames]), return_inverse=True)
+        known = map(self.identities.by_node.get, nodes.tolist())
         ids = [numbers.setdefault(own, len(numbers)) if own and own.id else NO_ID for own in known]
         return view.with_boxes(view.boxes.without_appearance().with_ids(np.array(ids, int)[which]))

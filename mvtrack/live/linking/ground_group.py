@@ -12,9 +12,9 @@ from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.places import likeliest_heading, locate_across
 from mvtrack.geometry.sightings import DRIVING, TALL
 from mvtrack.geometry.solids import Solids, cut_edges
-from mvtrack.live.feed import NO_BOXES, NODES, Feed, Record
-from mvtrack.live.health import Health
-from mvtrack.live.ledger import Ledger
+from mvtrack.live.feed import NO_BOXES, NODES, Feed, FrameState
+from mvtrack.live.identity_table import IdentityTable
+from mvtrack.live.linking.health import Health
 from mvtrack.track.ground_matches import Measurements
 from mvtrack.track.ground_tracker import HIT, GroundTracker
 
@@ -22,7 +22,7 @@ AGREED = 2 * HIT  # the score from which a target is shown although it is not co
 CHECK_EVERY = 5  # updates
 
 
-class State(NamedTuple):
+class Snapshot(NamedTuple):
     seconds: float
     nodes: list[int]
     motion: np.ndarray  # (T, 4) x, y and the velocity
@@ -33,7 +33,7 @@ class State(NamedTuple):
         return moved
 
 
-class GroundLink:
+class GroundGroup:
     def __init__(
         self, feeds: Sequence[Feed], cameras: Sequence[Camera], group: int, serial: int, tempo: float
     ) -> None:
@@ -41,7 +41,7 @@ class GroundLink:
         self.feeds, self.group, self.base = feeds, group, serial * NODES
         self.tracker = GroundTracker(cameras, tempo)
         self.health = [Health() for _ in feeds]
-        self.states: deque[State] = deque()
+        self.states: deque[Snapshot] = deque()
         self._used, self._updates = [0] * len(feeds), 0  # the last frame of each view
 
     @property
@@ -53,25 +53,25 @@ class GroundLink:
         targets = self.tracker.targets
         return (self.base + targets.id[targets.confirmed | (targets.score >= AGREED)]).tolist()
 
-    def update(self, time: float, ledger: Ledger | None) -> None:
-        """Without a ledger, it only catches up on frames that have their nodes already."""
+    def update(self, time: float, identities: IdentityTable | None) -> None:
+        """Without `identities`, it only catches up on frames that have their nodes already."""
         seen = [self._fresh(view, time) for view in range(len(self.feeds))]
         tables, running = [own[1] if own else NO_BOXES for own in seen], np.array([*map(bool, seen)])
         view = np.arange(len(tables)).repeat([len(boxes) for boxes in tables])
         boxes = self._measure(tables, view)
         found, targets = self.tracker.advance(time, boxes, view, running), self.tracker.targets
         motion = targets.mean[:, [0, 1, 3, 4]] * [1, 1, self.tracker.tempo, self.tracker.tempo]
-        self.states.append(State(time, self.nodes, motion))
+        self.states.append(Snapshot(time, self.nodes, motion))
         self._updates += 1
         if self._updates % CHECK_EVERY == 0:
             self._check(time, boxes, view, running, found)
-        if ledger:
+        if identities:
             nodes = np.where(found == NO_ID, NO_ID, self.base + found)
             for k, (feed, own) in enumerate(zip(self.feeds, seen, strict=True)):
                 if own:
-                    self._place(feed, own[0], nodes[view == k], ledger)
+                    self._place(feed, own[0], nodes[view == k], identities)
             for gone, kept in self.tracker.merged:
-                ledger.join(self.base + kept, self.base + gone)
+                identities.join(self.base + kept, self.base + gone)
 
     def locate(self, time: float) -> dict[int, np.ndarray]:
         """By node: x, y and the velocity, from the states on either side of a time that never goes back."""
@@ -88,7 +88,7 @@ class GroundLink:
             found[node] = found[node] + max(share, 0) * (motion - found[node]) if node in found else motion
         return found
 
-    def _fresh(self, view: int, time: float) -> tuple[Record, Boxes] | None:
+    def _fresh(self, view: int, time: float) -> tuple[FrameState, Boxes] | None:
         """No frame counts twice."""
         seen = self.feeds[view].boxes_at(time)
         if seen is None or seen[0].number <= self._used[view]:
@@ -121,19 +121,19 @@ class GroundLink:
         places = locate_across(cameras, view, solids)
         return Measurements.at(places, solids, label, tracklet, score >= habits[:, 3])
 
-    def _place(self, feed: Feed, record: Record, nodes: np.ndarray, ledger: Ledger) -> None:
+    def _place(self, feed: Feed, frame: FrameState, nodes: np.ndarray, identities: IdentityTable) -> None:
         """Gives the frame its nodes. Its tracklets keep them until the next update."""
-        tracklets = record.tracklets.tolist()
+        tracklets = frame.tracklets.tolist()
         before = dict(zip(tracklets, tracklets, strict=True)) if feed.nodes is None else feed.nodes
         now = {own: node for own, node in zip(tracklets, nodes.tolist(), strict=True) if own != NO_ID}
         for tracklet, node in now.items():
             if before.get(tracklet, node) != node:
-                ledger.forebears[node].add(before[tracklet])
-        feed.nodes, record.nodes = before | now, nodes
+                identities.predecessors[node].add(before[tracklet])
+        feed.nodes, frame.nodes = before | now, nodes
         since = self.states[-2].seconds if len(self.states) > 1 else -np.inf
-        middle = (since + feed.time_of(record)) / 2
+        middle = (since + feed.time_of(frame)) / 2
         for other in feed.keyframes[feed.keyframe_after(since + feed.period / 2) :]:
-            if other is not record:
+            if other is not frame:
                 stale = (other.nodes == NO_ID) | (feed.time_of(other) > middle)
                 other.nodes = np.where(stale, feed.nodes_of(other.tracklets), other.nodes)
 

@@ -17,8 +17,8 @@ from threading import Condition, Event
 import numpy as np
 
 from mvtrack.live.background import in_background
-from mvtrack.live.examination import Examination
-from mvtrack.live.metronome import Metronome
+from mvtrack.live.live_observer import LiveObserver
+from mvtrack.live.playing.step_clock import StepClock
 from mvtrack.live.session import Session
 from mvtrack.live.steps import Step
 from mvtrack.sources import Frame
@@ -57,31 +57,29 @@ class Player:
             name, ((number, moment - self.origin + late, image) for number, (moment, image) in numbered)
         )
 
-    def play(self, examination: Examination) -> Iterator[Step]:
+    def play(self, observer: LiveObserver) -> Iterator[Step]:
         """Until all sources have ended, or until `stop`."""
-        session, metronome = self.session, Metronome(self.session)
-        detector = self._start(partial(self._examine, examination))
+        session, clock = self.session, StepClock(self.session)
+        detector = self._start(partial(self._examine, observer))
         while not (detector.done() or self.stop.is_set()):
-            beat, now = metronome.peek(), time.monotonic() - self.origin
-            if beat is None or not (self._reading or session.is_waiting):
+            tick, now = clock.peek(), time.monotonic() - self.origin
+            if tick is None or not (self._reading or session.is_waiting):
                 self._listen(POLL)
                 continue
             running = [
-                f
-                for f in session.feeds.values()
-                if f.records and not f.is_outage(now - f.records[-1].seconds)
+                f for f in session.feeds.values() if f.frames and not f.is_outage(now - f.frames[-1].seconds)
             ]
             ready = (
-                beat.frame and running and all(f.is_observed(beat.seconds + session.delay) for f in running)
+                tick.frame and running and all(f.is_observed(tick.seconds + session.delay) for f in running)
             )
-            pause = 0 if ready else beat.certain + session.delay + GRACE - now
+            pause = 0 if ready else tick.certain + session.delay + GRACE - now
             self._listen(min(pause, POLL))
-            if pause <= 0 and metronome.peek() == beat:
-                yield metronome.step(beat)
+            if pause <= 0 and clock.peek() == tick:
+                yield clock.step(tick)
         self._listen(0)
         if detector.done():
             detector.result()
-        yield from metronome.finish()
+        yield from clock.finish()
 
     def close(self) -> None:
         self.stop.set()
@@ -110,9 +108,9 @@ class Player:
                     self._arrival.notify()
         self._reading.discard(name)
 
-    def _examine(self, examination: Examination) -> None:
+    def _examine(self, observer: LiveObserver) -> None:
         """Takes all the frames that have come, and examines as many of them as there is time for."""
-        batch, cost, tally = min(self.session.delay / 2, BATCH), np.inf, Tally()
+        batch, cost, throughput = min(self.session.delay / 2, BATCH), np.inf, Throughput()
         while not self.stop.is_set() and (self._reading or any(self._waiting.values())):
             with self._arrival:
                 self._arrival.wait_for(lambda: any(self._waiting.values()), POLL)
@@ -121,16 +119,16 @@ class Player:
                     own.clear()
             if frames:
                 start = time.monotonic()
-                pieces = examination.examine(frames, max(int(0.7 * batch / cost / len(frames)), 1))
+                pieces = observer.examine(frames, max(int(0.7 * batch / cost / len(frames)), 1))
                 spent = time.monotonic() - start
                 cost = spent / max(sum(piece.examined.sum() for piece in pieces), 1)
                 for piece in pieces:
                     self._news.put(partial(self.session.observe, piece, True))
-                tally.add({piece.name: piece for piece in pieces}, hurried=spent > batch)
+                throughput.add({piece.name: piece for piece in pieces}, hurried=spent > batch)
                 self.stop.wait(max(batch - spent, 0))
 
 
-class Tally:
+class Throughput:
     """Says how many frames the detector skips for want of time."""
 
     def __init__(self) -> None:

@@ -18,9 +18,9 @@ from mvtrack.errors import InputError
 from mvtrack.inputs import Inputs, check_choices, check_names, stated_size
 from mvtrack.io.mot.table import in_canonical_order
 from mvtrack.live import DEFAULT_DELAY
-from mvtrack.live.arguments import Sources
+from mvtrack.live.playing.arguments import Sources
+from mvtrack.live.playing.replay import replay_boxes, replay_frames
 from mvtrack.live.recorder import Recorder, open_recorder
-from mvtrack.live.replay import replay_boxes, replay_frames
 from mvtrack.live.session import Session, check_live
 from mvtrack.live.steps import Step
 from mvtrack.progress import silent
@@ -31,12 +31,12 @@ from mvtrack.track.rate import settle_rates
 
 if TYPE_CHECKING:
     from mvtrack.io.video.view import View
-    from mvtrack.live.viewer import Viewer
+    from mvtrack.live.browser.viewer import Viewer
 
 logger = logging.getLogger(__name__)
 
 
-def follow(
+def run_live(
     sources: Sequence[str],
     out: Path | None = None,
     detecting: Detecting = Detecting(),
@@ -82,8 +82,8 @@ def _serve(stack: ExitStack, port: int | None, blur: bool, detecting: Detecting)
         if blur:
             logger.warning("--blur has no effect without --serve, as nothing else holds pictures")
         return None
-    from mvtrack.live.server import serving  # loads the drawing libraries
-    from mvtrack.live.viewer import Viewer
+    from mvtrack.live.browser.server import serving  # loads the drawing libraries
+    from mvtrack.live.browser.viewer import Viewer
     from mvtrack.report.outputs import check_blur
 
     if blur:
@@ -113,10 +113,10 @@ class _Run:
         )
 
     def pictures(self, given: Sources) -> tuple[Session, Iterator[Step]]:
-        from mvtrack.live.examination import Examination  # these load the video libraries
-        from mvtrack.live.playback import Playback
-        from mvtrack.live.realtime import Player
-        from mvtrack.live.streams import connect
+        from mvtrack.live.live_observer import LiveObserver  # these load the video libraries
+        from mvtrack.live.playing.playback import Playback
+        from mvtrack.live.playing.realtime import Player
+        from mvtrack.live.playing.streams import connect
 
         linking, stop = self.linking, self.stop
         check_names(given.names, linking)
@@ -130,22 +130,20 @@ class _Run:
         for name, stream in streams.items():  # from now on, lest frames pile up while the detector loads
             player.receive(name, stream.play(stop), linking.offsets.get(name, 0.0) - earliest)
 
-        examination = Examination(self.detecting, linking, supplied, self.viewer.add if self.viewer else None)
+        observer = LiveObserver(self.detecting, linking, supplied, self.viewer.add if self.viewer else None)
         sizes = {
-            name: examination.plan(
-                session.feeds[name], own.picture, files[name].span[0] if name in files else 1
-            )
+            name: observer.plan(session.feeds[name], own.picture, files[name].span[0] if name in files else 1)
             for name, own in sources.items()
         }
         if self.fast:
             frames = {name: (own.read(sizes[name]), own.fps) for name, own in files.items()}
-            return session, replay_frames(session, examination, frames, stop)
+            return session, replay_frames(session, observer, frames, stop)
         player.origin = time.monotonic() - min((own.start for own in files.values()), default=0)
         for name, stream in streams.items():
             stream.working_size = sizes[name]
         for name, own in files.items():
             player.read(name, own.play(sizes[name], player.origin, stop))
-        return session, player.play(examination)
+        return session, player.play(observer)
 
     def _open(
         self, paths: Mapping[str, Path]

@@ -9,7 +9,7 @@ import numpy as np
 from mvtrack.associate.reentry import cluster_with_appearance
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.live.feed import Feed
-from mvtrack.live.ledger import Identity, Ledger
+from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.tables import Edges, Observation, PairLink
 
 SPACING = 0.5  # seconds between the frames that are kept
@@ -20,8 +20,8 @@ HANDOVER = 0.5  # seconds for which the two may have been shown together
 
 
 class Gallery:
-    def __init__(self, feeds: Sequence[Feed], ledger: Ledger) -> None:
-        self.ledger, self.sampled, self.compared = ledger, -np.inf, -np.inf
+    def __init__(self, feeds: Sequence[Feed], identities: IdentityTable) -> None:
+        self.identities, self.sampled, self.compared = identities, -np.inf, -np.inf
         self.samples = {feed: deque[tuple[Boxes, list[Identity]]](maxlen=KEPT) for feed in feeds}
         self._taken = dict.fromkeys(feeds, 0)
 
@@ -36,12 +36,12 @@ class Gallery:
             self._compare(seconds, links)
 
     def _sample(self, feed: Feed, seconds: float) -> None:
-        for record in feed.keyframes[: feed.keyframe_after(seconds)][-1:]:
-            own = [self.ledger.identities.get(node) for node in record.nodes.tolist()]
-            boxes = record.boxes[np.array([identity is not None for identity in own], bool)]
-            if record.number > self._taken[feed] and boxes.descriptor.size + boxes.embedding.size:
+        for frame in feed.keyframes[: feed.keyframe_after(seconds)][-1:]:
+            own = [self.identities.by_node.get(node) for node in frame.nodes.tolist()]
+            boxes = frame.boxes[np.array([identity is not None for identity in own], bool)]
+            if frame.number > self._taken[feed] and boxes.descriptor.size + boxes.embedding.size:
                 self.samples[feed].append((boxes, [identity for identity in own if identity]))
-                self._taken[feed] = record.number
+                self._taken[feed] = frame.number
 
     def _compare(self, seconds: float, links: Sequence[PairLink]) -> None:
         held = (own.current for samples in self.samples.values() for _, some in samples for own in some)
@@ -60,8 +60,8 @@ class Gallery:
                 for own in alike
                 if own.id and own is not identity and own.last < identity.first + HANDOVER
             ]
-            if gone and not identity.heir:
-                self.ledger.merge(max(gone, key=lambda own: own.last), identity)
+            if gone and not identity.merged_into:
+                self.identities.merge(max(gone, key=lambda own: own.last), identity)
 
 
 def _as_view(

@@ -1,4 +1,4 @@
-"""Several times a second: updates the views' links, clusters the recent nodes, and tells the ledger."""
+"""Several times a second: updates the views' links, clusters the recent nodes, and gives them identities."""
 
 import logging
 from collections import defaultdict
@@ -12,11 +12,11 @@ from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import NO_ID
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.rig import Rig
-from mvtrack.live.calibrator import Calibrator, Findings
 from mvtrack.live.feed import NODES, Feed
-from mvtrack.live.ground_link import GroundLink
-from mvtrack.live.ledger import Ledger
-from mvtrack.live.map_link import MapLink
+from mvtrack.live.identity_table import IdentityTable
+from mvtrack.live.linking.calibrator import Calibrated, Calibrator
+from mvtrack.live.linking.ground_group import GroundGroup
+from mvtrack.live.linking.map_follower import MapFollower
 from mvtrack.tables import Edges
 from mvtrack.track.pace import STEP
 from mvtrack.track.stitching import FIT, REACH, score_within_view
@@ -30,12 +30,16 @@ HOLD = 1.5  # log-odds that two nodes which have one identity keep it
 FLOOR = 0.5  # log-odds from which nodes are joined, since an ID cannot be taken back
 
 
-class Associator:
-    def __init__(self, feeds: Sequence[Feed], ledger: Ledger, calibrator: Calibrator) -> None:
-        self.feeds, self.ledger, self.calibrator = {feed.name: feed for feed in feeds}, ledger, calibrator
+class OnlineAssociator:
+    def __init__(self, feeds: Sequence[Feed], identities: IdentityTable, calibrator: Calibrator) -> None:
+        self.feeds, self.identities, self.calibrator = (
+            {feed.name: feed for feed in feeds},
+            identities,
+            calibrator,
+        )
         self.rig, self.tempo, self.seconds = Rig(), 1.0, -np.inf
-        self.grounds: list[GroundLink] = []
-        self.maps: dict[tuple[str, str], MapLink] = {}
+        self.grounds: list[GroundGroup] = []
+        self.maps: dict[tuple[str, str], MapFollower] = {}
         self._serials = count(len(feeds))
         self._lay(calibrator.rig, retimed=False)
 
@@ -53,7 +57,7 @@ class Associator:
         while (time := self._next_time(head)) is not None:
             seconds, self.seconds = min(time - self.seconds, 1.0) if self.seconds > -np.inf else 0.0, time
             for ground in self.grounds:
-                ground.update(time, self.ledger)
+                ground.update(time, self.identities)
             for link in self.maps.values():
                 link.update(time)
             health = [own for ground in self.grounds for own in ground.health]
@@ -75,7 +79,7 @@ class Associator:
         time = min(due, default=np.inf)
         return time if time <= head and (max(due) < np.inf or head - time > pause) else None
 
-    def _adopt(self, found: Findings) -> None:
+    def _adopt(self, found: Calibrated) -> None:
         for name, note in found.rig.notes.items():
             if note != self.rig.notes.get(name):
                 logger.warning(f"{name}: {note}")
@@ -91,19 +95,19 @@ class Associator:
         for (first, second), pairing in found.maps.items():
             feeds, times = (self.feeds[first], self.feeds[second]), pairing.pair.times
             step = int(times.searchsorted(times[-1] - REPLAY))
-            link = MapLink(feeds, pairing, step, times[step] - found.delays[first] + feeds[0].delay)
+            link = MapFollower(feeds, pairing, step, times[step] - found.delays[first] + feeds[0].offset)
             for time in np.arange(self.seconds, link.seconds, -STEP / self.tempo)[::-1].tolist():
                 link.update(time)
             self.maps[first, second] = link
 
-    def _retime(self, found: Findings, held: set[str]) -> bool:
+    def _retime(self, found: Calibrated, held: set[str]) -> bool:
         """A view that is ahead waits for the others, so that no step depends on a later frame."""
         changed = False
         for name, delay in found.delays.items():
             group, feed = [n for n in found.delays if found.groups[n] == found.groups[name]], self.feeds[name]
             delay -= min(found.delays[other] for other in group)
-            if not held & set(group) and abs(delay - feed.delay) > feed.period / 2:
-                feed.delay, changed = delay, True
+            if not held & set(group) and abs(delay - feed.offset) > feed.period / 2:
+                feed.offset, changed = delay, True
         return changed
 
     def _lay(self, rig: Rig, retimed: bool) -> None:
@@ -120,15 +124,15 @@ class Associator:
             ):
                 link.group, link.tracker.tempo = group, self.tempo
             elif names:
-                link = GroundLink(feeds, cameras, group, next(self._serials), self.tempo)
+                link = GroundGroup(feeds, cameras, group, next(self._serials), self.tempo)
                 if self.seconds > -np.inf:
                     for time in (self.seconds - np.arange(0, REPLAY, STEP / self.tempo))[::-1].tolist():
-                        link.update(time, self.ledger if time == self.seconds else None)
+                        link.update(time, self.identities if time == self.seconds else None)
             self.grounds += [link] if link else []
         for feed in set(self.feeds.values()) - {feed for link in self.grounds for feed in link.feeds}:
             for tracklet, node in (feed.nodes or {}).items():
-                self.ledger.identities.pop(tracklet, None)
-                self.ledger.forebears[tracklet].add(node)
+                self.identities.by_node.pop(tracklet, None)
+                self.identities.predecessors[tracklet].add(node)
             feed.nodes = None
 
     def _identify(self) -> None:
@@ -136,32 +140,32 @@ class Associator:
         placed = {feed for link in self.grounds for feed in link.feeds}
         loose = [feed for feed in self.feeds.values() if feed not in placed and feed.keyframes]
         if not loose and not self.maps:
-            if weights.keys() - self.ledger.identities.keys():
+            if weights.keys() - self.identities.by_node.keys():
                 weights |= {
-                    n: 1.0 for link in self.grounds for n in link.nodes if n in self.ledger.identities
+                    n: 1.0 for link in self.grounds for n in link.nodes if n in self.identities.by_node
                 }
-                self.ledger.assign([[node] for node in weights], weights, weights)
+                self.identities.assign([[node] for node in weights], weights, weights)
             return
         sure = set(weights)
         for feed in loose:
-            records = [record for record in feed.recent(RECENT) if record.examined]
-            first = {node: r.seconds for r in reversed(records) for node in r.nodes.tolist()}
-            last = {node: r.seconds for r in records for node in r.nodes.tolist()}
+            frames = [frame for frame in feed.recent(RECENT) if frame.examined]
+            first = {node: r.seconds for r in reversed(frames) for node in r.nodes.tolist()}
+            last = {node: r.seconds for r in frames for node in r.nodes.tolist()}
             for node in last.keys() - {NO_ID}:
-                if self.seconds - last[node] - feed.delay < STEP or last[node] == records[-1].seconds:
+                if self.seconds - last[node] - feed.offset < STEP or last[node] == frames[-1].seconds:
                     weights[node] = 1 + last[node] - first[node]
-                    opening = first[node] == feed.records[0].seconds
+                    opening = first[node] == feed.frames[0].seconds
                     sure |= {node} if opening or last[node] - first[node] >= PROVEN else set()
-        self.ledger.assign(self._cluster(weights), weights, sure)
+        self.identities.assign(self._cluster(weights), weights, sure)
 
     def _cluster(self, weights: Mapping[int, float]) -> list[list[int]]:
         """The recent nodes, in groups that are one target each."""
-        recent = {feed: records for feed in self.feeds.values() if (records := feed.recent(RECENT))}
-        columns = [np.concatenate([record.nodes for record in records]) for records in recent.values()]
+        recent = {feed: frames for feed in self.feeds.values() if (frames := feed.recent(RECENT))}
+        columns = [np.concatenate([frame.nodes for frame in frames]) for frames in recent.values()]
         nodes = np.setdiff1d(np.concatenate(columns), [NO_ID])
         views, edges = [], []
-        for (feed, records), column in zip(recent.items(), columns, strict=True):
-            view = feed.window(records)
+        for (feed, frames), column in zip(recent.items(), columns, strict=True):
+            view = feed.window(frames)
             ids = np.where(column == NO_ID, NO_ID, nodes.searchsorted(column))
             views.append(view.with_boxes(view.boxes.with_ids(ids)))
             if feed.nodes is None and (ids != NO_ID).any():
@@ -187,8 +191,8 @@ class Associator:
         group = {self.feeds[name].index: k for k, names in enumerate(groups) for name in names}
         group |= {link.base // NODES: group[link.feeds[0].index] for link in self.grounds}
         for node in nodes:
-            if node in self.ledger.identities and node // NODES in group:
-                kin[self.ledger.identities[node], group[node // NODES]].append(node)
+            if node in self.identities.by_node and node // NODES in group:
+                kin[self.identities.by_node[node], group[node // NODES]].append(node)
         return found + [(a, b, HOLD) for own in kin.values() for a, b in combinations(own, 2)]
 
 

@@ -13,13 +13,13 @@ from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.calibrate.moving.samples import ECHO, Samples, Trajectories
 from mvtrack.classes import kind
 from mvtrack.live.feed import Feed
-from mvtrack.live.health import Health
+from mvtrack.live.linking.health import Health
 
 MEMORY = 2.0  # seconds for which a vote counts
 FAINT = 0.05  # log-odds under which it is forgotten
 
 
-class MapLink:
+class MapFollower:
     def __init__(self, feeds: tuple[Feed, Feed], pairing: Pairing, step: int, seconds: float) -> None:
         """It starts from the map at a `step` of the pairing, which lies at `seconds` on the shared clock."""
         self.feeds, self.pair, self.fit = feeds, pairing.pair, pairing.candidates.fit
@@ -63,8 +63,8 @@ def _sample(feed: Feed, paths: Trajectories, time: float) -> Samples | None:
     """The view's tracklets on the ground of `paths`."""
     if not (seen := feed.boxes_at(time)):
         return None
-    record, boxes = seen
+    frame, boxes = seen
     boxes = boxes[np.argsort(boxes.id)[np.count_nonzero(boxes.id == NO_ID) :]]
-    places = paths.ground.place(feed.window([record]).with_boxes(boxes))
+    places = paths.ground.place(feed.window([frame]).with_boxes(boxes))
     xy, steps = places[:, :2] - paths.origin, np.zeros(len(boxes), int)
     return Samples(steps, boxes.id, kind(boxes.label), xy, places[:, 2:5], places[:, 5], np.zeros_like(xy))

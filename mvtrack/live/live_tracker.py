@@ -26,7 +26,7 @@ from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
 if TYPE_CHECKING:
-    from mvtrack.live.examination import Examination
+    from mvtrack.live.live_observer import LiveObserver
 
 
 class LiveTracker:
@@ -76,7 +76,7 @@ class LiveTracker:
         frames = {}
         for name, own in checked.items():
             feed = self._session.feeds[name]
-            number = feed.records[-1].number + 1 if feed.records else 1
+            number = feed.frames[-1].number + 1 if feed.frames else 1
             feed.announce(number, time := seconds + self._linking.offsets.get(name, 0.0))
             if isinstance(own, Boxes):
                 boxes = replace(own, frame=np.full(len(own), number))[self._detecting.keeps(own.label)]
@@ -84,7 +84,7 @@ class LiveTracker:
                 self._session.observe(Observation(name, feed.size, *frame, in_canonical_order(boxes), 0.0))
             else:
                 frames[name] = [Frame(number, time, own)]
-        for piece in self._examination.examine(frames) if frames else ():
+        for piece in self._observer.examine(frames) if frames else ():
             self._session.observe(piece)
         self._times.append(seconds)
         self._latest = seconds
@@ -98,10 +98,10 @@ class LiveTracker:
         return self._session.step(self._session.number + 1, self._times.popleft(), ending)
 
     @cached_property
-    def _examination(self) -> Examination:
-        from mvtrack.live.examination import Examination  # loads the video libraries
+    def _observer(self) -> LiveObserver:
+        from mvtrack.live.live_observer import LiveObserver  # loads the video libraries
 
-        return Examination(self._detecting, self._linking)
+        return LiveObserver(self._detecting, self._linking)
 
     def _check(self, feed: Feed, given: np.ndarray | Boxes) -> np.ndarray | Boxes:
         filmed, name = not isinstance(given, Boxes) and np.ndim(given) == 3, feed.name
@@ -117,7 +117,7 @@ class LiveTracker:
                     f"the frame of {name} is {given.dtype} {given.shape}: give uint8 ({shape}, 3)"
                 )
             if name not in self._filmed:
-                self._examination.plan(feed, given)
+                self._observer.plan(feed, given)
             feed.stated_size, given = size, given.copy()  # a capture loop may fill its buffer again
         self._filmed[name] = filmed
         return given

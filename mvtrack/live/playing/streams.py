@@ -25,8 +25,8 @@ from mvtrack.io.video.decoding import (
     stated_rate,
     video_stream,
 )
-from mvtrack.live.arguments import WEBCAM
 from mvtrack.live.background import in_background
+from mvtrack.live.playing.arguments import WEBCAM
 from mvtrack.settings import DEFAULT_FPS, Linking
 from mvtrack.sources import Size
 

@@ -12,11 +12,11 @@ from typing import Any
 from urllib.parse import unquote
 
 from mvtrack.errors import InputError, require_within
-from mvtrack.live.viewer import Viewer
+from mvtrack.live.browser.viewer import Viewer
 
 LOOPBACK = "127.0.0.1"
 HOSTS = (LOOPBACK, "localhost")
-FILES = {"/": ("page.html", "text/html; charset=utf-8"), "/page.js": ("page.js", "text/javascript")}
+FILES = {"/": ("viewer.html", "text/html; charset=utf-8"), "/viewer.js": ("viewer.js", "text/javascript")}
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; style-src 'unsafe-inline'; "

@@ -15,7 +15,7 @@ from mvtrack.sources import Frame, Size
 from mvtrack.tables import Observation
 
 
-class Examination:
+class LiveObserver:
     def __init__(
         self,
         detecting: Detecting,

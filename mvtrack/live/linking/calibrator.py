@@ -34,7 +34,7 @@ ALONE = 20.0  # after which a view that links to no other gets a ground of its o
 
 
 @dataclass(frozen=True)
-class Findings:
+class Calibrated:
     rig: Rig  # the fixed cameras
     maps: Mapping[tuple[str, str], Pairing]  # of the linked pairs in which a camera moves
     groups: Mapping[str, int]  # see `linked_groups`
@@ -52,14 +52,14 @@ class Calibrator:
         self.failed = self.changed = 0.0  # the same: when a link last failed, and when a camera last moved
         self.drifting = 0.0  # until when cameras are taken to move, since fixed ones soon stopped fitting
         self.doubts = 0  # attempts in a row that a failing link has called for
-        self.job: Future[Findings] | None = None
+        self.job: Future[Calibrated] | None = None
 
     @property
     def age(self) -> float:
         """The seconds with targets for which the cameras have stood as they do."""
         return self.busy - self.changed
 
-    def update(self, seconds: float, failing: bool) -> Findings | None:
+    def update(self, seconds: float, failing: bool) -> Calibrated | None:
         """Takes the time for which targets have been in view since the last call. Returns what is new."""
         self.busy += seconds
         if failing and self.busy - self.failed > TRUSTED and not self.moving:
@@ -87,13 +87,13 @@ class Calibrator:
         known = self.survey[0].cameras or self.survey[1] or all(feed.pixels for feed in self.feeds)
         return bool(self.rig.cameras) and not known
 
-    def _steady(self, found: Findings) -> Findings:
+    def _steady(self, found: Calibrated) -> Calibrated:
         """A view that stays alone keeps the ground that it has settled on."""
         lone = _lone(self.rig) & _lone(found.rig) if self.age > WINDOW + SEARCH else set()
         kept = {name: self.rig.cameras[name] for name in lone}
         return replace(found, rig=replace(found.rig, cameras={**found.rig.cameras, **kept}))
 
-    def _pause(self, found: Findings) -> float:
+    def _pause(self, found: Calibrated) -> float:
         if len(set(found.groups.values())) > 1 or not (found.rig.cameras or found.maps):
             return float(np.clip(self.age / 6, FIRST, SEARCH))
         if found.maps:
@@ -101,11 +101,11 @@ class Calibrator:
         given = found.rig.cameras.keys() <= self.survey[0].cameras.keys() - found.rig.notes.keys()
         return CHECK if given or self.age > WINDOW / 2 else self.age
 
-    def _prepare(self) -> Callable[[], Findings]:
+    def _prepare(self) -> Callable[[], Calibrated]:
         """Cameras are found afresh while the window grows. Later they are checked, while that helps."""
         seconds = min(SHORT_WINDOW if self.moving else WINDOW, self.age if self.changed else np.inf)
         views = [feed.tracklet_window(seconds) for feed in self.feeds]
-        delays, alone = [feed.delay for feed in self.feeds], self.busy > ALONE or len(self.feeds) == 1
+        delays, alone = [feed.offset for feed in self.feeds], self.busy > ALONE or len(self.feeds) == 1
         if self.busy < WINDOW:
             check_units(self.survey, {view.name: view.boxes for view in views})
         doubted = _lone(self.rig) | (self.rig.notes.keys() if self.age < WINDOW else set())
@@ -121,7 +121,7 @@ def _calibrate(
     limit: float,
     alone: bool,
     drifting: bool,
-) -> Findings:
+) -> Calibrated:
     views, names = number_tracklets(views, [view.boxes.id for view in views]), [view.name for view in views]
     found = calibrate(views, *survey, limit, silent, drifting)
     if drifting and not keep_linked(found.maps):
@@ -133,7 +133,7 @@ def _calibrate(
             if len(members) == 1 and (not alone or any(members[0] in pair for pair in maps)):
                 del layout.cameras[members[0]]
     shifts = [synced.times[-1] - view.times[-1] for synced, view in zip(found.views, views, strict=True)]
-    return Findings(
+    return Calibrated(
         layout.to_rig(names),
         {(names[i], names[j]): pairing for (i, j), pairing in maps.items()},
         linked_groups(views, describe_links(found, range(len(views)), np.zeros(len(views)), limit)),

@@ -1,4 +1,7 @@
-"""Which identity each node has. An identity gets its ID when it is first shown, and keeps it."""
+"""Which identity each node has. An identity gets its ID when it is first shown, and keeps it.
+
+A node is a tracklet or, in the views that have a fixed camera, a target of their ground tracker.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -15,7 +18,7 @@ INHERITED = 0.1  # the weight of a new node's claim to the identity that its tra
 @dataclass(eq=False, slots=True)
 class Identity:
     id: int = 0  # none yet
-    heir: "Identity | None" = None  # into which it was merged
+    merged_into: "Identity | None" = None  # into which it was merged
     label: int = UNKNOWN  # the class that most of its boxes have
     labels: Counter[int] = field(default_factory=Counter)
     first: float = np.inf  # the seconds at which it was first and last shown
@@ -23,7 +26,7 @@ class Identity:
 
     @property
     def current(self) -> "Identity":
-        return self.heir.current if self.heir else self
+        return self.merged_into.current if self.merged_into else self
 
     def vote(self, label: int) -> None:
         if label != UNKNOWN:
@@ -31,11 +34,13 @@ class Identity:
             self.label = max(self.label, label, key=self.labels.__getitem__)
 
 
-class Ledger:
+class IdentityTable:
     def __init__(self, last_id: int = 0) -> None:
         self.last_id = last_id
-        self.identities: dict[int, Identity] = {}  # by node
-        self.forebears: dict[int, set[int]] = defaultdict(set)  # by node: the earlier nodes of its tracklets
+        self.by_node: dict[int, Identity] = {}  # by node
+        self.predecessors: dict[int, set[int]] = defaultdict(
+            set
+        )  # by node: the earlier nodes of its tracklets
         self.merges: list[Merge] = []  # not yet told
 
     def show(self, identity: Identity, seconds: float) -> int:
@@ -54,11 +59,11 @@ class Ledger:
         claims: dict[tuple[int, Identity], float] = defaultdict(float)
         for group, nodes in enumerate(groups):
             for node in nodes:
-                if node in self.identities:
-                    claims[group, self.identities[node]] += weights.get(node, INHERITED / 100)
+                if node in self.by_node:
+                    claims[group, self.by_node[node]] += weights.get(node, INHERITED / 100)
                 elif node in weights:
-                    for forebear in sorted(self.forebears.get(node, set()) & self.identities.keys()):
-                        claims[group, self.identities[forebear]] += INHERITED
+                    for predecessor in sorted(self.predecessors.get(node, set()) & self.by_node.keys()):
+                        claims[group, self.by_node[predecessor]] += INHERITED
         owners = {identity: group for (group, identity), _ in sorted(claims.items(), key=lambda c: c[1])}
         owned = defaultdict(list)
         for identity, group in owners.items():
@@ -66,29 +71,29 @@ class Ledger:
         for group, nodes in enumerate(groups):
             if own := owned[group] or [Identity()] * any(node in sure for node in nodes):
                 identity = self.merge(*own)
-                self.identities |= dict.fromkeys(nodes, identity)
+                self.by_node |= dict.fromkeys(nodes, identity)
             else:
                 for node in weights.keys() & nodes:
-                    self.identities.pop(node, None)
+                    self.by_node.pop(node, None)
 
     def join(self, *nodes: int) -> None:
         """These nodes are one target."""
-        if known := [self.identities[node] for node in nodes if node in self.identities]:
+        if known := [self.by_node[node] for node in nodes if node in self.by_node]:
             identity = self.merge(*known)
-            self.identities |= dict.fromkeys(nodes, identity)
+            self.by_node |= dict.fromkeys(nodes, identity)
 
     def merge(self, *identities: Identity) -> Identity:
         """The oldest ID stays."""
         kept, *others = sorted(dict.fromkeys(identities), key=lambda identity: identity.id or np.inf)
         for gone in others:
-            gone.heir, kept.labels = kept, kept.labels + gone.labels
+            gone.merged_into, kept.labels = kept, kept.labels + gone.labels
             kept.label = max(kept.label, gone.label, key=kept.labels.__getitem__)
             kept.first, kept.last = min(kept.first, gone.first), max(kept.last, gone.last)
             self.merges += [Merge(kept.id, gone.id)] * bool(gone.id)
         if others:
-            self.identities.update({node: kept for node, own in self.identities.items() if own.heir})
+            self.by_node.update({node: kept for node, own in self.by_node.items() if own.merged_into})
         return kept
 
     def keep_only(self, nodes: Collection[int]) -> None:
-        self.identities = {node: identity for node, identity in self.identities.items() if node in nodes}
-        self.forebears = defaultdict(set, {n: own for n, own in self.forebears.items() if n in nodes})
+        self.by_node = {node: identity for node, identity in self.by_node.items() if node in nodes}
+        self.predecessors = defaultdict(set, {n: own for n, own in self.predecessors.items() if n in nodes})

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mvtrack.live.metronome import Metronome
+from mvtrack.live.playing.step_clock import StepClock
 from mvtrack.live.session import EPSILON, Session
 from mvtrack.live.steps import Step
 from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
 if TYPE_CHECKING:
-    from mvtrack.live.examination import Examination
+    from mvtrack.live.live_observer import LiveObserver
 
 BLOCK = 2.0  # seconds of boxes that are handed over at a time
 CHUNK = 0.4  # seconds of frames that are examined together, if the delay allows
@@ -26,7 +26,7 @@ CHUNK = 0.4  # seconds of frames that are examined together, if the delay allows
 
 def replay_boxes(session: Session, views: Sequence[Observation], paced: bool, stop: Event) -> Iterator[Step]:
     """If `paced`, each step comes when the frames that it may use would have."""
-    metronome, start = Metronome(session), min(view.times[0] for view in views)
+    clock, start = StepClock(session), min(view.times[0] for view in views)
     origin, cursors = time.monotonic() - start, [0] * len(views)
     for until in np.arange(start, max(view.times[-1] for view in views) + BLOCK, BLOCK).tolist():
         for k, view in enumerate(views):
@@ -39,21 +39,21 @@ def replay_boxes(session: Session, views: Sequence[Observation], paced: bool, st
                 session.observe(
                     replace(view, first=first, times=times, examined=view.examined[frames], boxes=boxes)
                 )
-        for step in metronome.advance(min(until, max(view.times[-1] for view in views) - session.delay)):
+        for step in clock.advance(min(until, max(view.times[-1] for view in views) - session.delay)):
             yield step
             if stop.wait(paced * max(origin + step.seconds + session.delay - time.monotonic(), 0)):
                 return
-    yield from metronome.finish()
+    yield from clock.finish()
 
 
 def replay_frames(
     session: Session,
-    examination: Examination,
+    observer: LiveObserver,
     sources: Mapping[str, tuple[Iterable[Frame], float]],
     stop: Event,
 ) -> Iterator[Step]:
     """`sources` has each view's frames, and their rate."""
-    metronome, reached = Metronome(session), dict.fromkeys(sources, -np.inf)
+    clock, reached = StepClock(session), dict.fromkeys(sources, -np.inf)
     frames = {name: iter(own) for name, (own, _) in sources.items()}
     counts = {
         name: max(int(min(session.delay, CHUNK) * fps + EPSILON), 1) for name, (_, fps) in sources.items()
@@ -67,7 +67,7 @@ def replay_frames(
             reached[name] = own[-1].seconds
             for frame in own:
                 session.feeds[name].announce(frame.number, frame.seconds)
-        for piece in examination.examine(chunks) if chunks else ():
+        for piece in observer.examine(chunks) if chunks else ():
             session.observe(piece, together=True)
-        yield from metronome.advance(min(reached.values(), default=-np.inf) - session.delay)
-    yield from metronome.finish()
+        yield from clock.advance(min(reached.values(), default=-np.inf) - session.delay)
+    yield from clock.finish()

@@ -1,0 +1,1 @@
+"""Step 5 within the delay: steadier boxes, and those that a view skipped or missed."""

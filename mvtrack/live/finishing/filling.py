@@ -1,0 +1,157 @@
+"""A view's boxes on each frame: the detected ones, and those of targets that it skipped or missed there."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvtrack.assignment import assign
+from mvtrack.boxes import FILLED_SCORE, centres, iou
+from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
+from mvtrack.geometry.planar import as_complex
+from mvtrack.live.feed import Feed, FrameState
+from mvtrack.live.identity_table import Identity, IdentityTable
+from mvtrack.live.linking.online_associator import PROVEN
+
+SAME_BOX = 0.5  # IoU from which a box without an identity goes on with one that the frame lacks
+STAYED, RETURN = 0.3, 3.0  # the same across an outage, and the seconds after it for which that holds
+INERTIA = 0.3  # seconds over which a box's velocity is averaged
+CARRY = 2.0  # seconds for which a box is carried on while no frame is examined
+
+Shown = dict[Identity, tuple[np.ndarray, float]]
+"""Boxes as left, top, right and bottom, with their scores."""
+
+
+@dataclass(slots=True)
+class LastBox:
+    """An identity's last box in a view."""
+
+    seconds: float
+    xyxy: np.ndarray
+    score: float
+    centre: complex
+    velocity: complex = 0j  # pixels a second
+    missed: bool = False
+
+    def at(self, seconds: float) -> np.ndarray:
+        move = (seconds - self.seconds) * self.velocity
+        return self.xyxy + [move.real, move.imag] * 2
+
+    def follow(self, before: "LastBox") -> None:
+        seconds = self.seconds - before.seconds
+        error = self.centre - before.centre - seconds * before.velocity
+        self.velocity = before.velocity + error / (seconds + INERTIA)
+
+
+class Filler:
+    def __init__(self, feed: Feed, identities: IdentityTable, fill: bool) -> None:
+        self.feed, self.identities, self.fill = feed, identities, fill
+        self.last_boxes: dict[Identity, LastBox] = {}
+        self.read = 0  # the last frame whose boxes are in `last_boxes`
+        self._seconds = np.inf  # of that frame
+        self._before_outage: dict[Identity, LastBox] = {}  # when the view went away
+        self._returned = -np.inf
+
+    def read_to(self, frame: FrameState, associated: float) -> None:
+        """Takes in the tracked frames up to this one. A slow detector's come after they have been shown.
+
+        A tracklet that began after the time `associated` has no identity yet.
+        """
+        if any(identity.merged_into for identity in self.last_boxes):
+            last_boxes = sorted(self.last_boxes.items(), key=lambda item: item[1].seconds)
+            self.last_boxes = {identity.current: last for identity, last in last_boxes}
+        start, stop = self.feed.index_of(self.read + 1), self.feed.index_of(frame.number + 1)
+        for own in self.feed.frames[max(start, 0) : min(stop, self.feed.tracked)]:
+            if self.feed.is_outage(own.seconds - self._seconds):
+                self._before_outage, self._returned, self.last_boxes = self.last_boxes, own.seconds, {}
+            self.read, self._seconds = own.number, own.seconds
+            if own.examined or len(own.boxes):
+                self._read(own, self.feed.time_of(own) > associated - PROVEN)
+
+    def seen(self) -> Iterator[Identity]:
+        return (identity for identity, last in self.last_boxes.items() if not last.missed)
+
+    def show(self, frame: FrameState, seen: Collection[Identity], recovered: Shown) -> Shown:
+        """`seen` are the identities that some view has found on its last examined frame."""
+        now = frame.seconds
+        shown = {own: (last.xyxy, last.score) for own, last in self.last_boxes.items() if last.seconds == now}
+        lacking = {
+            own: t for own, t in self.last_boxes.items() if own not in shown and (self.fill or not t.missed)
+        }
+        coming = self._find_next(frame, lacking) if lacking else {}
+        for identity, last in lacking.items():
+            age, score = now - last.seconds, FILLED_SCORE if last.missed else last.score
+            if identity in coming:
+                seconds, xyxy = coming[identity]
+                gap, longest = seconds - last.seconds, MAX_GAP if identity in seen else MAX_LONE_GAP
+                if not last.missed or gap <= longest + self.feed.period:
+                    shown[identity] = last.xyxy + (xyxy - last.xyxy) * age / gap, score
+            elif not last.missed and age <= CARRY:
+                left, top, right, bottom = xyxy = last.at(now)
+                if 0 < left + right < 2 * self.feed.size[0] and 0 < top + bottom < 2 * self.feed.size[1]:
+                    shown[identity] = xyxy, score
+        return {identity.current: box for identity, box in (recovered | shown).items()}
+
+    def _read(self, frame: FrameState, early: bool) -> None:
+        boxes, now, identities = frame.boxes, frame.seconds, self.identities.by_node
+        scores, labels = boxes.score.tolist(), boxes.label.tolist()
+        rows: dict[Identity, int] = {}
+        for row, node in enumerate(frame.nodes.tolist()):
+            if (identity := identities.get(node)) and scores[row] >= scores[rows.get(identity, row)]:
+                rows[identity] = row
+        if now - self._returned < RETURN:
+            rows = self._recognise(frame, rows)
+        if early:
+            rows |= self._adopt(frame, rows)
+        middles = as_complex(centres(boxes.xyxy)).tolist()
+        for identity, row in rows.items():
+            last = LastBox(now, boxes.xyxy[row], scores[row], middles[row])
+            if identity in self.last_boxes:
+                last.follow(self.last_boxes[identity])
+            self.last_boxes[identity] = last
+            identity.vote(labels[row])
+        for identity in self.last_boxes.keys() - rows.keys():
+            self.last_boxes[identity].missed |= frame.examined
+            if now - self.last_boxes[identity].seconds > CARRY:
+                del self.last_boxes[identity]
+
+    def _adopt(self, frame: FrameState, rows: dict[Identity, int]) -> dict[Identity, int]:
+        """The boxes without an identity that lie where one is missing."""
+        now, free = frame.seconds, sorted(set(range(len(frame.boxes))) - set(rows.values()))
+        lacking = [
+            own for own, t in self.last_boxes.items() if own not in rows and now - t.seconds <= MAX_GAP
+        ]
+        if not (lacking and free):
+            return {}
+        expected = np.array([self.last_boxes[identity].at(now) for identity in lacking])
+        matches = assign(1 - iou(expected[:, None], frame.boxes.xyxy[free]), 1 - SAME_BOX)
+        return {lacking[ours]: free[theirs] for ours, theirs in zip(*matches, strict=True)}
+
+    def _recognise(self, frame: FrameState, rows: dict[Identity, int]) -> dict[Identity, int]:
+        """Whoever stands where one stood before an outage, and whom no view has shown since, is that one."""
+        new = [identity for identity in rows if not identity.id]
+        lost = [
+            own
+            for own, t in self._before_outage.items()
+            if not own.merged_into and own not in rows and own.last < t.seconds + self.feed.offset + CARRY
+        ]
+        if new and lost:
+            before = np.array([self._before_outage[identity].xyxy for identity in lost])
+            overlap = iou(before[:, None], frame.boxes.xyxy[[rows[identity] for identity in new]])
+            for ours, theirs in zip(*assign(1 - overlap, 1 - STAYED), strict=True):
+                self.identities.merge(lost[ours], new[theirs])
+        return {identity.current: row for identity, row in rows.items()}
+
+    def _find_next(
+        self, frame: FrameState, wanted: Collection[Identity]
+    ) -> dict[Identity, tuple[float, np.ndarray]]:
+        """Each one's next box, among the frames that the delay has let it track."""
+        found: dict[Identity, tuple[float, np.ndarray]] = {}
+        for later in self.feed.frames[self.feed.index_of(frame.number) + 1 : self.feed.tracked]:
+            for row, node in enumerate(later.nodes.tolist()):
+                identity = self.identities.by_node.get(node)
+                if identity and identity in wanted and identity not in found:
+                    found[identity] = later.seconds, later.boxes.xyxy[row]
+            if len(found) == len(wanted) or later.seconds - frame.seconds > CARRY:
+                break
+        return found
