@@ -30,13 +30,13 @@ from mvtrack.associate.graph.tally import Tally
 from mvtrack.boxes import NO_ID, Boxes, iou
 from mvtrack.inputs import Inputs
 from mvtrack.io.mot.files import read_folder
-from mvtrack.io.video.images import resize
 from mvtrack.metrics import score_scene
 from mvtrack.nets import weights
 from mvtrack.nets.graph import HEAD_NAME
 from mvtrack.pipeline import link, observe_boxes
 from mvtrack.progress import silent
 from mvtrack.report.plots import write_plot
+from mvtrack.resizing import resize
 from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.dropout import simulate_dropout
 from mvtrack.simulate.scene import Cast, Recording, drones

@@ -20,11 +20,11 @@ from mvtrack.io.datasets.layouts import name_views
 from mvtrack.io.mot.given import GivenBoxes, Supplied
 from mvtrack.io.mot.read_as import parse_entries
 from mvtrack.io.mot.table import in_canonical_order
+from mvtrack.io.output.provenance import Provenance, read_provenance
 from mvtrack.io.survey import Survey, check_units, read_survey, survey_files, warn_of_new_views
 from mvtrack.io.view_names import check_view_names
-from mvtrack.observe.provenance import Provenance, read_provenance
 from mvtrack.observe.spans import Span, spans_of
-from mvtrack.observe.supplied import OUTSIDE, as_detected, warn_of_misfit, without_pixels
+from mvtrack.observe.supplied import OUTSIDE, as_detected, as_recorded, warn_of_misfit, without_pixels
 from mvtrack.progress import Progress
 from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
 from mvtrack.sources import Size
@@ -92,7 +92,7 @@ class Inputs:
                 spans[name] = run.span_within(spans[name]) if self.videos else run.span
         boxes = {name: self._wanted(own, spans[name]) for name, own in (self.boxes or {}).items()}
         if self.videos:
-            from mvtrack.observe.views import observe
+            from mvtrack.observe.recorded import observe
 
             videos, settings = list(self.videos.values()), (self.detecting, self.linking)
             # Only files show whether they have changed, so nothing made from an array is kept.
@@ -110,8 +110,8 @@ class Inputs:
 
     def _complete(self, view: Observation) -> Observation:
         if self.boxes:
-            run = self.provenance.get(view.name)
-            view = (run.restore if run else as_detected)(view, self.detecting.min_score)
+            run, min_score = self.provenance.get(view.name), self.detecting.min_score
+            view = as_recorded(view, run, min_score) if run else as_detected(view, min_score)
         # A detector's boxes are put in order too, so that they give the same when they are read back.
         boxes, classes = in_canonical_order(view.boxes), view.classes or self.classes
         view = replace(view, boxes=boxes, classes=classes, rate_stated=self._is_rate_stated(view.name))

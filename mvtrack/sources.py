@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 Size = tuple[int, int]  # width and height in pixels
+Span = tuple[int, int]  # a first and a last frame, from 1, both included
 
 
 class Frame(NamedTuple):

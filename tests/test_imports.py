@@ -26,7 +26,6 @@ AGAINST_THE_ORDER = {
     ("geometry", "tables"),  # `Result` holds a `Rig`, and geometry reads an `Observation`
     ("tables", "zones"),  # `Result` holds the `Counts`
     ("zones", "io"),
-    ("io", "observe"),
     ("appearance", "associate"),
     ("calibrate", "associate"),
     ("edit", "report"),

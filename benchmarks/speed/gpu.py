@@ -4,10 +4,10 @@ import os
 from unittest.mock import patch
 
 from benchmarks.speed.measure import DATA, ROOT, WEIGHTS, costs, faster, mvtrack, seconds_of
-from mvtrack.detect.download import download
+from mvtrack.detect.hub.download import download
 from mvtrack.errors import InputError
 from mvtrack.evaluation import evaluate
-from mvtrack.io.video.images import resize
+from mvtrack.resizing import resize
 from mvtrack.settings import Detecting
 from mvtrack.simulate.scene import Recording, drones
 
@@ -62,7 +62,7 @@ def dla(images, device, repeats):
     """From frames in memory to boxes in memory, so each call ends by waiting for the GPU."""
     import torch
 
-    from mvtrack.detect.cuda import TorchNetwork
+    from mvtrack.detect.runtime.torch_network import TorchNetwork
     from mvtrack.nets.design import DLA, PAPER_SIZE, Design
     from mvtrack.nets.joint import JointNet
 

@@ -16,7 +16,7 @@ from mvtrack.detect.search import Search
 from mvtrack.evaluation import evaluate
 from mvtrack.io.mot.files import read_folder
 from mvtrack.io.video.view import open_view
-from mvtrack.observe.views import observe
+from mvtrack.observe.recorded import observe
 from mvtrack.progress import silent
 from mvtrack.report.encode import write_video
 from mvtrack.settings import Detecting, Linking

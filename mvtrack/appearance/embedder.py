@@ -8,11 +8,10 @@ import numpy as np
 
 from mvtrack.appearance.colour_histogram import visible_points
 from mvtrack.boxes import Boxes
-from mvtrack.detect.network import OnnxNetwork
+from mvtrack.detect.runtime.network import OnnxNetwork
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import size_of
+from mvtrack.resizing import resize, size_of
 
 CROP = (128, 256)  # the width and height for a file that takes any
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's

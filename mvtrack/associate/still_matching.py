@@ -14,8 +14,8 @@ from mvtrack.associate.graph.moments import choose_moments, order_pairs, tracked
 from mvtrack.associate.graph.tally import MAPPED, Tally
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.geometry.ground_plane import is_eye_level
-from mvtrack.io.video.view import fit
 from mvtrack.progress import Progress
+from mvtrack.resizing import fit
 from mvtrack.tables import Association, Edges, Observation
 
 MOMENTS = 6  # at most, since each looks much like the last

@@ -18,7 +18,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class Detector(Protocol):
-    """It may have `takes_strips = True`: a strip of a frame keeps the frame's scale, and so costs less."""
+    """One that has `any_size = True` also takes a long side for each image, and costs less on small ones."""
 
     key: str  # changes whenever the results may: with the model's files, the device and the precision
     strong: float  # the score from which a box can start a tracklet
@@ -39,7 +39,7 @@ def load_detector(detecting: Detecting, linking: Linking) -> Detector:
     path = linking.weights or Path(detecting.detector)
     options = detecting.image_size, choose_device(linking.device), detecting.classes
     if linking.weights:
-        from mvtrack.detect.joint import JointDetector
+        from mvtrack.detect.joint_detector import JointDetector
 
         try:
             return JointDetector(path, *options)

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes, sizes
-from mvtrack.io.video.view import fit
+from mvtrack.resizing import fit
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Observation, Result
 
@@ -30,8 +31,9 @@ def aerial_hint(result: Result, detecting: Detecting, linking: Linking) -> str |
 
 
 def _finds_little(view: Observation, boxes: Boxes) -> bool:
-    extents = sizes(boxes.xyxy[boxes.score >= view.strong]).max(axis=1) / max(view.size)
-    frames = view.examined.sum()
+    some = spool.sample(boxes.without_appearance())
+    extents = sizes(some.xyxy[some.score >= view.strong]).max(axis=1) / max(view.size)
+    frames = view.examined.sum() * (len(some) / len(boxes) if len(boxes) else 1)
     return bool(len(extents) < FEW * frames and (extents > TINY).sum() < frames / 2)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import Size
+from mvtrack.resizing import resize
+from mvtrack.sources import Size
 
 GREY = 114
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, areas, iou, sizes
 from mvtrack.detect import Detector
-from mvtrack.detect.duplicates import SAME, distinct, doubting_groups
-from mvtrack.detect.joint import JointDetector
-from mvtrack.io.video.view import Size, View, fit, size_of
+from mvtrack.detect.joint_detector import JointDetector
+from mvtrack.detect.suppression import SAME, demote_groups, suppress_repeats
 from mvtrack.limits import MAX_TILES
+from mvtrack.resizing import fit, size_of
 from mvtrack.settings import Detecting
+from mvtrack.sources import Recording, Size
 
 OVERLAP = 0.15  # of a tile, shared with its neighbour
 EDGE = 0.01  # of a tile: a box this near an inner edge may be cut by it
@@ -43,11 +44,17 @@ class Search:
     def any_scale(self) -> bool:
         return isinstance(self.detector, JointDetector) and not self.detector.design.embedding
 
-    def __call__(self, images: Sequence[np.ndarray], tiles: Sequence[int]) -> list[Boxes]:
-        """The wanted targets in each image, with its number of tiles along a side, all in one batch."""
+    def __call__(
+        self, images: Sequence[np.ndarray], tiles: Sequence[int], sides: Sequence[int] = ()
+    ) -> list[Boxes]:
+        """The wanted targets in each image, with its number of tiles along a side, all in one batch.
+
+        Where `sides` are not 0, they replace the detector's own long side.
+        """
         layouts = [windows(size_of(image), n) for image, n in zip(images, tiles, strict=True)]
         crops = [i[t:b, x:r] for i, layout in zip(images, layouts, strict=True) for x, t, r, b in layout]
-        answers = iter(self.detector(crops))
+        options = [np.repeat(sides, list(map(len, layouts))).tolist()] if any(sides) else []
+        answers = iter(self.detector(crops, *options))
         found = [list(islice(answers, len(layout))) for layout in layouts]
         if self.any_scale:
             self._split_by_size(images, found)
@@ -56,7 +63,8 @@ class Search:
     def _split_by_size(self, images: Sequence[np.ndarray], found: Sequence[list[Boxes]]) -> None:
         """Leaves the small targets to the tiles, and adds the largest from a thumbnail of each frame."""
         assert isinstance(self.detector, JointDetector)
-        for image, parts, coarse in zip(images, found, self.detector(images, COARSE), strict=True):
+        thumbnails = self.detector(images, [COARSE] * len(images))
+        for image, parts, coarse in zip(images, found, thumbnails, strict=True):
             frame, side = max(image.shape), self.detector.long_side(size_of(image))
             whole = _at_least(parts[0], WHOLE * frame / side if len(parts) > 1 else 0)
             parts[0] = Boxes.concatenate([whole, _at_least(coarse, LARGE * frame / COARSE)])
@@ -68,23 +76,23 @@ class Search:
         xyxy = np.clip(boxes.xyxy + near, near, far)
         cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
         wanted = self.detecting.keeps(boxes.label) & (sizes(xyxy) >= 1).all(axis=1)
-        boxes = distinct(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
+        boxes = suppress_repeats(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
         if self.any_scale:  # each class has its own peaks, so a speck may be a person and a motorcycle too
             return boxes[~np.triu(iou(boxes.xyxy[:, None], boxes.xyxy) > SAME, 1).any(axis=0)]
-        return doubting_groups(boxes, tuple(layout[0, 2:]))
+        return demote_groups(boxes, tuple(layout[0, 2:]))
 
-    def frame_size(self, view: View, tiles: int) -> Size:
+    def frame_size(self, view: Recording, tiles: int) -> Size:
         """The size at which to decode a view: all that the detector can use."""
         return fit(view.size, min(max(view.size), self.detector.long_side(view.size) * zoom(tiles)))
 
-    def choose_tiles(self, view: View, first: int, last: int) -> int:
+    def choose_tiles(self, view: Recording, first: int, last: int) -> int:
         """The tiles along a side that suit a view, judged on a few of its frames."""
         if self.detecting.tiles:
             return self.detecting.tiles
         frames = np.unique(np.linspace(first, last, 2 * SAMPLES + 1)[1::2].round().astype(int))
         return self._tiles_by_size(view, frames) if self.any_scale else self._tiles_by_gain(view, frames)
 
-    def _tiles_by_size(self, view: View, frames: np.ndarray) -> int:
+    def _tiles_by_size(self, view: Recording, frames: np.ndarray) -> int:
         """The fewest tiles that make the targets plain, as measured at the footage's own scale."""
         if self.detecting.image_size:
             return 1
@@ -101,7 +109,7 @@ class Search:
         too_coarse = scales * np.quantile(roots, SMALL_SHARE) < PLAIN
         return int(min(1 + too_coarse.sum(), max((scales <= ENLARGEMENT).sum(), own)))
 
-    def _tiles_by_gain(self, view: View, frames: np.ndarray) -> int:
+    def _tiles_by_gain(self, view: Recording, frames: np.ndarray) -> int:
         """Adds tiles while the frames show small targets, or none, and keeps those that find more."""
         side = self.detector.long_side(view.size)
         levels = [n for n in LEVELS if side * zoom(n - 0.5) <= max(view.size)]  # the footage has that detail

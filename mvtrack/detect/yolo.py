@@ -3,6 +3,7 @@
 import ast
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.classes import DROPPED
-from mvtrack.detect.labels import choose_classes
-from mvtrack.detect.network import OnnxNetwork
-from mvtrack.detect.yolo_output import COCO_CLASSES, Layout
+from mvtrack.detect.class_choice import choose_classes
+from mvtrack.detect.runtime.network import OnnxNetwork
+from mvtrack.detect.yolo_output import COCO_CLASSES, OutputFormat
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video.view import Size, fit, size_of
+from mvtrack.resizing import fit, size_of
+from mvtrack.sources import Size
 
 logger = logging.getLogger(__name__)
 
@@ -48,39 +50,39 @@ class YoloDetector:
             self.stride = int(np.max(metadata.get("stride", DEFAULT_STRIDE)))
             canvas = self._canvas((self.side, self.side))
             [outputs] = self.network([np.zeros((1, 1, 3), np.uint8)], [(1, 1)], [canvas])
-            self.layout = Layout.of(outputs, canvas, metadata)
+            self.format = OutputFormat.of(outputs, canvas, metadata)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise InputError(f"{path} is not a YOLO detector in ONNX: {error}") from error
         if self.fixed and image_size not in (None, max(self.fixed)):
             raise InputError(f"{path} takes only {width}x{height}: drop --image-size, or export it again")
 
         self.path, self.device = path, self.network.device
-        self.takes_strips = not (self.fixed or self.layout.fractions)
+        self.any_size = not (self.fixed or self.format.fractions)
         if device != self.device:
             logger.warning(f"{path} runs on the CPU: for CUDA, replace onnxruntime with onnxruntime-gpu")
-        names = metadata.get("names") or _make_up_names(path, self.layout)
+        names = metadata.get("names") or _make_up_names(path, self.format)
         self.labels, self.classes = choose_classes(names, wanted, str(path))
         self.key = fingerprint(path, self.device, self.side, self.labels.tobytes())
 
     def long_side(self, size: Size) -> int:
-        if self.layout.fractions:
+        if self.format.fractions:
             return max(self._canvas((self.side, self.side)))
         if self.fixed:
             return int(max(size) * min(self.fixed[0] / size[0], self.fixed[1] / size[1]) + 1e-6)
         return self.side
 
-    def _input_size(self, size: Size) -> Size:
+    def _input_size(self, size: Size, side: int | None) -> Size:
         """RT-DETR learns from frames that are stretched to fill its input, and YOLO from padded ones."""
-        return (
-            self._canvas((self.side, self.side)) if self.layout.fractions else fit(size, self.long_side(size))
-        )
+        if self.format.fractions:
+            return self._canvas((self.side, self.side))
+        return fit(size, side or self.long_side(size))
 
     def _canvas(self, size: Size) -> Size:
         return self.fixed or (size[0] + -size[0] % self.stride, size[1] + -size[1] % self.stride)
 
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
+    def __call__(self, images: Sequence[np.ndarray], sides: Sequence[int] = ()) -> list[Boxes]:
         given = [size_of(image) for image in images]
-        sizes = [self._input_size(size) for size in given]
+        sizes = [self._input_size(size, side) for size, side in zip_longest(given, sides)]
         try:
             outputs = self.network(images, sizes, [self._canvas(size) for size in sizes])
         except Exception as error:  # as above
@@ -90,7 +92,7 @@ class YoloDetector:
         return [self._decode(out[0], size, own) for out, size, own in zip(outputs, sizes, given, strict=True)]
 
     def _decode(self, output: np.ndarray, size: Size, frame: Size) -> Boxes:
-        xyxy, score, number = self.layout.decode(output, self._canvas(size))
+        xyxy, score, number = self.format.decode(output, self._canvas(size))
         known = (number >= 0) & (number < len(self.labels))
         label = np.where(known, self.labels[number * known], DROPPED)
         return Boxes.of(0, xyxy * np.tile(np.divide(frame, size), 2), score=score, label=label)
@@ -103,7 +105,7 @@ def _parse(metadata: Mapping[str, str]) -> dict[str, Any]:
     return parsed | {"names": [str(by_number.get(k, "")) for k in range(max(by_number, default=-1) + 1)]}
 
 
-def _make_up_names(path: Path, layout: Layout) -> list[str]:
+def _make_up_names(path: Path, layout: OutputFormat) -> list[str]:
     """v7 exports name no classes."""
     if layout.classes == COCO_CLASSES:
         logger.warning(f"{path} does not name its classes; taking them as COCO's")

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mvtrack.io.video.view import Size
+from mvtrack.sources import Size
 
 PYRAMIDS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (4, 8, 16, 32, 64), (16, 32))  # the heads' strides
 ANCHORS = (1, 3)  # in a cell: v8 and v6, or v5 and v7
@@ -17,7 +17,7 @@ FRACTION = 2.0  # boxes that never pass this are fractions of the input, not pix
 
 
 @dataclass(frozen=True)
-class Layout:
+class OutputFormat:
     """A row is a box, then its scores, then `extra` values: a mask's weights, key points or an angle."""
 
     classes: int

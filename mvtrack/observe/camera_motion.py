@@ -88,6 +88,6 @@ class Corners:
         return likeness < ALIKE and self._speak_for_all(self.points)
 
 
-def rescaled(maps: np.ndarray, scale: np.ndarray) -> np.ndarray:
+def rescale_motion(maps: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """The same motions in an image that is (x, y) times as large."""
     return maps * (scale[:, None] / np.append(scale, 1))

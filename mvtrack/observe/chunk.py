@@ -7,12 +7,12 @@ from typing import Self
 import cv2
 import numpy as np
 
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import fit, size_of
-from mvtrack.observe.camera_motion import IDENTITY, camera_motion, is_blank, rescaled
+from mvtrack.observe.camera_motion import IDENTITY, camera_motion, is_blank, rescale_motion
 from mvtrack.observe.plan import Plan
+from mvtrack.resizing import fit, resize, size_of
 from mvtrack.sources import Frame, Size
 
+CHUNK = 30  # frames; it has many divisors, so keyframes can be spread evenly
 THUMBNAIL = 320  # pixels along the long side, roughly, on which motion is measured
 CHANGE = 16  # grey levels from which a pixel has changed
 
@@ -45,7 +45,7 @@ class Chunk:
         self.shrink = np.divide(small, plan.working_size)  # from an image to its thumbnail
         greys = [cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY) for thumbnail in self.thumbnails]
         self.blank = np.array([is_blank(grey) for grey in greys])
-        self.camera_motion = rescaled(camera_motion(greys), 1 / self.shrink)
+        self.camera_motion = rescale_motion(camera_motion(greys), 1 / self.shrink)
 
     def followed_by(self, frames: Sequence[Frame]) -> Self:
         """The view's next chunk."""
@@ -60,14 +60,19 @@ class Chunk:
     def changes(self) -> np.ndarray:
         """(F, height, width) masks of where each thumbnail differs from the last, camera motion aside."""
         masks = np.zeros((len(self.images), *self.thumbnails[0].shape[:2]), np.uint8)
-        for index, affine in enumerate(rescaled(self.camera_motion, self.shrink)[1:], 1):
+        for index, affine in enumerate(rescale_motion(self.camera_motion, self.shrink)[1:], 1):
             before, after = self.thumbnails[index - 1 : index + 1]
             if np.isfinite(affine).all() and (affine != IDENTITY).any():
                 size, border = size_of(after), cv2.BORDER_TRANSPARENT
                 before = cv2.warpAffine(before, affine, size, after.copy(), borderMode=border)
-            changed = cv2.cvtColor(cv2.absdiff(before, after), cv2.COLOR_RGB2GRAY) > CHANGE
-            masks[index] = cv2.erode(changed.view(np.uint8), np.ones((2, 2)))  # noise is finer than this
+            masks[index] = find_changes(before, after)
         return masks
+
+
+def find_changes(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Ones where two thumbnails differ."""
+    changed = cv2.cvtColor(cv2.absdiff(before, after), cv2.COLOR_RGB2GRAY) > CHANGE
+    return cv2.erode(changed.view(np.uint8), np.ones((2, 2)))  # noise is finer than this
 
 
 def _thumbnail_size(size: Size) -> Size:

@@ -11,10 +11,10 @@ from mvtrack.appearance.embedder import Embedder
 from mvtrack.boxes import Boxes, iou
 from mvtrack.detect import Detector
 from mvtrack.detect.device import choose_device
-from mvtrack.detect.joint import JointDetector
+from mvtrack.detect.joint_detector import JointDetector
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video.view import size_of
 from mvtrack.observe.chunk import Chunk
+from mvtrack.resizing import size_of
 from mvtrack.settings import Linking
 
 APPEARANCE = ("descriptor", "embedding")

@@ -1,10 +1,13 @@
 """A journal of arrays on disk, from which an interrupted run goes on."""
 
 import io
+import os
 import zipfile
 from collections import deque
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -25,13 +28,17 @@ class Journal:
 
     def __init__(self, folder: Path | None, key: str) -> None:
         self.path = None if folder is None else folder / f"{key}{SUFFIX}"
-        self.stored: deque[Step] = deque()  # by an earlier run, and not yet recalled
+        self.stored: deque[int] = deque()  # where the steps of an earlier run start, until they are recalled
         if self.path and self.path.exists():
             self._recover(self.path)
 
     def recall(self) -> Step:
         """The next stored step, or an empty one when there is no more."""
-        return self.stored.popleft() if self.stored else {}
+        if not (self.path and self.stored):
+            return {}
+        with self.path.open("rb") as file:
+            file.seek(self.stored.popleft())
+            return _read_step(file)
 
     def append(self, step: Step) -> Step:
         if self.path:
@@ -49,17 +56,19 @@ class Journal:
     def _recover(self, path: Path) -> None:
         """Takes the whole steps, and cuts off what a kill or a full disk left of the last."""
         with path.open("r+b") as file:
-            end, size = 0, path.stat().st_size
-            while 0 < (length := int.from_bytes(file.read(HEADER))) <= size - file.tell():
-                try:
-                    self.stored.append(_unpack(dict(np.load(io.BytesIO(file.read(length))))))
-                except (zipfile.BadZipFile, ValueError, KeyError):
-                    break
-                end = file.tell()
-            file.truncate(end)
+            start = 0
+            with suppress(zipfile.BadZipFile, ValueError, KeyError, EOFError):
+                while _read_step(file):
+                    self.stored.append(start)
+                    start = file.tell()
+            file.truncate(start)
 
 
-def _unpack(arrays: dict[str, np.ndarray]) -> Step:
+def _read_step(file: BinaryIO) -> Step:
+    length = int.from_bytes(file.read(HEADER))
+    if length > os.fstat(file.fileno()).st_size - file.tell():
+        raise EOFError
+    arrays = dict(np.load(io.BytesIO(file.read(length))))
     step: dict[int, dict[str, np.ndarray]] = {part: {} for part in arrays.pop(PARTS).tolist()}
     for key, array in arrays.items():
         part, name = key.split(".")

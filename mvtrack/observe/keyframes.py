@@ -13,7 +13,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, areas, centres, sizes
 from mvtrack.observe.chunk import Chunk
-from mvtrack.observe.speed import measure_speeds
+from mvtrack.observe.target_speed import measure_speeds
 
 FARTHEST = 1.3  # sizes that a target may move between keyframes
 REACH = 0.8  # sizes that it moves in each part of a gap that has been split, which leaves room to speed up

@@ -13,13 +13,13 @@ from mvtrack.boxes import Boxes
 from mvtrack.detect import load_detector
 from mvtrack.detect.search import Search
 from mvtrack.fingerprint import fingerprint
-from mvtrack.observe.camera_motion import rescaled
+from mvtrack.io.output.provenance import Provenance
+from mvtrack.observe.camera_motion import rescale_motion
 from mvtrack.observe.chunk import Chunk
 from mvtrack.observe.describe import Describer, load_describers
-from mvtrack.observe.examine import Detected, Examiner, Found, Supplied
+from mvtrack.observe.examine import ChunkBoxes, Examiner, FromDetector, FromSupplied
 from mvtrack.observe.journal import Journal, Record, Step
 from mvtrack.observe.plan import Plan
-from mvtrack.observe.provenance import Provenance
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Observation
 
@@ -35,12 +35,12 @@ def load_stages(
     """What finds the boxes, and what describes them."""
     if supplied is None:
         detector = load_detector(detecting, linking)
-        return Detected(Search(detector, detecting)), load_describers(detector, linking)
+        return FromDetector(Search(detector, detecting)), load_describers(detector, linking)
     provenance = provenance or {}
     image_size = detecting.image_size or next((known.image_size for known in provenance.values()), None)
     network = load_detector(replace(detecting, image_size=image_size), linking) if linking.weights else None
     sides = {name: known.working_side for name, known in provenance.items()}
-    return Supplied(supplied, network, sides), load_describers(network, linking, bool(provenance))
+    return FromSupplied(supplied, network, sides), load_describers(network, linking, bool(provenance))
 
 
 class Observer:
@@ -56,7 +56,7 @@ class Observer:
         self.plans, self.examiner, self.describers = plans, examiner, describers
         key = fingerprint(footage_key, examiner.key, *plans)
         self.journals = [Journal(store, key), *(Journal(store, fingerprint(key, d.key)) for d in describers)]
-        self.latest: dict[int, Found] = {}  # in each view's last chunk
+        self.latest: dict[int, ChunkBoxes] = {}  # in each view's last chunk
 
     def update(self, chunks: Sequence[Chunk], at_most: int | None = None) -> list[Observation]:
         """What each chunk's new frames show. Views may be left out, but not a view's frames.
@@ -83,15 +83,19 @@ class Observer:
         ]
         return self._observations(found, described)
 
+    def count_stored(self) -> int:
+        """The updates that every stage has stored."""
+        return min(len(journal.stored) for journal in self.journals)
+
     def replay(self) -> Iterator[list[Observation]]:
-        """The answers of the updates that every stage has stored, which need no pixels."""
-        while all(journal.stored for journal in self.journals):
+        """Their answers, which need no pixels."""
+        while self.count_stored():
             found, *described = (journal.recall() for journal in self.journals)
             self._remember(found)
             yield self._observations(found, described)
 
     def _remember(self, found: Step) -> None:
-        self.latest |= {part: Found(record["examined"], _boxes_in(record)) for part, record in found.items()}
+        self.latest |= {part: ChunkBoxes(own["examined"], _boxes_in(own)) for part, own in found.items()}
 
     def _number(self, chunks: Sequence[Chunk]) -> dict[int, Chunk]:
         return {self.plans.index(chunk.plan): chunk for chunk in chunks}
@@ -113,13 +117,13 @@ def _describe(describer: Describer, parts: Mapping[int, Chunk], found: Step) -> 
     return {part: describer(parts[part], boxes) if len(boxes) else {} for part, boxes in tables.items()}
 
 
-def _record(chunk: Chunk, found: Found) -> Record:
+def _record(chunk: Chunk, found: ChunkBoxes) -> Record:
     """All that is kept of an examined chunk's new frames."""
     return {column: getattr(found.boxes, column) for column in COLUMNS} | {
         "first": np.array(chunk.first + chunk.new[0]),
         "times": np.array([chunk.frames[index].seconds for index in chunk.new], float),
         "examined": found.examined,
-        "camera_motion": rescaled(chunk.camera_motion[chunk.new], chunk.plan.scale[:2]),
+        "camera_motion": rescale_motion(chunk.camera_motion[chunk.new], chunk.plan.scale[:2]),
     }
 
 

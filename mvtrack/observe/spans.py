@@ -6,8 +6,7 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.limits import MAX_FRAME_NUMBER
-
-Span = tuple[int, int]  # a first and a last frame, from 1, both included
+from mvtrack.sources import Span
 
 
 def spans_of(

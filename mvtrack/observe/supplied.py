@@ -8,6 +8,7 @@ import numpy as np
 
 from mvtrack import spool
 from mvtrack.boxes import Boxes, centres
+from mvtrack.io.output.provenance import Provenance
 from mvtrack.observe.strong_score import strong_score
 from mvtrack.sources import Size
 from mvtrack.tables import Observation
@@ -48,6 +49,17 @@ def as_detected(view: Observation, min_score: float | None) -> Observation:
     """The view with the strong score and the examined frames that its boxes suggest."""
     strong = strong_score(spool.sample(view.boxes.without_appearance())) if min_score is None else min_score
     return replace(view, strong=strong, examined=examined_frames(view))
+
+
+def as_recorded(view: Observation, run: Provenance, min_score: float | None) -> Observation:
+    """The view with the strong score and the examined frames of the run that found its boxes."""
+    frames = view.first + np.arange(len(view.times))
+    known = np.append(run.span[0] + run.examined.nonzero()[0], spool.distinct(view.boxes.frame))
+    examined = np.isin(frames, known)
+    if run.examined.sum() != run.count and (frames[0], frames[-1]) == run.span:
+        guesses = examined, np.ones_like(examined), examined_frames(view)
+        examined = min(guesses, key=lambda guess: abs(guess.sum() - run.count))
+    return replace(view, strong=run.strong if min_score is None else min_score, examined=examined)
 
 
 def examined_frames(view: Observation) -> np.ndarray:

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from mvtrack.geometry.camera import Camera
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import fit
 from mvtrack.report.maps import GroundMap
+from mvtrack.resizing import fit, resize
 from mvtrack.tables import Observation
 
 FRAMES = 6  # of each view

@@ -5,7 +5,7 @@ import pytest
 
 from mvtrack.boxes import Boxes
 from mvtrack.detect.altitude import aerial_hint
-from mvtrack.detect.int8 import dead_leaves
+from mvtrack.detect.runtime.int8 import dead_leaves
 from mvtrack.settings import Detecting, Linking
 from mvtrack.tables import Observation
 

@@ -11,9 +11,9 @@ from huggingface_hub import errors
 from safetensors.torch import load_file
 
 from mvtrack.detect import hub, load_detector
-from mvtrack.detect.cuda import TorchNetwork
-from mvtrack.detect.detr import Detr
-from mvtrack.detect.int8 import dead_leaves
+from mvtrack.detect.hub.detr import Detr
+from mvtrack.detect.runtime.int8 import dead_leaves
+from mvtrack.detect.runtime.torch_network import TorchNetwork
 from mvtrack.errors import InputError
 from mvtrack.settings import Detecting, Linking
 
@@ -123,8 +123,9 @@ def test_each_family_gives_what_it_does_through_its_own_image_processor(
 @pytest.mark.parametrize(
     ("where", "error"), [("cpu", 1e-4), pytest.param("cuda", 0.05, marks=pytest.mark.cuda)]
 )
-def test_the_plain_detr_is_that_of_transformers(tmp_path, where, error):
+def test_the_plain_detr_is_that_of_transformers(tmp_path, monkeypatch, where, error):
     """With the published checkpoint's names, which `save_pretrained` keeps, and a shallower ResNet."""
+    monkeypatch.setattr("mvtrack.detect.hub.detr.FEWEST_CELLS", 1)
     model = random_model(hf.DetrConfig(backbone="resnet26", use_pretrained_backbone=False, **SMALL))
     for name, statistic in model.model.backbone.named_buffers():
         statistic.uniform_(*(-0.1, 0.1) if name.endswith(("mean", "bias")) else (0.5, 1))
@@ -152,7 +153,8 @@ def test_with_a_warm_cache_the_cpu_needs_neither_torch_nor_transformers(detr):
 
 
 def test_the_default_detector_in_torch_needs_no_transformers():
-    assert imports_of("import mvtrack.detect.transformer, mvtrack.detect.cuda") == ["{'torch'}", "1"]
+    code = "import mvtrack.detect.hub.transformer, mvtrack.detect.runtime.torch_network"
+    assert imports_of(code) == ["{'torch'}", "1"]
 
 
 def test_a_changed_model_is_not_answered_from_the_cache(detr):

@@ -9,8 +9,8 @@ from safetensors import safe_open
 
 from benchmarks.aerial import count_pairs
 from mvtrack.boxes import Boxes, iou
-from mvtrack.detect.cuda import TorchNetwork
-from mvtrack.detect.joint import JointDetector
+from mvtrack.detect.joint_detector import JointDetector
+from mvtrack.detect.runtime.torch_network import TorchNetwork
 from mvtrack.io.video.view import open_view
 from mvtrack.nets.design import Design
 from mvtrack.nets.joint import Head, JointNet, patches_at
@@ -95,7 +95,7 @@ def test_blank_and_tiny_frames_hold_nothing(shipped):
 
 def test_a_warm_cache_needs_no_torch(shipped, found):
     code = (
-        "import sys, numpy; from mvtrack.detect.joint import JointDetector;"
+        "import sys, numpy; from mvtrack.detect.joint_detector import JointDetector;"
         "JointDetector(sys.argv[1], None, 'cpu')([numpy.zeros((9, 9, 3), 'u1')]);"
         "sys.exit('torch' in sys.modules)"
     )

@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from mvtrack.detect import device
-from mvtrack.detect.cuda import TorchNetwork
-from mvtrack.detect.int8 import dead_leaves
-from mvtrack.detect.network import open_network
+from mvtrack.detect.runtime.int8 import dead_leaves
+from mvtrack.detect.runtime.network import open_network
+from mvtrack.detect.runtime.torch_network import TorchNetwork
 
 IMAGES = [dead_leaves(np.random.default_rng(seed))[: 128 + 64 * (seed % 2)] for seed in range(20, 25)]
 SIZES = [(320, 80 + 40 * (seed % 2)) for seed in range(20, 25)]

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from mvtrack.boxes import Boxes, iou
-from mvtrack.detect.joint import JointDetector
+from mvtrack.detect.joint_detector import JointDetector
 from mvtrack.detect.search import Search
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import fit, size_of
 from mvtrack.nets.design import Design
+from mvtrack.resizing import fit, resize, size_of
 from mvtrack.settings import Detecting
 
 
@@ -22,8 +21,8 @@ class Squares(JointDetector):
         self.design, self.image_size = Design(size=(1360, 765), embedding=0), None
         self.strong, self.weak = 0.3, 0.1
 
-    def __call__(self, images, side=640):
-        return [self.find(image, side) for image in images]
+    def __call__(self, images, sides=()):
+        return [self.find(image, sides[0] if sides else 640) for image in images]
 
     def find(self, image, side):
         seen = resize(image, fit(size_of(image), side))[..., 0] > 127

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from mvtrack.detect.int8 import dead_leaves
-from mvtrack.observe.camera_motion import IDENTITY, camera_motion, rescaled
+from mvtrack.detect.runtime.int8 import dead_leaves
+from mvtrack.observe.camera_motion import IDENTITY, camera_motion, rescale_motion
 
 GROUND, OTHER = (cv2.cvtColor(dead_leaves(np.random.default_rng(s)), cv2.COLOR_RGB2GRAY) for s in (1, 2))
 CORNERS = np.array([[0, 0, 1], [320, 0, 1], [0, 240, 1], [320, 240, 1]])
@@ -67,4 +67,4 @@ def test_targets_on_bare_ground_move_neither_the_camera_nor_the_scene():
 
 def test_rescaling_commutes_with_the_motion():
     move, scale = pose(3, 4, 10, 1.1)[:2], np.array([2.0, 3.0])
-    assert rescaled(move, scale) @ [10, 21, 1] == pytest.approx(move @ [5, 7, 1] * scale)
+    assert rescale_motion(move, scale) @ [10, 21, 1] == pytest.approx(move @ [5, 7, 1] * scale)

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from dataclasses import dataclass, fields, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import cv2
@@ -9,13 +10,13 @@ import numpy as np
 import pytest
 
 from mvtrack.boxes import Boxes, iou
-from mvtrack.detect.int8 import dead_leaves
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import View, fit
+from mvtrack.detect.runtime.int8 import dead_leaves
+from mvtrack.io.video.view import View
 from mvtrack.observe import examine, observer
-from mvtrack.observe import views as module
+from mvtrack.observe import recorded as module
 from mvtrack.observe.chunk import Chunk
 from mvtrack.progress import silent
+from mvtrack.resizing import fit, resize
 from mvtrack.settings import Detecting, Linking
 
 GROUNDS = [dead_leaves(np.random.default_rng(seed))[..., [1, 1, 1]] for seed in (1, 2)]
@@ -25,7 +26,7 @@ class RedDetector:
     """Like a real one, it sees frames at its own size, and is blind to what is very small there."""
 
     key, strong, weak, small = "red", 0.5, 0.1, 12.0
-    classes, device, takes_strips = (), "cpu", True
+    classes, device, any_size = (), "cpu", True
 
     def __init__(self):
         self.batches, self.shapes, self.patience = [], [], np.inf
@@ -33,18 +34,18 @@ class RedDetector:
     def long_side(self, size):
         return 160
 
-    def __call__(self, images):
+    def __call__(self, images, sides=()):
         self.batches.append(len(images))
         self.shapes += [image.shape[:2] for image in images]
         if sum(self.batches) > self.patience:
             raise KeyboardInterrupt
-        return [self.find(image) for image in images]
+        return [self.find(image, side or 160) for image, side in zip_longest(images, sides)]
 
-    def find(self, image):
-        seen = resize(image, fit(image.shape[1::-1], 160)).astype(int)
+    def find(self, image, side):
+        seen = resize(image, fit(image.shape[1::-1], side)).astype(int)
         blobs = cv2.connectedComponentsWithStats((seen[..., 0] - seen[..., 1] > 128).view(np.uint8))[2][1:]
         blobs = blobs[blobs[:, 3] >= 6]
-        xyxy = np.hstack([blobs[:, :2], blobs[:, :2] + blobs[:, 2:4]]) * max(image.shape) / 160
+        xyxy = np.hstack([blobs[:, :2], blobs[:, :2] + blobs[:, 2:4]]) * max(image.shape) / side
         return Boxes.of(0, xyxy, score=0.9, label=1)
 
 
@@ -164,17 +165,31 @@ def test_every_frame_once_in_the_views_own_pixels_for_any_length(frames):
 
 
 @pytest.mark.parametrize("upright", [False, True])
-def test_between_whole_frames_only_the_strip_with_targets_is_searched(detector, upright):
+def test_between_whole_frames_only_the_rows_and_columns_with_targets_are_searched(detector, upright):
     turn = slice(None, None, -1 if upright else 1)
 
     def targets(frame):  # one walks, and one stands
-        return [(*(5 + 2 * frame, 60)[turn], 12, 12), (*(130, 75)[turn], 12, 12)]
+        return [(*(5 + frame, 10)[turn], 12, 12), (*(130, 95)[turn], 12, 12)]
 
     footage = view(targets, 31, size=(160, 120)[turn])
     [seen] = observe(footage)
-    assert detector.shapes[:2] == [(120, 160)[turn]] * 2 and set(detector.shapes[2:]) == {(64, 160)[turn]}
+    assert detector.shapes[:2] == [(120, 160)[turn]] * 2 and np.prod(detector.shapes[2:], 1).max() <= 64 * 96
     [whole] = observe(footage, detect_every=1)
     assert (seen.boxes.xyxy == whole.boxes.xyxy[np.isin(whole.boxes.frame, keyframes(seen))]).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cutouts_show_all_that_whole_frames_do(detector, seed):
+    random = np.random.default_rng(seed)
+    starts, steps = random.uniform(35, [115, 75], (3, 2)), random.uniform(-1, 1, (3, 2))
+    lives = np.sort(random.integers(-10, 40, (3, 2)))
+
+    def targets(frame):
+        shown = (lives[:, 0] <= frame) & (frame <= lives[:, 1])
+        return [(*place, 8, 10) for place in (starts + frame * steps)[shown]]
+
+    [seen], [whole] = (observe(view(targets, 31), detect_every=every) for every in (None, 1))
+    assert seen.boxes.xyxy.tolist() == whole.boxes.xyxy[np.isin(whole.boxes.frame, keyframes(seen))].tolist()
 
 
 def test_a_moving_camera_is_searched_whole(detector):
@@ -290,7 +305,10 @@ def test_short_chunks_give_what_the_whole_view_gives(length):
     pieces = list(stream(footage, length, detect_every=1))
     assert [piece.first for piece in pieces] == list(range(1, 31, length))
     assert np.concatenate([piece.times for piece in pieces]).tolist() == footage.times.tolist()
-    assert_same(module._join(pieces, footage), *observe(footage, detect_every=1))
+    collected = module.Collected()
+    for piece in pieces:
+        collected.add(piece)
+    assert_same(collected.join(footage), *observe(footage, detect_every=1))
 
 
 @pytest.mark.parametrize("every", [None, 1])
@@ -299,3 +317,15 @@ def test_a_caller_in_a_hurry_limits_the_detectors_work(detector, at_most, every)
     _, *pieces = stream(view(walker(9), 32), 8, at_most, detect_every=every)
     assert all(piece.examined[-1] for piece in pieces)
     assert 3 * at_most <= sum(detector.batches) <= 4 * at_most + 1
+
+
+def test_a_stream_is_searched_whole_every_thirty_frames_and_in_cutouts_between(detector):
+    pieces = list(stream(view(walker(1), 64), 2, at_most=1))
+    frames = [frame for piece in pieces for frame in keyframes(piece)]
+    assert [n for n, shape in zip(frames, detector.shapes, strict=True) if shape == (120, 160)] == [
+        1,
+        2,
+        32,
+        62,
+    ]
+    assert np.concatenate([piece.boxes.xyxy[:, 0] for piece in pieces]).tolist() == [5 + n for n in frames]

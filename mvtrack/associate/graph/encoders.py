@@ -16,12 +16,13 @@ from torchvision.transforms.functional import normalize
 from mvtrack.boxes import Boxes
 from mvtrack.detect.device import choose_device
 from mvtrack.detect.letterbox import GREY
-from mvtrack.io.video.view import Size, fit
 from mvtrack.nets import weights
 from mvtrack.nets.backbone import create_backbone
 from mvtrack.nets.design import padded
 from mvtrack.nets.graph import HEAD_NAME, Field, GraphHeads, node_features
 from mvtrack.nets.joint import JointNet
+from mvtrack.resizing import fit
+from mvtrack.sources import Size
 
 BACKBONE = "resnet18.a1_in1k"
 BACKBONE_STRIDE = 16  # the finer maps are too literal to match across views

@@ -12,7 +12,7 @@ from mvtrack.errors import InputError
 from mvtrack.io.names import PRIVATE, RIG
 from mvtrack.io.output.files import CLASS_FILE, count_files, observed_files, track_files, track_names
 from mvtrack.io.output.folder import Writers, check_writable, locked, own_files, publish, read_among
-from mvtrack.observe.provenance import record_provenance
+from mvtrack.io.output.provenance import record_provenance
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.geojson import to_geojson
 

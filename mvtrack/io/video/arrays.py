@@ -7,8 +7,8 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_footage
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import View, size_of
+from mvtrack.io.video.view import View
+from mvtrack.resizing import resize, size_of
 from mvtrack.settings import DEFAULT_FPS
 from mvtrack.sources import Size
 

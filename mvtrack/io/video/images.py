@@ -14,6 +14,7 @@ from PIL import ExifTags, Image
 from mvtrack.errors import InputError
 from mvtrack.io.bounds import check_footage
 from mvtrack.io.names import DIGITS, IMAGE_SUFFIXES, STRAY, files_in, listed
+from mvtrack.resizing import resize
 from mvtrack.settings import DEFAULT_FPS
 
 logger = logging.getLogger(__name__)
@@ -67,13 +68,6 @@ def to_bytes(image: np.ndarray) -> np.ndarray:
     brightest = np.nanmax(image)
     whites = (1, 255, 1023, 4095) if image.dtype.kind == "f" else (1023, 4095)
     return cv2.convertScaleAbs(image, alpha=255 / next((w for w in whites if brightest <= w), 65535))
-
-
-def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Shrinks without aliasing: by halves, which OpenCV averages quickly, then bilinearly."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
-    return cv2.resize(image, size)
 
 
 def upright_size(file: Path) -> tuple[int, int]:

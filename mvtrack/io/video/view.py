@@ -14,7 +14,7 @@ from mvtrack.errors import InputError
 from mvtrack.io.folders import footage_in
 from mvtrack.io.names import IMAGE_SUFFIXES, check_exists
 from mvtrack.io.video.images import ImageFiles
-from mvtrack.io.video.movie import Movie
+from mvtrack.io.video.video_file import VideoFile
 from mvtrack.settings import DEFAULT_FPS
 from mvtrack.sources import Frame, Size
 
@@ -87,22 +87,12 @@ class View:
         return int(frame) - 1
 
 
-def size_of(image: np.ndarray) -> Size:
-    return image.shape[1], image.shape[0]
-
-
-def fit(size: Size, long_side: float) -> Size:
-    """`size` scaled to that long side."""
-    scale = long_side / max(size)
-    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-
-
 def open_view(path: Path, name: str, fps: float | None = None) -> View:
     """Indexes a video, an image folder or one photograph. `fps` replaces the file's own timestamps."""
     view = _index(Path(path), name)
     if fps is not None:
         return replace(view, times=np.arange(len(view.times)) / fps, rate_stated=True)
-    if not view.rate_stated and isinstance(view.footage, Movie):
+    if not view.rate_stated and isinstance(view.footage, VideoFile):
         logger.warning(f"{view.path} states no frame rate: taking {DEFAULT_FPS:g}, unless you give --fps")
     return view
 
@@ -120,5 +110,5 @@ def _index(path: Path, name: str) -> View:
     check_exists(path)
     path = footage_in(path)
     stills = path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
-    footage: Footage = ImageFiles(path) if stills else Movie(path)
+    footage: Footage = ImageFiles(path) if stills else VideoFile(path)
     return View(name, path, footage.size, footage.times, footage, footage.rate_stated)

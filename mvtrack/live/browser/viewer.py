@@ -8,8 +8,6 @@ import cv2
 import numpy as np
 
 from mvtrack.boxes import Boxes
-from mvtrack.io.video.images import resize
-from mvtrack.io.video.view import fit, size_of
 from mvtrack.live.session import Session
 from mvtrack.live.steps import Step
 from mvtrack.observe.chunk import Chunk
@@ -18,6 +16,7 @@ from mvtrack.report.colours import colour_by_number
 from mvtrack.report.draw import draw_boxes, draw_zone
 from mvtrack.report.labels import Labels
 from mvtrack.report.panels import BLANK
+from mvtrack.resizing import fit, resize, size_of
 from mvtrack.sources import Size
 from mvtrack.tables import Observation
 from mvtrack.zones.events import Crossing, Visit

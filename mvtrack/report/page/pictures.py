@@ -46,11 +46,10 @@ class Pictures:
         pictures = cls()
         if not any(view.source for view in result.views):
             return pictures  # so a run on boxes alone does not load the video libraries
-        from mvtrack.io.video.images import resize
-        from mvtrack.io.video.view import fit
         from mvtrack.report.blur import choose_hidden, read_frames
         from mvtrack.report.ground_picture import GroundPicture, choose_frames
         from mvtrack.report.page.thumbnails import Decoding, choose_boxes, crop
+        from mvtrack.resizing import fit, resize
 
         filmed = {view.name for view in result.views if view.source}
         grounds = {m.group: GroundPicture(m, MAP_WIDTH) for m in maps if filmed & m.cameras.keys()}

@@ -10,7 +10,7 @@ import numpy as np
 
 from mvtrack import spool
 from mvtrack.boxes import Boxes, areas, centres, intersections, sizes
-from mvtrack.io.video.images import resize
+from mvtrack.resizing import resize
 from mvtrack.sources import Recording
 from mvtrack.tables import Observation
 from mvtrack.track_index import TrackIndex

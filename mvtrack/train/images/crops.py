@@ -15,8 +15,8 @@ from mvtrack.boxes import areas, centres, sizes
 from mvtrack.classes import plain_name
 from mvtrack.detect.letterbox import GREY
 from mvtrack.io.datasets.image_sets.table import LabelledImage
-from mvtrack.io.video.images import resize
 from mvtrack.nets.design import STRIDE, padded
+from mvtrack.resizing import resize
 from mvtrack.train.augment import warp_boxes, warp_image
 from mvtrack.train.images.photometric import degrade
 from mvtrack.train.job import Batch

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import iou
-from mvtrack.detect.joint import STRONG
+from mvtrack.detect.joint_detector import STRONG
 from mvtrack.nets.joint import JointNet, in_cells
 from mvtrack.train import losses
 from mvtrack.train.job import Objective

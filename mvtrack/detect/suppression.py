@@ -6,20 +6,20 @@ import numpy as np
 
 from mvtrack.boxes import Boxes, areas, intersections, sizes
 from mvtrack.classes import PERSON, kind
-from mvtrack.io.video.view import Size
 from mvtrack.limits import MAX_BOXES_PER_FRAME
+from mvtrack.sources import Size
 
 SAME = 0.7  # the IoU from which two boxes show one target
 INSIDE = 0.8  # the share of a box that lies in another, from which it is a part of it
 BLOCK = 64  # boxes that are compared with the rest at once
 WIDE = 0.8  # width over height, from which a person's box may show a group,
 HELD = 0.5  # if it holds this share of another person's
-RIVAL = 0.8  # that has this share of its score
-DOUBT = 0.5  # times a group's score
+ALMOST = 0.8  # that has this share of its score
+DEMOTION = 0.5  # times a group's score
 MARGIN = 2  # pixels from the frame's edge, which may cut a person down to a wide box
 
 
-def distinct(boxes: Boxes, cut: np.ndarray) -> Boxes:
+def suppress_repeats(boxes: Boxes, cut: np.ndarray) -> Boxes:
     """One frame's boxes, less repeats and parts of targets that a tile has `cut`."""
     order = np.lexsort((-boxes.score, cut))
     xyxy, kinds, cut = boxes.xyxy[order], kind(boxes.label[order]), cut[order]
@@ -39,12 +39,12 @@ def distinct(boxes: Boxes, cut: np.ndarray) -> Boxes:
     return boxes[order[kept][:MAX_BOXES_PER_FRAME]]
 
 
-def doubting_groups(boxes: Boxes, size: Size) -> Boxes:
+def demote_groups(boxes: Boxes, size: Size) -> Boxes:
     """One frame's boxes, with lower scores for those that take people side by side for one wide person."""
     xyxy, (width, height), person = boxes.xyxy, sizes(boxes.xyxy).T, boxes.label == PERSON
     whole = ((xyxy[:, :2] > MARGIN) & (xyxy[:, 2:] < np.subtract(size, MARGIN))).all(axis=1)
     group = person & whole & (width > WIDE * height)
-    rivals = person & (boxes.score >= RIVAL * boxes.score[group, None])
+    rivals = person & (boxes.score >= ALMOST * boxes.score[group, None])
     held = intersections(xyxy[group, None], xyxy) > HELD * areas(xyxy)
     group[group] = (rivals & held).sum(axis=1) > 1  # a box holds itself too
-    return replace(boxes, score=np.where(group, DOUBT * boxes.score, boxes.score))
+    return replace(boxes, score=np.where(group, DEMOTION * boxes.score, boxes.score))

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from mvtrack.detect.device import cores
 from mvtrack.detect.letterbox import GREY
-from mvtrack.io.video.view import Size
+from mvtrack.sources import Size
 
 BATCH = 32  # images; halved whenever memory runs out
 

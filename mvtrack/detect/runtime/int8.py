@@ -55,7 +55,7 @@ def _fix_ranges(
     quantization.quantize_static(
         source,
         result,
-        Pictures(),
+        CalibrationImages(),
         quantization.QuantFormat.QOperator,
         op_types_to_quantize=OPERATORS,
         nodes_to_quantize=[node.name for node in nodes],
@@ -69,14 +69,14 @@ def _fix_ranges(
 def _widen_ranges(source: Path, nodes: Sequence[onnx.NodeProto]) -> Ranges:
     """For the tensors past the backbone, which ReLUs keep from being negative."""
     calibrator = quantization.create_calibrator(source, OPERATORS, str(source.with_stem("probed")))
-    calibrator.collect_data(Pictures())
+    calibrator.collect_data(CalibrationImages())
     seen = calibrator.compute_data()
     names = [node.output[0] for node in nodes if "/base/" not in node.name and node.op_type in OPERATORS]
     highest = {name: np.float32(HEADROOM * seen[name].range_value[1].max()) for name in names if name in seen}
     return {name: [{"rmin": np.float32(0), "rmax": value}] for name, value in highest.items()}
 
 
-class Pictures(quantization.CalibrationDataReader):
+class CalibrationImages(quantization.CalibrationDataReader):
     def __init__(self) -> None:
         self.pictures = (dead_leaves(np.random.default_rng(seed)) for seed in range(PICTURES))
 

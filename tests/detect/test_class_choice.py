@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mvtrack.classes import CLASSES, DROPPED, is_own, label_of, names_by_label
-from mvtrack.detect.labels import choose_classes
+from mvtrack.detect.class_choice import choose_classes
 from mvtrack.errors import InputError
 from mvtrack.settings import Detecting
 

@@ -9,18 +9,20 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes
+from mvtrack.detect.class_choice import choose_classes
 from mvtrack.detect.device import weight_bits
-from mvtrack.detect.labels import choose_classes
-from mvtrack.detect.network import Network, open_network
+from mvtrack.detect.runtime.network import Network, open_network
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video.view import Size, fit
 from mvtrack.nets.design import DLA, padded, stored_design
+from mvtrack.resizing import fit, size_of
+from mvtrack.sources import Size
 
 if TYPE_CHECKING:
     from torch import nn
@@ -67,9 +69,9 @@ class JointDetector:
         own = max(self.design.fit(size)) if self.design.embedding else min(self.design.size[0], TILE_SIDE)
         return self.image_size or own
 
-    def __call__(self, images: Sequence[np.ndarray], long_side: int | None = None) -> list[Boxes]:
+    def __call__(self, images: Sequence[np.ndarray], sides: Sequence[int] = ()) -> list[Boxes]:
         found = []
-        for (xyxy, score, number, *appearance), scale in self._run(self.finder, images, long_side):
+        for (xyxy, score, number, *appearance), scale in self._run(self.finder, images, sides):
             boxes = Boxes.of(0, xyxy / scale, NO_ID, score, self.labels[number], *appearance)
             found.append(boxes[score > self.weak])
         return found
@@ -91,10 +93,10 @@ class JointDetector:
         return open_network(build, key, self.device, exports=self.design.backbone != DLA, int8=self.int8)
 
     def _run(
-        self, network: Network, images: Sequence[np.ndarray], long_side: int | None = None
+        self, network: Network, images: Sequence[np.ndarray], sides: Sequence[int] = ()
     ) -> list[tuple[list[np.ndarray], np.ndarray]]:
         """Each image's outputs, and the factors (4,) by which its boxes were scaled."""
-        own = [(image.shape[1], image.shape[0]) for image in images]
-        sizes = [fit(size, long_side or self.long_side(size)) for size in own]
+        own = [size_of(image) for image in images]
+        sizes = [fit(size, side or self.long_side(size)) for size, side in zip_longest(own, sides)]
         outputs = network(images, sizes, [(padded(width), padded(height)) for width, height in sizes])
         return list(zip(outputs, np.tile(np.divide(sizes, own), 2), strict=True))

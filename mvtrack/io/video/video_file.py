@@ -37,7 +37,7 @@ INDEX_LAST = (".mp4", ".m4v", ".mov", ".3gp")  # cameras write their index only 
 SEEKABLE = ("mov", "matroska", "avi")  # containers with an index; in others a seek may overshoot
 
 
-class Movie:
+class VideoFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.files: Sequence[Path] = [path]
@@ -93,11 +93,11 @@ class Movie:
 
 
 class _Cursor:
-    """A place in an open movie, which moves forward by decoding, or by seeking where that is quicker."""
+    """A place in an open video, which moves forward by decoding, or by seeking where that is quicker."""
 
-    def __init__(self, movie: Movie, container: InputContainer) -> None:
-        self.movie, self.container, self.stream = movie, container, video_stream(container)
-        if movie.stamped:  # with threads, a broken packet takes its neighbours along
+    def __init__(self, video: VideoFile, container: InputContainer) -> None:
+        self.video, self.container, self.stream = video, container, video_stream(container)
+        if video.stamped:  # with threads, a broken packet takes its neighbours along
             self.stream.codec_context.thread_type = "AUTO"
         self.decoded, self.at = decode_frames(container), -1
         self.frame: av.VideoFrame | None = None
@@ -117,19 +117,19 @@ class _Cursor:
         return self.frame if self.at == index else None
 
     def _entry(self, index: int) -> int:
-        entries = self.movie.entries
+        entries = self.video.entries
         return int(entries[entries.searchsorted(max(index - self.lag, 0), "right") - 1])
 
     def _seek(self, entry: int) -> None:
-        self.container.seek(int(self.movie.stamps[entry]), stream=self.stream)
+        self.container.seek(int(self.video.stamps[entry]), stream=self.stream)
         self.decoded = decode_frames(self.container)
         self._advance()
 
     def _advance(self) -> None:
         self.frame = next(self.decoded, None)
         if self.frame is None:
-            self.at = len(self.movie.stamps)
-        elif self.movie.stamped and self.frame.pts is not None:
-            self.at = int(self.movie.stamps.searchsorted(self.frame.pts))
+            self.at = len(self.video.stamps)
+        elif self.video.stamped and self.frame.pts is not None:
+            self.at = int(self.video.stamps.searchsorted(self.frame.pts))
         else:
             self.at += 1

@@ -10,7 +10,7 @@ from onnx import TensorProto, numpy_helper
 from torch import nn
 
 from mvtrack.errors import InputError
-from mvtrack.io.video.view import Size
+from mvtrack.sources import Size
 
 TRACED_SIZE = (320, 256)
 OPSET = 19
@@ -36,7 +36,7 @@ def export(module: nn.Module, path: Path, size: Size | None, bits: int | None) -
         if size:
             to_single_precision(made)
         if bits:
-            from mvtrack.detect.int8 import quantize
+            from mvtrack.detect.runtime.int8 import quantize
 
             made = quantize(made, bits)
         made.replace(path)

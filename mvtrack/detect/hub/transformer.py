@@ -7,8 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mvtrack.detect.detr import Detr
-from mvtrack.detect.processor import Processor
+from mvtrack.detect.hub.detr import Detr
+from mvtrack.detect.hub.processor import Processor
 from mvtrack.errors import InputError
 
 

@@ -10,24 +10,25 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.fingerprint import fingerprint
+from mvtrack.io.output.provenance import Provenance
 from mvtrack.io.video.view import View
-from mvtrack.observe.chunk import Chunk
+from mvtrack.observe.chunk import CHUNK, Chunk
 from mvtrack.observe.journal import Journal, discard_others
 from mvtrack.observe.observer import Observer, load_stages
 from mvtrack.observe.plan import Plan
-from mvtrack.observe.provenance import Provenance
 from mvtrack.progress import Progress
 from mvtrack.settings import Detecting, Linking
 from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
-FORMAT = 5  # of the stored work: raise it whenever a change alters what is observed
-CHUNK = 30  # frames; it has many divisors, so keyframes can be spread evenly
+FORMAT = 6  # of the stored work: raise it whenever a change alters what is observed
 PIXEL_BUDGET = 256e6  # bytes in one chunk of each of the views that advance together
 
 
@@ -51,7 +52,7 @@ def observe(
     together = max(int(PIXEL_BUDGET / max(3 * CHUNK * np.prod(plan.working_size) for plan in plans)), 1)
     done, total = 0, sum(last - first + 1 for first, last in spans)
 
-    pieces: dict[str, list[Observation]] = {view.name: [] for view in views}
+    collected = {view.name: Collected() for view in views}
     journals: list[Journal] = []
     for group in (slice(start, start + together) for start in range(0, len(views), together)):
         # The times count too, as keyframes depend on them and `--fps` changes them.
@@ -59,19 +60,19 @@ def observe(
         observer = Observer(plans[group], examiner, describers, store, key)
         for update in _updates(observer, views[group]):
             for piece in update:
-                pieces[piece.name].append(piece)
+                collected[piece.name].add(piece)
                 done += len(piece.times)
             progress("frames", done, total)
         journals += observer.journals
     discard_others(store, journals)
-    return [_join(pieces[view.name], view) for view in views]
+    return [collected[view.name].join(view) for view in views]
 
 
 def _updates(observer: Observer, views: Sequence[View]) -> Iterator[list[Observation]]:
-    """At once all that an earlier run has stored, and then each step of the rest."""
-    stored = list(observer.replay())
-    yield [piece for update in stored for piece in update]
-    readers = [read_chunks(view, plan, len(stored)) for view, plan in zip(views, observer.plans, strict=True)]
+    """Each step: first those that an earlier run has stored, and then the rest."""
+    stored = observer.count_stored()
+    yield from observer.replay()
+    readers = [read_chunks(view, plan, stored) for view, plan in zip(views, observer.plans, strict=True)]
     with closing(_decode_ahead(readers)) as steps, ThreadPoolExecutor(1) as describing:
         last = describing.submit(list[Observation])
         for chunks in steps:
@@ -106,9 +107,21 @@ def _decode_ahead(readers: Sequence[Iterator[Chunk]]) -> Generator[list[Chunk], 
             yield chunks
 
 
-def _join(pieces: Sequence[Observation], view: View) -> Observation:
-    """One view's consecutive observations as one."""
-    names = "times", "examined", "camera_motion"
-    times, examined, motion = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in names)
-    boxes = Boxes.concatenate([piece.boxes for piece in pieces])
-    return replace(pieces[0], times=times, examined=examined, boxes=boxes, camera_motion=motion, source=view)
+class Collected:
+    """One view's consecutive observations, on their way to being one. A long clip's go to files."""
+
+    def __init__(self) -> None:
+        self.first: Observation | None = None
+        self.spools = {name: spool.Spool[Any]() for name in ("times", "examined", "boxes", "camera_motion")}
+
+    def add(self, piece: Observation) -> None:
+        self.first = self.first or piece
+        for name, parts in self.spools.items():
+            parts.append(getattr(piece, name))
+
+    def join(self, view: View) -> Observation:
+        assert self.first
+        whole = replace(
+            self.first, source=view, **{name: parts.close() for name, parts in self.spools.items()}
+        )
+        return replace(whole, times=spool.load(whole.times), examined=spool.load(whole.examined))

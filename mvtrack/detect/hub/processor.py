@@ -5,12 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from mvtrack.io.video.view import Size, fit
+from mvtrack.resizing import fit
+from mvtrack.sources import Size
 
-LONG_SIDES = (
-    416,
-    768,
-)  # pixels, for a model of any size: smaller frames are enlarged, and larger ones shrunk
+LONG_SIDES = 416, 768  # pixels, for a model of any size: smaller frames are enlarged, and larger ones shrunk
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # means and deviations
 # Pixels, of which the input's sides are multiples. A feature pyramid needs whole cells.
 STEPS = {"detr": 1, "conditional_detr": 1, "dab-detr": 1, "deformable_detr": 1, "yolos": 16, "lw_detr": 64}
@@ -45,7 +43,7 @@ class Processor:
             )
         return cls(*_scaling(settings), step, image_size, stretch, bounds, canvas)
 
-    def input_size(self, frame: Size) -> Size:
+    def input_size(self, frame: Size, side: int | None = None) -> Size:
         """The size to which a frame is scaled, before any padding."""
         if self.stretch:
             return self.stretch
@@ -53,7 +51,7 @@ class Processor:
             (width, height), (wide, high) = frame, self.bounds
             size = min(wide, width * high // height), min(high, height * wide // width)
         else:
-            size = fit(frame, self.side or int(np.clip(max(frame), *LONG_SIDES)))
+            size = fit(frame, side or self.side or int(np.clip(max(frame), *LONG_SIDES)))
         return _in_steps(size, 1 if self.canvas else self.step)
 
 

@@ -11,16 +11,14 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from mvtrack.detect.cache import cached_file
 from mvtrack.detect.device import cores, weight_bits
-from mvtrack.detect.letterbox import GREY, letterbox
+from mvtrack.detect.letterbox import letterbox
+from mvtrack.detect.runtime.cache import cached_file
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from mvtrack.io.video.view import Size
-
-__all__ = ["GREY", "Network", "OnnxNetwork", "open_network"]
+    from mvtrack.sources import Size
 
 THREADS_PER_IMAGE = 4  # beyond this, cores do more on images of their own
 
@@ -53,14 +51,14 @@ def open_network(
     bits = weight_bits() if int8 else None
 
     def write(path: Path) -> None:
-        from mvtrack.detect.export import export
+        from mvtrack.detect.runtime.onnx_export import export
 
         export(build(), path, size, bits)
 
     @cache
     def load() -> Network:
         if device == "cuda" or not exports:
-            from mvtrack.detect.cuda import TorchNetwork
+            from mvtrack.detect.runtime.torch_network import TorchNetwork
 
             return TorchNetwork(build(), device)
         variant = ("-{}x{}".format(*size) if size else "") + (f"-int{bits}" if bits else "")

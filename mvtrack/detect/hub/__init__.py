@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,16 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.classes import DROPPED, is_own, kind, label_of
+from mvtrack.detect.class_choice import choose_classes
 from mvtrack.detect.device import weight_bits
-from mvtrack.detect.download import WEIGHTS, download, has_weights
-from mvtrack.detect.labels import choose_classes
-from mvtrack.detect.network import open_network
-from mvtrack.detect.processor import Processor
+from mvtrack.detect.hub.download import WEIGHTS, download, has_weights
+from mvtrack.detect.hub.processor import Processor
+from mvtrack.detect.runtime.network import open_network
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
-from mvtrack.io.video.view import Size, size_of
+from mvtrack.resizing import size_of
 from mvtrack.settings import Detecting
+from mvtrack.sources import Size
 
 # Strong and weak scores. These models' softmax is overconfident; the others' sigmoid is not.
 THRESHOLDS = {"detr": (0.97, 0.3), "yolos": (0.9, 0.3)}
@@ -29,7 +31,7 @@ ANY_SIZE = {"detr", "conditional_detr", "yolos"}
 ONE_SIZE = {"rt_detr", "rt_detr_v2", "d_fine"}
 SETTINGS = ("config.json", "preprocessor_config.json")
 UNNAMED = {"0": "LABEL_0", "1": "LABEL_1"}  # transformers' default, which it leaves out of config.json
-REVISION = 3  # of the exported graph: raise it when a change makes cached files stale
+REVISION = 4  # of the exported graph: raise it when a change makes cached files stale
 
 
 class HubDetector:
@@ -47,7 +49,7 @@ class HubDetector:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{name}: cannot make sense of {' or '.join(SETTINGS)} ({error!r})") from error
         self.name, self.device, family = name, device, config.get("model_type", "")
-        self.takes_strips = not (processor.stretch or processor.bounds)
+        self.any_size = not (processor.stretch or processor.bounds)
         self.strong, self.weak = THRESHOLDS.get(family, SIGMOID_THRESHOLDS)
 
         self.labels, self.classes = choose_classes(names, wanted, name)
@@ -60,7 +62,7 @@ class HubDetector:
         default = name == Detecting.detector and folder != Path(name)
 
         def build() -> Any:
-            from mvtrack.detect.transformer import load_transformer
+            from mvtrack.detect.hub.transformer import load_transformer
 
             return load_transformer(folder, processor, name, plain_detr=default)
 
@@ -75,9 +77,9 @@ class HubDetector:
     def long_side(self, size: Size) -> int:
         return max(self.processor.input_size(size))
 
-    def __call__(self, images: Sequence[np.ndarray]) -> list[Boxes]:
+    def __call__(self, images: Sequence[np.ndarray], sides: Sequence[int] = ()) -> list[Boxes]:
         given = [size_of(image) for image in images]
-        sizes = [self.processor.input_size(size) for size in given]
+        sizes = [self.processor.input_size(size, side) for size, side in zip_longest(given, sides)]
         try:
             outputs = self.network(images, sizes)
         except (RuntimeError, ValueError) as error:

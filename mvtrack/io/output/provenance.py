@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,8 @@ from mvtrack.errors import InputError
 from mvtrack.io.names import RECORD
 from mvtrack.io.output.folder import read_record
 from mvtrack.limits import MAX_FRAME_NUMBER
-from mvtrack.observe.spans import Span
-from mvtrack.observe.supplied import as_detected
 from mvtrack.settings import Linking
+from mvtrack.sources import Span
 from mvtrack.tables import Observation
 
 logger = logging.getLogger(__name__)
@@ -38,15 +37,6 @@ class Provenance:
     def span_within(self, video: Span) -> Span:
         """The run's frames, or all of the video's if it is too short for them."""
         return self.span if self.span[1] <= video[1] else video
-
-    def restore(self, view: Observation, min_score: float | None) -> Observation:
-        """The view with the run's strong score and examined frames."""
-        frames = view.first + np.arange(len(view.times))
-        examined = np.isin(frames, np.append(self.span[0] + self.examined.nonzero()[0], view.boxes.frame))
-        if self.examined.sum() != self.count and (frames[0], frames[-1]) == self.span:
-            guesses = examined, np.ones_like(examined), as_detected(view, None).examined
-            examined = min(guesses, key=lambda guess: abs(guess.sum() - self.count))
-        return replace(view, strong=self.strong if min_score is None else min_score, examined=examined)
 
 
 def record_provenance(view: Observation) -> dict[str, Any]:
