@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from mvtrack.backends import ASSOCIATORS, TRACKERS
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes
 from mvtrack.classes import CLASSES
-from mvtrack.edit.corrections import Edit
-from mvtrack.edit.history import edit_output, read_edits
+from mvtrack.edits import Edit
 from mvtrack.errors import InputError
 from mvtrack.evaluation import Evaluation, evaluate
 from mvtrack.geometry.camera import Camera
@@ -26,6 +25,7 @@ from mvtrack.live.live_tracker import LiveTracker
 from mvtrack.live.steps import Link, Merge, Step, Target
 from mvtrack.pipeline import associate, track
 from mvtrack.progress import Progress, silent
+from mvtrack.report.editing import edit_output, read_edits
 from mvtrack.report.outputs import render_output as render
 from mvtrack.settings import Detecting, Linking
 from mvtrack.simulate.dropout import simulate_dropout
@@ -122,7 +122,7 @@ def train(
     validation: Sequence[Path | str] = (),
     progress: Progress = silent,
 ) -> "Trained | None":
-    """Trains a network on scenes with gt/, or with `labels`, and writes the best to the file `out`."""
+    """Trains a network on image sets, or on scenes with gt/ or `labels`, and writes the best to `out`."""
     from mvtrack.train import run  # loads torch
 
     labelled, held_out = ([Path(scene) for scene in group] for group in (scenes, validation))

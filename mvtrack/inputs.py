@@ -12,19 +12,26 @@ import numpy as np
 
 from mvtrack import spool
 from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
-from mvtrack.boxes import Boxes, centres
+from mvtrack.boxes import Boxes
 from mvtrack.detect.device import choose_device
 from mvtrack.errors import InputError
 from mvtrack.geometry.frame_size import guess_size
 from mvtrack.io.datasets.layouts import name_views
+from mvtrack.io.mot.checked_rows import in_canonical_order
 from mvtrack.io.mot.given import GivenBoxes, Supplied
 from mvtrack.io.mot.read_as import parse_entries
-from mvtrack.io.mot.table import in_canonical_order
-from mvtrack.io.output.provenance import Provenance, read_provenance
+from mvtrack.io.output.provenance import Provenance, read_provenance, recall_footage
 from mvtrack.io.survey import Survey, check_units, read_survey, survey_files, warn_of_new_views
 from mvtrack.io.view_names import check_view_names
 from mvtrack.observe.spans import Span, spans_of
-from mvtrack.observe.supplied import OUTSIDE, as_detected, as_recorded, warn_of_misfit, without_pixels
+from mvtrack.observe.supplied import (
+    OUTSIDE,
+    as_detected,
+    as_recorded,
+    share_outside,
+    warn_of_misfit,
+    without_pixels,
+)
 from mvtrack.progress import Progress
 from mvtrack.settings import ALL_VIEWS, DEFAULT_FPS, Detecting, Linking
 from mvtrack.sources import Size
@@ -63,11 +70,12 @@ class Inputs:
         given, classes = (read.views, read.classes) if read else (None, ())
         names = list(videos or given or ())
         check_names(names, linking)
+        earlier = {name: run for name, run in read_provenance(boxes, linking).items() if name in names}
+        linking = linking if videos else recall_footage(linking, earlier)
         sizes = {name: stated_size(name, videos[name].size if videos else None, linking) for name in names}
         survey = read_survey(linking, sizes)
-        warn_of_new_views(survey[0], names)
+        warn_of_new_views(survey.rig, names)
         paths += [*survey_files(linking, names), *filter(None, [linking.weights, linking.embedder])]
-        earlier = {name: run for name, run in read_provenance(boxes, linking).items() if name in names}
         inputs = cls(videos, given, paths, detecting, linking, survey, classes, earlier)
         inputs._check_boxes()
         inputs._warn_of_idle_options()
@@ -121,12 +129,12 @@ class Inputs:
         return self.videos[name].rate_stated if self.videos else self.linking.fps_of(name) is not None
 
     def _known_size(self, name: str) -> tuple[int, int] | None:
-        camera = self.survey[0].cameras.get(name)
+        camera = self.survey.rig.cameras.get(name)
         return camera.size if camera else self.linking.size_of(name)
 
     def _size(self, name: str) -> tuple[int, int]:
         """Of a view without a video. If nothing states it, the likeliest that holds its boxes and points."""
-        pixels = [(self.boxes or {})[name].xyxy[:, 2:], self.survey[1].get(name, np.zeros((0, 4)))[:, :2]]
+        pixels = [(self.boxes or {})[name].xyxy[:, 2:], self.survey.points.get(name, np.zeros((0, 4)))[:, :2]]
         return self._known_size(name) or guess_size(np.vstack(pixels))
 
     def _check_boxes(self) -> None:
@@ -201,7 +209,7 @@ def _check_frame(name: str, boxes: Boxes, size: tuple[int, int], option: str) ->
     """Without a video, only the boxes can show that `option` is for another frame size."""
     frame = "the {}x{} frame that {} gives".format(*size, option)
     remedy = "if they were found at another size, give it as --read-as FILE=WxH:{}x{}".format(*size)
-    if len(boxes) and (share := (centres(boxes.xyxy) > size).any(axis=1).mean()) > OUTSIDE:
+    if (share := share_outside(boxes, size)) > OUTSIDE:
         raise InputError(f"{share:.0%} of the boxes of {name} lie outside {frame}: {remedy}")
     if len(boxes) >= MANY_BOXES and (boxes.xyxy[:, 2:].max(axis=0) < CORNER * np.array(size)).all():
         logger.warning(f"the boxes of {name} all lie in the top left of {frame}: {remedy}")

@@ -13,6 +13,7 @@ from mvtrack.finish.tracks import finish
 from mvtrack.geometry.rig import Rig
 from mvtrack.inputs import Inputs, Supplied, Views
 from mvtrack.io.survey import Survey, read_survey
+from mvtrack.io.zones import read_zones
 from mvtrack.progress import Progress, Stopwatch, silent
 from mvtrack.report.outputs import open_report
 from mvtrack.settings import Detecting, Linking
@@ -21,9 +22,8 @@ from mvtrack.tables import Observation, Result
 from mvtrack.track.numbering import relabel
 from mvtrack.track.rate import settle_rates
 from mvtrack.track.tracklets import make_tracklets
-from mvtrack.windows.linking import link_in_windows
+from mvtrack.windows.joining import link_in_windows
 from mvtrack.zones.counting import count_zones
-from mvtrack.zones.geojson import read_zones
 from mvtrack.zones.shapes import Zone, allowed
 
 
@@ -57,11 +57,14 @@ def associate(
         return _run(inputs, out, progress, render, blur)
 
 
-def observe_boxes(
-    boxes: Supplied, videos: Views = (), linking: Linking = Linking(), progress: Progress = silent
-) -> list[Observation]:
-    """The first half of `associate`, for callers that link the same boxes more than once."""
-    return Inputs.of(videos, boxes, Detecting(), linking).observe(None, progress)
+def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool, blur: bool) -> Result:
+    watch = Stopwatch()
+    with open_report(inputs, out, render, blur, progress) as report:
+        with watch("observe"):  # 1: each view's frames become boxes
+            views = inputs.observe(report.work, progress)
+        result = link(views, inputs.linking, progress)  # 2 to 5
+        # 6: the result becomes files, a video and a page
+        return report.write(replace(result, timings=watch.seconds | result.timings))
 
 
 def link(views: Sequence[Observation], linking: Linking = Linking(), progress: Progress = silent) -> Result:
@@ -70,7 +73,7 @@ def link(views: Sequence[Observation], linking: Linking = Linking(), progress: P
     zones = read_zones(linking.zones, [view.name for view in views])
     steps = partial(_link_at_once, linking=linking, survey=survey, zones=zones)
     # Where the rig has every camera, a long clip is taken a window at a time.
-    result = link_in_windows(settle_rates(views), survey[0], linking.max_offset, steps, progress)
+    result = link_in_windows(settle_rates(views), survey.rig, linking.max_offset, steps, progress)
     return replace(result, counts=count_zones(zones, result.views, result.ground, result.rig))
 
 
@@ -78,7 +81,7 @@ def _link_at_once(
     views: Sequence[Observation], progress: Progress, linking: Linking, survey: Survey, zones: Sequence[Zone]
 ) -> Result:
     watch, detections = Stopwatch(), {view.name: view.boxes for view in views}
-    views = supplied = _within(zones, views, survey[0])
+    views = supplied = _within(zones, views, survey.rig)
     with watch("track"):  # 2: each view's boxes become tracklets
         views = make_tracklets(views, backend(TRACKERS, linking.tracker), progress)
     with watch("associate"):
@@ -92,16 +95,6 @@ def _link_at_once(
     return Result(views, detections, found.links, watch.seconds, rig, ground)
 
 
-def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: bool, blur: bool) -> Result:
-    watch = Stopwatch()
-    with open_report(inputs, out, render, blur, progress) as report:
-        with watch("observe"):  # 1: each view's frames become boxes
-            views = inputs.observe(report.work, progress)
-        result = link(views, inputs.linking, progress)
-        # 6: the result becomes files, a video and a page
-        return report.write(replace(result, timings=watch.seconds | result.timings))
-
-
 def _within(zones: Sequence[Zone], views: Sequence[Observation], rig: Rig) -> list[Observation]:
     """The views without the boxes that the zones leave out."""
     return (
@@ -109,3 +102,10 @@ def _within(zones: Sequence[Zone], views: Sequence[Observation], rig: Rig) -> li
         if zones
         else list(views)
     )
+
+
+def observe_boxes(
+    boxes: Supplied, videos: Views = (), linking: Linking = Linking(), progress: Progress = silent
+) -> list[Observation]:
+    """The first half of `associate`, for callers that link the same boxes more than once."""
+    return Inputs.of(videos, boxes, Detecting(), linking).observe(None, progress)

@@ -61,12 +61,12 @@ class Spool(Generic[T]):
             except OSError as error:
                 where = _folder.get() or gettempdir()
                 raise OSError(f"cannot keep a long clip's boxes in {where}: {error.strerror}") from error
-            self._parts = [join([self._parts[0][:0]])]
+            self._parts = [stack([self._parts[0][:0]])]
 
     def close(self) -> T:
         """The whole table. At least one part must have been appended, if only an empty one."""
         if self._file is None:
-            return join(self._parts)
+            return stack(self._parts)
         with self._file as file:
             layout = _records(self._parts[0]).dtype
             records = np.ndarray(file.tell() // layout.itemsize, layout, mmap.mmap(file.fileno(), 0))
@@ -108,7 +108,7 @@ def select(table: T, test: Callable[[T], np.ndarray]) -> T:
 def sample(table: T, most: int = SAMPLE) -> T:
     """Evenly spaced rows, in the memory: all of them, if there are fewer than `most`."""
     step, starts = len(table) // most + 1, range(0, len(table) + 1, BLOCK)
-    return join([load(own[-k % step :: step]) for k, own in zip(starts, blocks(table), strict=False)])
+    return stack([load(own[-k % step :: step]) for k, own in zip(starts, blocks(table), strict=False)])
 
 
 def distinct(column: np.ndarray) -> np.ndarray:
@@ -125,7 +125,7 @@ def sort(table: T, key: Callable[[T], np.ndarray]) -> T:
     bounds = [k * BLOCK + key(run).searchsorted(cuts) for k, run in enumerate(blocks(runs))]
 
     def merge(starts: np.ndarray, stops: np.ndarray) -> T:
-        part = join([load(runs[start:stop]) for start, stop in zip(starts, stops, strict=True)])
+        part = stack([load(runs[start:stop]) for start, stop in zip(starts, stops, strict=True)])
         return part[np.argsort(key(part), kind="stable")]
 
     return collect(merge(*pair) for pair in pairwise(np.transpose(bounds)))
@@ -133,12 +133,12 @@ def sort(table: T, key: Callable[[T], np.ndarray]) -> T:
 
 def load(table: T) -> T:
     """A copy in the memory."""
-    copy = join([table])
+    copy = stack([table])
     release(table)
     return copy
 
 
-def join(parts: Sequence[T]) -> T:
+def stack(parts: Sequence[T]) -> T:
     """End to end, in the memory."""
     return _table(parts[0], [np.concatenate(own) for own in zip(*map(_columns, parts), strict=True)])
 

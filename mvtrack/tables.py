@@ -14,6 +14,7 @@ from mvtrack.classes import names_by_label
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.joins import nearest
+from mvtrack.settings import DEFAULT_FPS
 from mvtrack.sources import Recording
 from mvtrack.zones.events import Counts
 
@@ -61,11 +62,17 @@ class Observation:
     def seconds_per_frame(self) -> float:
         return float(np.median(np.diff(self.times))) if len(self.times) > 1 else 1.0
 
+    @property
+    def interval(self) -> float:
+        """The mean seconds between frames, for showing. The median is off where timestamps are rounded."""
+        count = len(self.times)
+        return float(self.times[-1] - self.times[0]) / (count - 1) if count > 1 else 1 / DEFAULT_FPS
+
     @cached_property
     def seconds_per_look(self) -> float:
         """The typical time between examined frames."""
-        looks = self.times[self.examined]
-        return float(np.median(np.diff(looks))) if len(looks) > 1 else 1.0
+        times = self.times[self.examined]
+        return float(np.median(np.diff(times))) if len(times) > 1 else 1.0
 
     def count_boxes(self) -> np.ndarray:
         """(F,) how many each frame has."""

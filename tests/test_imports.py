@@ -17,7 +17,7 @@ ORDER = [
         "calibrate",
         "associate",
         "finish",
-        "edit",
+        "edits",
         "report",
     ),
     *("windows", "pipeline", "live", "evaluation", "simulate", "train", "api", "cli", "__main__"),
@@ -25,10 +25,8 @@ ORDER = [
 AGAINST_THE_ORDER = {
     ("geometry", "tables"),  # `Result` holds a `Rig`, and geometry reads an `Observation`
     ("tables", "zones"),  # `Result` holds the `Counts`
-    ("zones", "io"),
     ("appearance", "associate"),
     ("calibrate", "associate"),
-    ("edit", "report"),
 }
 
 

@@ -62,7 +62,7 @@ def mvtrack(
         bool, typer.Option("--version", callback=show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """One ID for every person and vehicle across synchronized videos.
+    """One ID for every person and vehicle across the videos of several cameras.
 
     \b
     mvtrack track a.mp4 b.mp4 -o out

@@ -46,7 +46,7 @@ def edit(
     split = [_numbers("--split", text, "@", "7@250", count=2) for text in splits or []]
     drop = [identity for text in drops or [] for identity in _numbers("--drop", text, ",", "13")]
     from mvtrack.cli.summary import print_totals
-    from mvtrack.edit.history import edit_output, read_edits
+    from mvtrack.report.editing import edit_output, read_edits
 
     if merge or split or drop or undo or reset or render is not None:
         with showing_progress(quiet) as progress:
@@ -56,7 +56,7 @@ def edit(
     if not quiet:
         console.print("\n".join(f"edit {k}: {each}" for k, each in enumerate(edits, 1)) or "No edits.")
         if result:
-            print_totals(result, out)
+            print_totals(result, out, "The run now has {}")
 
 
 def _numbers(option: str, text: str, between: str, example: str, count: int | None = None) -> list[int]:

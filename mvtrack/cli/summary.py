@@ -9,7 +9,6 @@ from mvtrack import spool
 from mvtrack.cli.console import console
 from mvtrack.io.names import MOSAIC, PAGE
 from mvtrack.io.output.reading import run_record
-from mvtrack.report.rate import interval
 from mvtrack.report.wording import Total, counted, describe_scale, list_warnings, listed, name_model
 from mvtrack.stretches import Stretches
 from mvtrack.tables import Observation, Result, linked_groups
@@ -31,24 +30,26 @@ def print_summary(result: Result, out: Path, quiet: bool) -> None:
     for line in list_warnings(result) if any(ids.values()) else [_nothing_tracked(result)]:
         logger.warning(line)
     if not quiet:
-        print_totals(result, out, f" in {sum(result.timings.values()):.1f} s")
+        print_totals(result, out, f"Tracked {{}} in {sum(result.timings.values()):.1f} s")
 
 
-def print_totals(result: Result, out: Path, time: str = "") -> None:
+def print_totals(result: Result, out: Path, outcome: str) -> None:
+    """`outcome` is a sentence with {} for the identities."""
     for total in Total.of_all(result.counts):
         console.print(f"{total.zone.name}: {total.count}, {total.detail}")
     count = len(np.unique(np.concatenate([spool.distinct(boxes.id) for boxes in result.tracks.values()])))
     shown = " and ".join(str(out / name) for name in (PAGE, MOSAIC) if name in run_record(out)["files"])
-    console.print(f"Tracked {_identities(count)}{time}. See {shown}")
+    console.print(f"{outcome.format(_identities(count))}. See {shown}")
 
 
 def _view_line(view: Observation) -> str:
     seen = Stretches.of(view)
     examined = "" if view.examined.all() else f" ({view.examined.sum():,} examined)"
+    assumed = "" if view.rate_stated else " (assumed; give --fps)"
     filled = f" ({count:,} filled)" if (count := seen.inferred.sum()) else ""
-    frames = f"frames {view.first} to {view.first + len(view.times) - 1} at {1 / interval(view):.4g} fps"
+    frames = f"frames {view.first} to {view.first + len(view.times) - 1} at {1 / view.interval:.4g} fps"
     boxes = counted(len(view.boxes), "box", "boxes")
-    return f"{view.name}: {frames}{examined}, {boxes}{filled}, {_identities(len(seen))}"
+    return f"{view.name}: {frames}{assumed}{examined}, {boxes}{filled}, {_identities(len(seen))}"
 
 
 def _pair_lines(result: Result, ids: dict[str, set[int]]) -> list[str]:

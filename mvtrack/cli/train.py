@@ -17,29 +17,40 @@ def train(
     scenes: Annotated[
         list[Path],
         Argument(
-            metavar="DATA...",
+            metavar="DATA",
             help="Scenes with gt/, or a VisDrone, YOLO or COCO image set.",
         ),
     ],
-    out: Annotated[Path, Option("--out", "-o", help="The weights file to write.", show_default=False)],
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="FILE", help="The weights file to write.", show_default=False)
+    ],
     model: Annotated[str, Option(metavar="crossmot|graph", help="What to train.")] = Training.model,
-    labels: Annotated[Path | None, Option(help="The output of `mvtrack track`, instead of gt/.")] = None,
-    val: Annotated[list[Path] | None, Option(help="Labelled data to validate on. Repeatable.")] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="OUT", help="The output of `mvtrack track`, instead of gt/.")
+    ] = None,
+    val: Annotated[
+        list[Path] | None, Option(metavar="DATA", help="Labelled data to validate on. Repeatable.")
+    ] = None,
     frames: options.Frames = None,
     backbone: Annotated[
-        str | None, Option(help="A timm backbone; dla34 is the paper's.", show_default=Training.backbone)
+        str | None,
+        Option(metavar="NAME", help="A timm backbone; dla34 is the paper's.", show_default=Training.backbone),
     ] = None,
     pretrained: Annotated[bool, Option(help="Start the backbone from ImageNet weights.")] = True,
     weights: options.Weights = None,
     image_size: Annotated[
-        int | None, Option(help="The long side that the network sees.", show_default="from the labels")
+        int | None,
+        Option(metavar="PIXELS", help="The long side that the network sees.", show_default="from the labels"),
     ] = None,
     epochs: Annotated[
-        int | None, Option(min=1, help="Passes over the frames.", show_default=str(Training.epochs))
+        int | None,
+        Option(min=1, metavar="N", help="Passes over the frames.", show_default=str(Training.epochs)),
     ] = None,
-    minutes: Annotated[float | None, Option(help="Fit the whole schedule into this time instead.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="Or into this many steps.")] = None,
-    batch: Annotated[int, Option(help="Images a step in each process; even.")] = Training.batch,
+    minutes: Annotated[
+        float | None, Option(metavar="N", help="Fit the whole schedule into this time instead.")
+    ] = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Or into this many steps.")] = None,
+    batch: Annotated[int, Option(metavar="N", help="Images a step in each process; even.")] = Training.batch,
     size_weights: Annotated[bool, Option(help="1: size-weighted box losses.", rich_help_panel=PAPER)] = True,
     attention: Annotated[
         bool, Option(help="2: self-attention across targets.", rich_help_panel=PAPER)

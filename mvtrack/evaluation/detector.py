@@ -12,7 +12,7 @@ from mvtrack.detect import load_detector
 from mvtrack.detect.search import Search
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.image_sets import read_held_out
-from mvtrack.io.datasets.image_sets.table import LabelledImage, classes_in
+from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage, classes_in
 from mvtrack.io.video.view import open_view
 from mvtrack.metrics.average_precision import OVERLAPS, Detections, average_precision
 from mvtrack.progress import Progress, silent

@@ -59,7 +59,7 @@ def evaluate_ground(
 
 def area_of(path: Path | str) -> Area:
     """What the `keep` and `ignore` areas of a zones file let through."""
-    from mvtrack.zones.geojson import read_zones  # loads shapely
+    from mvtrack.io.zones import read_zones  # loads shapely
     from mvtrack.zones.shapes import lets_through
 
     if not (areas := [zone for zone in read_zones(path) if zone.role and zone.view is None]):

@@ -13,9 +13,9 @@ from mvtrack.boxes import Boxes
 from mvtrack.evaluation.checks import Side, check_scene
 from mvtrack.evaluation.scenes import Views, views_for
 from mvtrack.evaluation.scope import close_gaps, is_labelled, off_distractors, outside_regions, usual_step
+from mvtrack.io.mot.checked_rows import in_canonical_order
+from mvtrack.io.mot.conventions import read_tables
 from mvtrack.io.mot.files import as_boxes
-from mvtrack.io.mot.scene import read_tables
-from mvtrack.io.mot.table import in_canonical_order
 from mvtrack.io.mot.truth import Truth, read_truth
 from mvtrack.metrics import Scores, in_frames, score_scene
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,20 +16,25 @@ from mvtrack.io.names import RIG, is_output
 from mvtrack.io.points import Sizes, point_files, read_points
 from mvtrack.settings import Linking
 
-Survey = tuple[Rig, dict[str, np.ndarray]]
-"""The given cameras, and rows of u, v, x, y by view. Either may be empty."""
-
 HIGHEST = 1000.0  # metres; a rig with every camera above this is in millimetres
 WIDTHS = (0.02, 25.0)  # metres between which a typical target is wide
+DEGREES = 1e-4  # a width below this is in degrees
 OFF_CENTRE = 0.3  # of half the frame's side
 SAMPLE = 1000  # boxes
+
+
+class Survey(NamedTuple):
+    """What the user gave. Either part may be empty."""
+
+    rig: Rig
+    points: dict[str, np.ndarray]  # by view: rows of u, v, x, y
 
 
 def read_survey(linking: Linking, sizes: Sizes) -> Survey:
     """The rig holds only the cameras of the views in `sizes`, and nothing about an earlier run's fit."""
     rig = _read_rig(linking.rig, sizes) if linking.rig else Rig()
     known = {name: rig.cameras[name].size if name in rig.cameras else size for name, size in sizes.items()}
-    return rig, read_points(linking.points, known)
+    return Survey(rig, read_points(linking.points, known))
 
 
 def survey_files(linking: Linking, views: Collection[str]) -> list[Path]:
@@ -55,7 +61,10 @@ def check_units(survey: Survey, boxes: Mapping[str, Boxes]) -> None:
         lengths = (np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) for ends in views)
         widths = [np.nanmedian(length) for length in lengths if np.isfinite(length).any()]
         if widths and (min(widths) > WIDTHS[1] or max(widths) < WIDTHS[0]):
-            raise InputError(f"{option} is not in metres: it makes a typical target {widths[0]:.3g} m wide")
+            hint = ". Project degrees of longitude and latitude first, as to UTM" * bool(widths[0] < DEGREES)
+            raise InputError(
+                f"{option} is not in metres: it makes a typical target {widths[0]:.3g} m wide{hint}"
+            )
 
 
 def _read_rig(path: Path, sizes: Sizes) -> Rig:

@@ -16,7 +16,7 @@ import numpy as np
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.inputs import Inputs, check_choices, check_names, stated_size
-from mvtrack.io.mot.table import in_canonical_order
+from mvtrack.io.mot.checked_rows import in_canonical_order
 from mvtrack.live import DEFAULT_DELAY
 from mvtrack.live.playing.arguments import Sources
 from mvtrack.live.playing.replay import replay_boxes, replay_frames

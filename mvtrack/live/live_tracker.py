@@ -16,7 +16,7 @@ from mvtrack.errors import InputError
 from mvtrack.geometry.rig import Rig
 from mvtrack.inputs import check_choices, check_names
 from mvtrack.io.mot.arrays import checked_boxes
-from mvtrack.io.mot.table import in_canonical_order
+from mvtrack.io.mot.checked_rows import in_canonical_order
 from mvtrack.io.view_names import check_view_names
 from mvtrack.live.feed import Feed
 from mvtrack.live.session import EPSILON, Session, check_live

@@ -13,6 +13,7 @@ from mvtrack.errors import InputError, require_within
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import read_survey, warn_of_new_views
+from mvtrack.io.zones import read_zones
 from mvtrack.limits import MAX_DELAY
 from mvtrack.live.feed import Feed, FrameState
 from mvtrack.live.finishing.filling import Filler, Shown
@@ -29,7 +30,6 @@ from mvtrack.track.deepsort import DeepSort
 from mvtrack.track.frames import OnlineTracker
 from mvtrack.track.motion import MotionTracker
 from mvtrack.zones.counting import ZoneCounter
-from mvtrack.zones.geojson import read_zones
 from mvtrack.zones.shapes import allowed
 
 logger = logging.getLogger(__name__)

@@ -30,12 +30,17 @@ def warn_of_misfit(boxes: Boxes, video: "View") -> None:
         return
     if (last := boxes.frame[-1]) > (end := len(video.times)):
         logger.warning(f"{video.path} ends at frame {end}: its boxes up to frame {last} are left out")
-    if (share := (centres(spool.sample(boxes.xyxy)) > video.size).any(axis=1).mean()) > OUTSIDE:
+    if (share := share_outside(boxes, video.size)) > OUTSIDE:
         size = "{}x{}".format(*video.size)
         logger.warning(
             f"{share:.0%} of the boxes of {video.name} lie outside its {size} frame: "
             f"if they were found at another size, give it as --read-as FILE=WxH:{size}"
         )
+
+
+def share_outside(boxes: Boxes, size: Size) -> float:
+    """Of the boxes, those whose centres lie past a frame of this size."""
+    return float((centres(spool.sample(boxes.xyxy)) > size).any(axis=1).mean()) if len(boxes) else 0.0
 
 
 def without_pixels(name: str, boxes: Boxes, span: tuple[int, int], fps: float, size: Size) -> Observation:

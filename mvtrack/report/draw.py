@@ -7,8 +7,8 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.report.colours import Colours
-from mvtrack.report.labels import WHITE, Labels, draw_text
-from mvtrack.report.maps import aim_arrow
+from mvtrack.report.ground_map import aim_arrow
+from mvtrack.report.text import WHITE, Labels, draw_text
 from mvtrack.zones.shapes import IGNORE, KEEP, Zone
 
 DASH, DASH_PERIOD = 4, 11  # pixels

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mvtrack.geometry.camera import Camera
-from mvtrack.report.maps import GroundMap
+from mvtrack.report.ground_map import GroundMap
 from mvtrack.resizing import fit, resize
 from mvtrack.tables import Observation
 

@@ -12,18 +12,18 @@ import numpy as np
 from mvtrack import spool
 from mvtrack.boxes import Boxes
 from mvtrack.classes import PERSON, label_of
-from mvtrack.edit.corrections import Edit, apply_edits
+from mvtrack.edits import Edit, apply_edits
 from mvtrack.errors import InputError, hide_passwords
 from mvtrack.inputs import Inputs
 from mvtrack.io.names import MOSAIC, PAGE
-from mvtrack.io.output.files import UNEDITED, count_names, track_files
 from mvtrack.io.output.folder import Writers, check_writable, publish, read_record
-from mvtrack.io.output.reading import holding, read_boxes, read_result, reading
+from mvtrack.io.output.reading import catch_damage, hold_run, read_boxes, read_result
+from mvtrack.io.output.writers import UNEDITED, count_names, track_files
 from mvtrack.io.output.writing import Output, claim
+from mvtrack.io.zones import read_zones
 from mvtrack.progress import Progress, silent
 from mvtrack.report.page import write_page
 from mvtrack.tables import Result
-from mvtrack.zones.geojson import read_zones
 
 logger = logging.getLogger(__name__)
 
@@ -86,8 +86,8 @@ def render_output(out: Path | str, progress: Progress = silent, blur: bool | Non
     `blur` is by default as in the run. If it differs, the page is written again too.
     """
     out = Path(out)
-    with holding(out) as record:
-        with reading(out):
+    with hold_run(out) as record:
+        with catch_damage(out):
             edits, before = Edit.recorded(record), record.get("blur", False)
         blur = bool(before if blur is None else blur)
         if blur:
@@ -100,6 +100,8 @@ def render_output(out: Path | str, progress: Progress = silent, blur: bool | Non
         for view, described in zip(result.views, record["views"], strict=True):
             if not view.source and described["source"] and Path(described["source"]).exists():
                 raise InputError(f"{described['source']} has changed since the run: track it again")
+        if not any(view["source"] for view in record["views"]):
+            logger.warning("the run had no videos, so its boxes are drawn on grey: give it --video")
         files = report_files(result, out, edits, True, blur, progress)
         publish(out, {name: files[name] for name in names}, record | {"blur": blur}, record["files"])
     return out / MOSAIC
@@ -111,7 +113,7 @@ def report_files(
     files = {PAGE: partial(write_page, result, out=out, edits=edits, blur=blur)}
     if not render:
         return files
-    from mvtrack.report.video import write_mosaic  # loads PyAV and OpenCV
+    from mvtrack.report.mosaic import write_mosaic  # loads PyAV and OpenCV
 
     return files | {MOSAIC: partial(write_mosaic, result, progress=progress, blur=blur)}
 
@@ -126,7 +128,7 @@ def check_blur(classes: Sequence[str]) -> None:
 def _edits_to_repeat(out: Path, result: Result) -> list[Edit]:
     """The folder's edits. They name IDs, so they hold only for the tracks that they were made to."""
     record = read_record(out) or {}
-    with reading(out):
+    with catch_damage(out):
         if not (edits := Edit.recorded(record)):
             return []
         names = [view["name"] for view in record["views"]]

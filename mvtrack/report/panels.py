@@ -9,10 +9,9 @@ import numpy as np
 from mvtrack.report.blur import Hidden, read_frames
 from mvtrack.report.colours import Colours
 from mvtrack.report.draw import SHIFT, Trails, draw_boxes, draw_zone, fixed_point
+from mvtrack.report.ground_map import CAMERA_ICON, GroundMap, outline_view, show_zones
 from mvtrack.report.ground_picture import GroundPicture, choose_frames
-from mvtrack.report.labels import BLACK, WHITE, Labels, draw_text
-from mvtrack.report.maps import CAMERA_ICON, GroundMap, outline_view, show_zones
-from mvtrack.report.rate import interval
+from mvtrack.report.text import BLACK, WHITE, Labels, draw_text
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.events import Counts
 from mvtrack.zones.shapes import Zone, anchors
@@ -90,7 +89,7 @@ def map_panels(
     base, paths = _map_base(ground, views, width, hidden), ground.paths
     trails, labels, captions = Trails(MAP_TRAIL), Labels(colours), Captions(result.counts)
     zones = [(zone, [ground.to_pixels(line, width) for line in zone.outlines]) for zone in ground.zones]
-    step = interval(result.views[0])
+    step = result.views[0].interval
     for now in times:
         row = paths.seconds.searchsorted(now + step / 2 + 1e-6) - 1
         image, current = base.copy(), row >= 0 and now - paths.seconds[row] < 1.5 * step

@@ -24,7 +24,7 @@ Passes = dict[int, list[tuple[float, int]]]
 
 
 @dataclass
-class Target:
+class Presence:
     id: int
     label: int
     first: float | None = None  # when it first met the edge, since it was last clear
@@ -39,7 +39,7 @@ class Watch(ABC):
     def __init__(self, zone: Zone, patience: float) -> None:
         self.zone, self.patience = zone, patience
         self.latest = np.empty(0, POSITION)  # of each target that may yet go on
-        self.targets: dict[int, Target] = {}
+        self.targets: dict[int, Presence] = {}
 
     def update(self, now: float, new: np.ndarray) -> Iterator[Visit | Crossing]:
         """`new` is a table of POSITION, sorted by id and then by time."""
@@ -54,7 +54,7 @@ class Watch(ABC):
         changes = fresh & (~joined | (clear != np.roll(clear, 1))) | ends
         for row in sorted({*passes, *np.flatnonzero(changes).tolist()}):
             identity = int(rows["id"][row])
-            target = self.targets.setdefault(identity, Target(identity, 0))
+            target = self.targets.setdefault(identity, Presence(identity, 0))
             target.label = int(rows["label"][row])
             for time, sign in sorted(passes.get(row, ())):
                 yield from self.meet(target, time, sign)
@@ -84,11 +84,11 @@ class Watch(ABC):
     def measure(self, rows: np.ndarray, joined: np.ndarray, fresh: np.ndarray) -> tuple[Passes, np.ndarray]:
         """The passes, and which rows are clear. A `joined` row carries on the path of the row before."""
 
-    def meet(self, target: Target, seconds: float, sign: int) -> Iterator[Visit | Crossing]:
+    def meet(self, target: Presence, seconds: float, sign: int) -> Iterator[Visit | Crossing]:
         yield from ()
 
     @abstractmethod
-    def settle(self, target: Target, seconds: float) -> Iterator[Visit | Crossing]:
+    def settle(self, target: Presence, seconds: float) -> Iterator[Visit | Crossing]:
         """What the passes come to, now that the target is clear or gone."""
 
 
@@ -109,7 +109,7 @@ class LineWatch(Watch):
                 passes[int(steps[k])].append((time, forward if was[k] > 0 else -forward))
         return passes, ~self.near(rows, np.ones(len(rows), bool))
 
-    def settle(self, target: Target, seconds: float) -> Iterator[Crossing]:
+    def settle(self, target: Presence, seconds: float) -> Iterator[Crossing]:
         if target.net and target.was_clear:
             direction = FORWARD if target.net > 0 else BACKWARD
             yield Crossing(self.zone.name, target.id, target.label, target.last, direction)
@@ -128,13 +128,13 @@ class AreaWatch(Watch):
                 passes[row] = [(_between(seconds, row, share), 1 if inside[row] else -1)]
         return passes, ~inside & ~self.near(rows, ~inside)
 
-    def meet(self, target: Target, seconds: float, sign: int) -> Iterator[Visit]:
+    def meet(self, target: Presence, seconds: float, sign: int) -> Iterator[Visit]:
         if sign > 0 and (target.first is None or seconds - target.last > self.patience):
             yield from self.settle(target, seconds)
             target.first = seconds
             yield Visit(self.zone.name, target.id, target.label, seconds)
 
-    def settle(self, target: Target, seconds: float) -> Iterator[Visit]:
+    def settle(self, target: Presence, seconds: float) -> Iterator[Visit]:
         if target.first is not None:
             left = seconds if target.net else target.last
             yield Visit(self.zone.name, target.id, target.label, target.first, left)

@@ -8,11 +8,11 @@ import pytest
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.io.output.writing import claim
 from mvtrack.io.video.view import open_view
+from mvtrack.io.zones import from_geojson
 from mvtrack.report.outputs import Report
 from mvtrack.simulate.scene import Recording, walkers
 from mvtrack.tables import Observation, PairLink, Result
 from mvtrack.zones.counting import count_zones
-from mvtrack.zones.geojson import from_geojson
 
 WALKERS = walkers(1, recording=Recording(seconds=4, fps=10, scale=0.4), kinds=("fixed", "fixed"))
 ZONES = {

@@ -130,3 +130,13 @@ def test_a_run_that_is_cut_short_says_so_and_leaves_the_earlier_output(
 def test_boxes_that_do_not_fit_their_video_are_named(mvtrack, scene, boxes, tmp_path, row, warning):
     options = ["--video", scene / "view1.mp4", "--frames", "1:2", "-q"]
     assert warning in mvtrack("associate", boxes(view1=row), *options, "-o", tmp_path / "out").stderr
+
+
+def test_a_runs_detections_keep_its_rate_and_size(mvtrack, boxes, tmp_path):
+    folder, out = boxes(a="".join(f"{k},-1,{k},9,20,50,0.9\n" for k in range(1, 30))), tmp_path / "out"
+    assert "30 fps (assumed" in mvtrack("associate", folder, "-o", out).stderr
+    assert "30 fps (assumed" in mvtrack("associate", out / "det", "-o", out).stderr
+    mvtrack("associate", folder, "--fps", 12, "--size", "100x80", "-o", out)
+    assert "at 12 fps," in mvtrack("associate", out / "det", "-o", out).stderr
+    assert json.loads((out / "run.json").read_text())["views"][0]["size"] == [100, 80]
+    assert "at 9 fps," in mvtrack("associate", out / "det", "--fps", 9, "-o", out).stderr

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mvtrack import api
+from mvtrack.io.zones import read_zones
 from mvtrack.report.page import write_page
-from mvtrack.zones.geojson import read_zones
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 

@@ -10,7 +10,7 @@ from mvtrack.simulate.scene import Recording, walkers
 
 @pytest.fixture
 def out(tmp_path, mvtrack, monkeypatch):
-    monkeypatch.setattr("mvtrack.report.layout.MIN_HEIGHT", 200)
+    monkeypatch.setattr("mvtrack.report.grid.MIN_HEIGHT", 200)
     monkeypatch.setattr("mvtrack.report.page.pictures.MAP_WIDTH", 100)
     scene = walkers(1, recording=Recording(seconds=1, fps=3, scale=0.25), kinds=("fixed", "fixed"))
     scene.save(tmp_path / "scene")

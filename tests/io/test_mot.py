@@ -3,7 +3,7 @@ import pytest
 
 from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.mot import rows
+from mvtrack.io.mot import parsing
 from mvtrack.io.mot.files import read_folder, read_mot, write_mot
 from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_VIEWS
 
@@ -64,10 +64,10 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("block", [2, rows.BLOCK])
+@pytest.mark.parametrize("block", [2, parsing.BLOCK])
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_clean_result(read, form, block, monkeypatch):
-    monkeypatch.setattr(rows, "BLOCK", block)
+    monkeypatch.setattr(parsing, "BLOCK", block)
     boxes = read(FORMS[form])
     assert boxes.xyxy.tolist() == XYXY
     columns = [boxes.frame.tolist(), boxes.id.tolist(), boxes.score.tolist(), boxes.label.tolist()]
@@ -125,7 +125,7 @@ def test_bad_files_name_the_cause(read, text, message):
 
 
 def test_a_file_past_a_limit_is_not_read_to_its_end(read, monkeypatch):
-    monkeypatch.setattr(rows, "BLOCK", 500)
+    monkeypatch.setattr(parsing, "BLOCK", 500)
     with pytest.raises(InputError, match="more boxes"):
         read("1,-1,100,50,20,40\n" * 2 * MAX_BOXES_PER_FRAME + "not a row\n")
 

@@ -167,5 +167,5 @@ def test_real_surveys_pass(shared):
         linking = Linking(rig=data / scene / "rig.json", points=clicked)
         inputs = Inputs.of((), data / scene / "gt", Detecting(), linking)
         assert [view.size for view in inputs.observe(None, silent)] == [
-            camera.size for camera in inputs.survey[0].cameras.values()
+            camera.size for camera in inputs.survey.rig.cameras.values()
         ]

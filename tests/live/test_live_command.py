@@ -10,7 +10,7 @@ import pytest
 from shapely import LineString, box
 
 from mvtrack import api
-from mvtrack.zones.geojson import to_geojson
+from mvtrack.io.zones import to_geojson
 
 
 def lines_of(result):

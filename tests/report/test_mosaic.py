@@ -6,12 +6,12 @@ from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, Boxes, intersections
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.report.colours import choose_colours, colour_by_number
 from mvtrack.report.draw import Trails, draw_boxes
+from mvtrack.report.grid import CANVAS, layout
+from mvtrack.report.ground_map import GroundMap
 from mvtrack.report.ground_picture import GroundPicture
-from mvtrack.report.labels import Labels
-from mvtrack.report.layout import CANVAS, layout
-from mvtrack.report.maps import GroundMap
+from mvtrack.report.mosaic import timetable, write_mosaic
 from mvtrack.report.panels import map_panels
-from mvtrack.report.video import timetable, write_mosaic
+from mvtrack.report.text import Labels
 from mvtrack.report.wording import clock
 from mvtrack.simulate.scene import Recording, walkers
 from mvtrack.tables import Result

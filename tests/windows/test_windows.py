@@ -9,7 +9,7 @@ import pytest
 
 from mvtrack import api, pipeline
 from mvtrack.simulate.scene import Cast, Recording, walkers
-from mvtrack.windows import cutting, linking
+from mvtrack.windows import cutting, joining
 
 FPS, SECONDS = 5, 72
 ZONES = {
@@ -54,12 +54,12 @@ def whole(saved, settings):
 @pytest.fixture
 def windows(monkeypatch, in_files):
     """The seams at which the windows that were linked end."""
-    stops, add = [], linking.Joined.add
+    stops, add = [], joining.Joined.add
     monkeypatch.setattr(cutting, "BOXES", 950)
     monkeypatch.setattr(cutting, "MARGIN", 4.0)
     monkeypatch.setattr(cutting, "MARGIN_FRAMES", 1)
     monkeypatch.setattr(cutting, "SHORTEST", 3)
-    monkeypatch.setattr(linking.Joined, "add", lambda *given: (stops.append(given[-1]), add(*given)))
+    monkeypatch.setattr(joining.Joined, "add", lambda *given: (stops.append(given[-1]), add(*given)))
     return stops
 
 
@@ -130,7 +130,7 @@ def test_a_rig_that_lacks_a_view_gives_one_window(scene, windows):
     rig = scene.rig()
     rig = replace(rig, cameras={"view1": rig.cameras["view1"]})
     views = pipeline.observe_boxes(scene.detections(), linking=api.Linking(fps=FPS))
-    assert linking.link_in_windows(views, rig, 2, lambda own, _: own, print) is views
+    assert joining.link_in_windows(views, rig, 2, lambda own, _: own, print) is views
 
 
 def test_a_run_that_is_stopped_between_windows_leaves_the_folder_as_it_was(whole, saved, settings, windows):

@@ -13,7 +13,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID
 from mvtrack.classes import DROPPED
 from mvtrack.errors import InputError
-from mvtrack.io.mot.table import COLUMNS, ID, Rows, label_of_word
+from mvtrack.io.mot.checked_rows import COLUMNS, ID, Rows, label_of_word
 
 SUFFIXES = (".xml", ".zip")
 MEMBER = "annotations.xml"

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.classes import PERSON
 from mvtrack.errors import InputError
-from mvtrack.io.mot.table import COLUMNS, Rows
+from mvtrack.io.mot.checked_rows import COLUMNS, Rows
 
 LABEL_FOLDERS = ("labels_with_ids_cross_view", "labels_with_ids")  # the first has IDs that views share
 

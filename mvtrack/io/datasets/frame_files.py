@@ -11,7 +11,7 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.io.columns import LONGEST, open_text
-from mvtrack.io.mot.table import COLUMNS, Rows
+from mvtrack.io.mot.checked_rows import COLUMNS, Rows
 from mvtrack.io.names import files_in
 
 NAME = re.compile(r"(.*?)[-_ .]?(\d+)")

@@ -7,10 +7,7 @@ import numpy as np
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.mot.files import OnDoubt, as_boxes
-from mvtrack.io.mot.read_as import reading_of
-from mvtrack.io.mot.scene import Table
-from mvtrack.io.mot.table import (
+from mvtrack.io.mot.checked_rows import (
     COLUMNS,
     FAR,
     MOST,
@@ -23,6 +20,9 @@ from mvtrack.io.mot.table import (
     in_frame_order,
     warn_of_no_size,
 )
+from mvtrack.io.mot.conventions import ViewRows
+from mvtrack.io.mot.files import OnDoubt, as_boxes
+from mvtrack.io.mot.read_as import reading_of
 
 BoxesLike = Boxes | np.ndarray
 """An array holds MOT rows: frame from 1, id, left, top, width, height, and optionally score and class."""
@@ -44,7 +44,7 @@ def checked_boxes(
             warn_of_no_size(where, values)
             given[view] = boxes[have_size(values)]
         else:
-            tables[view] = Table(where, in_frame_order(where, values), reading_of(where, read_as).legend)
+            tables[view] = ViewRows(where, in_frame_order(where, values), reading_of(where, read_as).legend)
     given |= as_boxes(tables, on_doubt)
     return {view: given[view] for view in views}
 

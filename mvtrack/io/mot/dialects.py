@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mvtrack.errors import InputError
 from mvtrack.io.columns import NUMBER, column_name, is_blank, split, to_number
-from mvtrack.io.mot.table import COLUMNS, MOST, NEEDED
+from mvtrack.io.mot.checked_rows import COLUMNS, MOST, NEEDED
 from mvtrack.limits import MAX_VIEWS
 
 HEADINGS = {  # the names that headers give each column

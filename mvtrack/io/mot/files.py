@@ -12,10 +12,10 @@ from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import UNKNOWN
 from mvtrack.errors import InputError
 from mvtrack.io.lines import format_lines
+from mvtrack.io.mot.checked_rows import BOX, CLASS, FRAME, ID, SCORE
 from mvtrack.io.mot.class_numbers import FROM_0, NO_CLASSES, OURS, Legend, guess_legend
+from mvtrack.io.mot.conventions import ViewRows, read_tables
 from mvtrack.io.mot.listing import mot_files
-from mvtrack.io.mot.scene import Table, read_tables
-from mvtrack.io.mot.table import BOX, CLASS, FRAME, ID, SCORE
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def format_mot(boxes: Boxes, labels: bool = False) -> str:
     return format_lines(ROW, [boxes.frame, boxes.id, *box, boxes.score, label])
 
 
-def as_boxes(tables: Mapping[str, Table], on_doubt: OnDoubt = "warn") -> dict[str, Boxes]:
+def as_boxes(tables: Mapping[str, ViewRows], on_doubt: OnDoubt = "warn") -> dict[str, Boxes]:
     """One scene's views. Class numbers that can be read in several ways become unknown, or are refused."""
     open_ones = [table for table in tables.values() if table.legend is None]
     guess = guess_legend([table.values for table in open_ones]) if open_ones else OURS

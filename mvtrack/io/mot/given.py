@@ -16,12 +16,12 @@ from mvtrack.classes import UNKNOWN, label_of
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.layouts import files_of_views
 from mvtrack.io.mot.arrays import BoxesLike, checked_boxes
+from mvtrack.io.mot.checked_rows import BOX, FAR
 from mvtrack.io.mot.class_numbers import own_names
+from mvtrack.io.mot.conventions import ViewRows, read_tables
 from mvtrack.io.mot.files import OnDoubt, as_boxes
 from mvtrack.io.mot.listing import files_for, mot_files
 from mvtrack.io.mot.read_as import option
-from mvtrack.io.mot.scene import Table, read_tables
-from mvtrack.io.mot.table import BOX, FAR
 from mvtrack.io.output.folder import read_record
 from mvtrack.io.view_names import check_view_names
 from mvtrack.settings import Linking
@@ -76,7 +76,7 @@ def _check_wanted(views: Mapping[str, Boxes], wanted: Sequence[str], names: Sequ
         )
 
 
-def _as_shown(table: Table, video: View) -> Table:
+def _as_shown(table: ViewRows, video: View) -> ViewRows:
     """Most tools read a video's pixels as they are stored, and ignore that they are not square."""
     stored, size = video.footage.stored_size, video.size
     if stored == size or table.scaled or not len(table.values):

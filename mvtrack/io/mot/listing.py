@@ -12,7 +12,7 @@ from mvtrack.io.datasets import cvat
 from mvtrack.io.datasets.frame_files import find_frame_files, videos_in
 from mvtrack.io.ground import is_ground
 from mvtrack.io.mot.class_numbers import is_legend
-from mvtrack.io.mot.rows import has_cameras, read_rows
+from mvtrack.io.mot.parsing import has_cameras, read_rows
 from mvtrack.io.names import (
     IDENTITIES,
     READY,

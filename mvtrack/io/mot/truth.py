@@ -10,11 +10,11 @@ from typing import Self
 import numpy as np
 
 from mvtrack.boxes import Boxes
+from mvtrack.io.mot.checked_rows import BOX, CLASS, FRAME, SCORE, VISIBILITY, in_canonical_order
 from mvtrack.io.mot.class_numbers import VISDRONE, has_regions
+from mvtrack.io.mot.conventions import ViewRows, read_tables
 from mvtrack.io.mot.files import OnDoubt, as_boxes
 from mvtrack.io.mot.read_as import option, reading_of
-from mvtrack.io.mot.scene import Table, read_tables
-from mvtrack.io.mot.table import BOX, CLASS, FRAME, SCORE, VISIBILITY, in_canonical_order
 
 PEDESTRIAN = 1
 MOT17_CLASSES = range(1, 14)
@@ -64,7 +64,7 @@ def read_truth(
     }
 
 
-def _counting(table: Table, rules: str, warn: bool) -> np.ndarray:
+def _counting(table: ViewRows, rules: str, warn: bool) -> np.ndarray:
     counts = (table.values[:, SCORE] != 0) | (rules == "all-rows")
     if rules not in DISTRACTORS:
         return counts
@@ -77,7 +77,7 @@ def _counting(table: Table, rules: str, warn: bool) -> np.ndarray:
     return counts & ~others
 
 
-def _rules(table: Table) -> str:
+def _rules(table: ViewRows) -> str:
     if has_regions(table.values):
         return "regions"
     flags = set(np.unique(table.values[:, SCORE]).tolist())

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from mvtrack.io.names import RECORD
 from mvtrack.io.output.folder import read_record
 from mvtrack.limits import MAX_FRAME_NUMBER
 from mvtrack.settings import Linking
-from mvtrack.sources import Span
+from mvtrack.sources import Size, Span
 from mvtrack.tables import Observation
 
 logger = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ class Provenance:
     count: int  # of examined frames
     working_side: int | None  # the long side at which frames were examined, in pixels
     image_size: int | None  # the run's `--image-size`
+    fps: float | None  # of its frames, unless the run only assumed it
+    size: Size | None  # likewise
 
     def span_within(self, video: Span) -> Span:
         """The run's frames, or all of the video's if it is too short for them."""
@@ -69,6 +71,14 @@ def read_provenance(boxes: object, linking: Linking) -> dict[str, Provenance]:
     return found
 
 
+def recall_footage(linking: Linking, runs: Mapping[str, Provenance]) -> Linking:
+    """For boxes without their videos: the rates and frame sizes of their run, unless others are given."""
+    rates = {name: run.fps for name, run in runs.items() if run.fps and not linking.fps_of(name)}
+    sizes = {name: run.size for name, run in runs.items() if run.size and not linking.size_of(name)}
+    linking = replace(linking, fps={**rates, **linking.rates}) if rates else linking
+    return replace(linking, size={**sizes, **linking.sizes}) if sizes else linking
+
+
 def _provenance(view: Mapping[str, Any], settings: Mapping[str, Any]) -> Provenance:
     first, last, strong = int(view["frames"][0]), int(view["frames"][-1]), float(view["strong_score"])
     if not (1 <= first <= last <= MAX_FRAME_NUMBER + 1 and np.isfinite(strong)):
@@ -82,4 +92,14 @@ def _provenance(view: Mapping[str, Any], settings: Mapping[str, Any]) -> Provena
         examined[-1], side = True, None if settings.get("weights") else image_size or USUAL_SIDE
     if min(side or 1, image_size or 1) < 1:
         raise ValueError("a size is negative")
-    return Provenance((first, last), strong, examined, int(view["examined_frames"]), side, image_size)
+    given, name = Linking(fps=settings.get("fps"), size=settings.get("size")), view["name"]
+    fps = given.fps_of(name) or (_steady_rate(view) if view["source"] else None)
+    size = tuple(view["size"]) if view["source"] or given.size_of(name) else None
+    count = int(view["examined_frames"])
+    return Provenance((first, last), strong, examined, count, side, image_size, fps, size)
+
+
+def _steady_rate(view: Mapping[str, Any]) -> float | None:
+    """Over the longest even part of a view's clock, which may have been set forward elsewhere."""
+    frames, seconds = np.diff(view["frames"]), np.diff(view["seconds"])
+    return round(float(frames.max() / seconds[frames.argmax()]), 3) if len(frames) else None

@@ -21,10 +21,10 @@ from mvtrack.io.mot.files import read_files
 from mvtrack.io.names import GROUND, IDENTITIES, RECORD, RIG
 from mvtrack.io.output.folder import locked, read_record
 from mvtrack.io.rig import read_rig
+from mvtrack.io.zones import from_geojson
 from mvtrack.sources import Recording
 from mvtrack.tables import Observation, PairLink, Result
 from mvtrack.zones.counting import count_zones
-from mvtrack.zones.geojson import from_geojson
 
 
 def read_result(out: Path | str, detections: bool = True, folder: str = "") -> Result:
@@ -34,7 +34,7 @@ def read_result(out: Path | str, detections: bool = True, folder: str = "") -> R
     """
     out = Path(out)
     record = run_record(out)
-    with reading(out), spool.spooling_near(out):
+    with catch_damage(out), spool.spooling_near(out):
         names = [view["name"] for view in record["views"]]
         tracks, labels = read_boxes(out / folder, names), _labels(out / folder / IDENTITIES)
         classes = read_classes(out / "det")
@@ -69,7 +69,7 @@ def run_record(out: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def holding(out: Path) -> Iterator[dict[str, Any]]:
+def hold_run(out: Path) -> Iterator[dict[str, Any]]:
     """The record of a finished run, which no other command can change meanwhile."""
     run_record(out)  # before the lock, which would make a folder
     with locked(out), spool.spooling_near(out):
@@ -77,7 +77,7 @@ def holding(out: Path) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def reading(out: Path) -> Iterator[None]:
+def catch_damage(out: Path) -> Iterator[None]:
     try:
         yield
     except (KeyError, TypeError, ValueError, FileNotFoundError) as error:

@@ -10,11 +10,11 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.io.names import PRIVATE, RIG
-from mvtrack.io.output.files import CLASS_FILE, count_files, observed_files, track_files, track_names
 from mvtrack.io.output.folder import Writers, check_writable, locked, own_files, publish, read_among
 from mvtrack.io.output.provenance import record_provenance
+from mvtrack.io.output.writers import CLASS_FILE, count_files, observed_files, track_files, track_names
+from mvtrack.io.zones import to_geojson
 from mvtrack.tables import Observation, Result
-from mvtrack.zones.geojson import to_geojson
 
 CLOCK_TOLERANCE = 0.002  # seconds by which a frame's time may be off in run.json
 

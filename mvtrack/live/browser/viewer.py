@@ -14,8 +14,8 @@ from mvtrack.observe.chunk import Chunk
 from mvtrack.report.blur import UNHIDDEN, hide
 from mvtrack.report.colours import colour_by_number
 from mvtrack.report.draw import draw_boxes, draw_zone
-from mvtrack.report.labels import Labels
 from mvtrack.report.panels import BLANK
+from mvtrack.report.text import Labels
 from mvtrack.resizing import fit, resize, size_of
 from mvtrack.sources import Size
 from mvtrack.tables import Observation

@@ -15,16 +15,15 @@ import jinja2
 import numpy as np
 
 from mvtrack import __version__
-from mvtrack.edit.corrections import Edit
+from mvtrack.edits import Edit
+from mvtrack.io.zones import to_geojson
 from mvtrack.report import wording
 from mvtrack.report.colours import choose_colours
-from mvtrack.report.maps import GroundMap
-from mvtrack.report.page import figures
+from mvtrack.report.ground_map import GroundMap
+from mvtrack.report.page import svg
 from mvtrack.report.page.cards import TIMELINE, Census, make_cards
 from mvtrack.report.page.pictures import Pictures, choose_moment
-from mvtrack.report.rate import interval
 from mvtrack.tables import Result, linked_groups
-from mvtrack.zones.geojson import to_geojson
 
 SCRIPTS = ("shared.js", "player.js", "cards.js", "drawing.js")
 CLOCK_KNOTS = 2000  # frames of the first view whose times the page has
@@ -47,8 +46,8 @@ def write_page(
         "clock": [(views[0].first + knots).tolist(), views[0].times[knots].round(4).tolist()],
         "interval": views[0].seconds_per_frame,
         "cards": [card.brief for card in cards],
-        "maps": [figures.describe_map(ground, result) for ground in maps],
-        "paths": figures.sample_paths(maps, census.ids[census.shown]),
+        "maps": [svg.describe_map(ground, result) for ground in maps],
+        "paths": svg.sample_paths(maps, census.ids[census.shown]),
         "views": [view.name for view in views],
         "zones": to_geojson(result.counts.zones)["features"],
     }
@@ -82,6 +81,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(clock=wording.clock, interval=interval)
-    environment.globals.update(version=__version__, timeline=TIMELINE, wording=wording, figures=figures)
+    environment.filters.update(clock=wording.clock)
+    environment.globals.update(version=__version__, timeline=TIMELINE, wording=wording, svg=svg)
     return environment.get_template("page.html")

@@ -4,7 +4,7 @@ const PAGE = 24; // cards
 const markup = byId("cards").firstElementChild.textContent.split("</article>"); // escaped by the template
 const FILTERS = {
   all: () => true,
-  doubtful: (identity) => identity.doubts > 0,
+  doubtful: (identity) => identity.flags > 0,
   single: (identity) => identity.views === 1,
   now: (identity) => identity.start - data.interval <= player.now && player.now <= identity.end + data.interval,
   chosen: (identity) => chosen.has(identity.id),
@@ -17,7 +17,7 @@ function showCards() {
   const words = byId("search").value.toLowerCase().split(/[\s,]+/).filter(Boolean);
   const named = ({ id, name }) => words.some((word) => word === String(id) || name.toLowerCase().startsWith(word));
   const found = [...identities.values()].filter((each) => FILTERS[filter](each) && (!words.length || named(each)));
-  if (filter === "doubtful") found.sort((a, b) => b.doubts - a.doubts);
+  if (filter === "doubtful") found.sort((a, b) => b.flags - a.flags);
   const places = found.slice(0, roll.room).map((identity) => identity.place);
   if (roll.shown !== (roll.shown = places.join())) {
     byId("cards").innerHTML = places.map((place) => `${markup[place]}</article>`).join("");

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from mvtrack.report.colours import Colour, Colours
-from mvtrack.report.page.doubts import find_doubts
-from mvtrack.report.rate import interval
+from mvtrack.report.page.flags import find_flags
 from mvtrack.stretches import Stretches
 from mvtrack.tables import Observation, Result
 
@@ -32,10 +31,10 @@ class Census:
         ids = np.unique(np.concatenate([own.id for own in whole]))
         seen = np.zeros((len(ids), len(views)))
         for column, (view, own) in enumerate(zip(views, whole, strict=True)):
-            seen[ids.searchsorted(own.id), column] = own.boxes * interval(view)
+            seen[ids.searchsorted(own.id), column] = own.boxes * view.interval
         longest = np.argsort(-seen.sum(axis=1), kind="stable")
         shown = longest[(seen > 0).sum(axis=1)[longest].cumsum() <= MAX_LANES]
-        span = min(float(v.times[0]) for v in views), max(float(v.times[-1]) + interval(v) for v in views)
+        span = min(float(v.times[0]) for v in views), max(float(v.times[-1]) + v.interval for v in views)
         return cls(ids, seen, shown, whole, span)
 
     @property
@@ -69,7 +68,7 @@ class Card:
     id: int
     name: str  # of its class
     colour: Colour
-    doubts: Sequence[str]
+    flags: Sequence[str]
     lanes: list[Lane] = field(default_factory=list)
 
     @property
@@ -77,7 +76,7 @@ class Card:
         """What the scripts search and sort by."""
         start, end = min(lane.seconds[0] for lane in self.lanes), max(lane.seconds[1] for lane in self.lanes)
         colour = "#{:02x}{:02x}{:02x}".format(*self.colour)
-        return [self.id, self.name, colour, len(self.doubts), len(self.lanes), round(start, 2), round(end, 2)]
+        return [self.id, self.name, colour, len(self.flags), len(self.lanes), round(start, 2), round(end, 2)]
 
 
 def make_cards(
@@ -85,7 +84,7 @@ def make_cards(
 ) -> list[Card]:
     """In the order of their IDs."""
     cards: dict[int, Card] = {}
-    names, doubts = result.class_names, find_doubts(result, census.whole)
+    names, flags = result.class_names, find_flags(result, census.whole)
     for column, view in enumerate(result.views):
         ids = census.shown_in(column)
         present, solid = (_draw_timelines(view, ids, census.span, detected) for detected in (False, True))
@@ -93,7 +92,7 @@ def make_cards(
         columns = ids, own.label, own.frames, view.time_of(own.frames)
         for identity, label, frames, seconds in zip(*(c.tolist() for c in columns), strict=True):
             if identity not in cards:
-                cards[identity] = Card(identity, names[label], colours(identity), doubts.get(identity, ()))
+                cards[identity] = Card(identity, names[label], colours(identity), flags.get(identity, ()))
             shots = thumbnails.get((view.name, identity), ())
             lane = Lane(view.name, frames, seconds, present[identity], solid.get(identity, ""), shots)
             cards[identity].lanes.append(lane)
@@ -105,9 +104,9 @@ def _draw_timelines(
 ) -> dict[int, str]:
     """By identity, an SVG path over the times at which the view has it."""
     unit = (span[1] - span[0]) / TIMELINE
-    own = Stretches.of(view, unit + interval(view), detected)
+    own = Stretches.of(view, unit + view.interval, detected)
     own = own[np.isin(own.id, ids)]
-    edges = np.append(view.times, view.times[-1] + interval(view))[own.frames - view.first + [0, 1]]
+    edges = np.append(view.times, view.times[-1] + view.interval)[own.frames - view.first + [0, 1]]
     paths: dict[int, str] = {}
     for identity, (start, stop) in zip(
         own.id.tolist(), ((edges - span[0]) / unit).round().astype(int).tolist(), strict=True

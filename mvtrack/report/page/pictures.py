@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.report.maps import GroundMap
+from mvtrack.report.ground_map import GroundMap
 from mvtrack.report.page.cards import Census
-from mvtrack.report.page.figures import MAP_WIDTH
-from mvtrack.report.rate import interval
+from mvtrack.report.page.svg import MAP_WIDTH
 from mvtrack.tables import Observation, Result, release_tables
 
 MAX_THUMBNAILS, LANE_THUMBNAILS = 6000, 3  # on the page, and of one identity in one view
@@ -26,7 +25,7 @@ def choose_moment(views: Sequence[Observation]) -> float:
     recording, boxes, cost = np.zeros((3, len(times)))
     for view in views:
         frames = view.frame_at(times)
-        recording += abs(view.time_of(frames) - times) <= interval(view)
+        recording += abs(view.time_of(frames) - times) <= view.interval
         boxes += view.count_boxes()[frames - view.first]
         if view.source:
             cost += frames - view.source.entries[view.source.entries.searchsorted(frames, "right") - 1]

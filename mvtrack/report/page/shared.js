@@ -4,9 +4,9 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const identities = new Map(
-  data.cards.map(([id, name, colour, doubts, views, start, end], place) => [
+  data.cards.map(([id, name, colour, flags, views, start, end], place) => [
     id,
-    { id, name, colour, doubts, views, start, end, place },
+    { id, name, colour, flags, views, start, end, place },
   ]),
 );
 const chosen = new Set(); // IDs, in the order in which they were chosen

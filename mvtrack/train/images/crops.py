@@ -14,7 +14,7 @@ from torch import Tensor
 from mvtrack.boxes import areas, centres, sizes
 from mvtrack.classes import plain_name
 from mvtrack.detect.letterbox import GREY
-from mvtrack.io.datasets.image_sets.table import LabelledImage
+from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage
 from mvtrack.nets.design import STRIDE, padded
 from mvtrack.resizing import resize
 from mvtrack.train.augment import warp_boxes, warp_image

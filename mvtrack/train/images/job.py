@@ -12,7 +12,7 @@ from mvtrack.detect.device import cores
 from mvtrack.errors import InputError
 from mvtrack.fingerprint import fingerprint
 from mvtrack.io.datasets.image_sets import read_held_out, read_split
-from mvtrack.io.datasets.image_sets.table import LabelledImage, classes_in
+from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage, classes_in
 from mvtrack.limits import IMAGE_SIZE_RANGE
 from mvtrack.nets.design import Design
 from mvtrack.progress import Progress

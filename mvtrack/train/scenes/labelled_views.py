@@ -12,8 +12,8 @@ from mvtrack.classes import CLASSES, PERSON, UNKNOWN, is_own, label_of
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.layouts import Scene, files_of_views, find_scenes, name_views, read_views
 from mvtrack.io.mot.class_numbers import own_names, read_classes
+from mvtrack.io.mot.conventions import read_tables
 from mvtrack.io.mot.listing import files_for
-from mvtrack.io.mot.scene import read_tables
 from mvtrack.io.names import RECORD
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.video.view import View, open_view

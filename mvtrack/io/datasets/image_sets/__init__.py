@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from mvtrack.io.datasets.image_sets import coco, visdrone, yolo
-from mvtrack.io.datasets.image_sets.table import LabelledImage, check_labels
+from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage, check_labels
 from mvtrack.io.names import files_in, folders_in
 
 SPLITS = {

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.datasets.image_sets.table import IGNORED, LabelledImage, image_size
+from mvtrack.io.datasets.image_sets.labelled_image import IGNORED, LabelledImage, image_size
 
 STRETCH = 0.02  # by which an image's shape may differ from the one that the file states
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.datasets.image_sets.table import IGNORED, LabelledImage, image_size, number_rows
+from mvtrack.io.datasets.image_sets.labelled_image import IGNORED, LabelledImage, image_size, number_rows
 from mvtrack.io.names import IMAGE_SUFFIXES, files_in
 
 COLUMNS = "left,top,width,height,flag,class"

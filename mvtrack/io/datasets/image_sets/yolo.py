@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 
 from mvtrack.errors import InputError
-from mvtrack.io.datasets.image_sets.table import LabelledImage, image_size, number_rows, read_text
+from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage, image_size, number_rows, read_text
 from mvtrack.io.names import IMAGE_SUFFIXES, files_in, folders_in
 
 SUFFIXES = (".yaml", ".yml")

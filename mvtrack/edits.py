@@ -81,7 +81,7 @@ def _put_back(tracks: Tracks, ids: Sequence[int], edited: Tracks) -> Iterator[Tr
     for block in spool.blocks(tracks, tracks.frame):
         done += len(block)
         stop = int(edited.frame.searchsorted(tracks.frame[done])) if done < len(tracks) else len(edited)
-        both = spool.join([block[~np.isin(block.id, ids)], edited[start:stop]])
+        both = spool.stack([block[~np.isin(block.id, ids)], edited[start:stop]])
         yield both[np.argsort(paired(both.frame, both.id), kind="stable")]
         start = stop
 
@@ -97,11 +97,14 @@ def _require(views: Sequence[Observation], identity: int) -> int:
 def _split(views: Sequence[Observation], old: int, frame: int, new: int) -> list[Observation]:
     _require(views, old)
     lead = views[0]
-    later = [(v.boxes.id == old) & (lead.step_at(v.time_of(v.boxes.frame)) >= frame) for v in views]
-    if not 0 < sum(map(np.sum, later)) < sum(np.sum(view.boxes.id == old) for view in views):
-        side = "before" if any(map(np.any, later)) else "from"
+    steps = [lead.step_at(view.time_of(view.boxes.frame)) for view in views]
+    later = [(view.boxes.id == old) & (own >= frame) for view, own in zip(views, steps, strict=True)]
+    seen = np.concatenate([own[view.boxes.id == old] for view, own in zip(views, steps, strict=True)])
+    if not seen.min() < frame <= seen.max():
+        side = "from" if frame > seen.max() else "before"
         raise InputError(
-            f"--split {old}@{frame}: identity {old} has no box {side} frame {frame} of {lead.name}"
+            f"--split {old}@{frame}: identity {old} has no box {side} frame {frame} of {lead.name}; "
+            f"it is seen in frames {seen.min()} to {seen.max()}"
         )
     return [
         view.with_boxes(view.boxes.with_ids(np.where(own, new, view.boxes.id)))

@@ -7,7 +7,7 @@ from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.rig import Rig, Scale
-from mvtrack.zones.geojson import from_geojson, read_zones, to_geojson
+from mvtrack.io.zones import from_geojson, read_zones, to_geojson
 from mvtrack.zones.shapes import allowed
 
 SQUARE = [[0, 0], [4, 0], [4, 4], [0, 4], [0, 0]]

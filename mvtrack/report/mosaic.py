@@ -10,11 +10,10 @@ from mvtrack.progress import Progress, silent
 from mvtrack.report.blur import choose_hidden
 from mvtrack.report.colours import choose_colours
 from mvtrack.report.encode import write_video
-from mvtrack.report.labels import draw_text
-from mvtrack.report.layout import layout
-from mvtrack.report.maps import GroundMap
+from mvtrack.report.grid import layout
+from mvtrack.report.ground_map import GroundMap
 from mvtrack.report.panels import NOT_RECORDING, map_panels, view_panels
-from mvtrack.report.rate import interval
+from mvtrack.report.text import draw_text
 from mvtrack.report.wording import clock
 from mvtrack.tables import Observation, Result, release_tables
 
@@ -26,7 +25,7 @@ MAX_MAPS = 4  # those of the groups with the most views
 def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: bool = False) -> None:
     """Writes H.264 at the rate of the fastest view, for as long as any view was recording."""
     views, hidden = result.views, choose_hidden(result) if blur else {}
-    step = max(min(map(interval, views)), 1 / MAX_FPS)
+    step = max(min(view.interval for view in views), 1 / MAX_FPS)
     times, frames = timetable(views, step)
     maps = sorted(GroundMap.of_all(result), key=lambda ground: -len(ground.cameras))[:MAX_MAPS]
     places = layout([view.size for view in views], [ground.aspect for ground in maps])
@@ -60,10 +59,10 @@ def write_mosaic(result: Result, path: Path, progress: Progress = silent, blur: 
 
 def timetable(views: Sequence[Observation], step: float) -> tuple[np.ndarray, list[np.ndarray]]:
     """The times of the video's frames, and for each view the frame to show at each."""
-    origin = min(views, key=interval).times[0]
+    origin = min(views, key=lambda view: view.interval).times[0]
     ticks = []
     for view in views:
-        margin = max(interval(view), step) / 2
+        margin = max(view.interval, step) / 2
         first, last = np.ceil((view.times[[0, -1]] + [-margin, margin] - origin) / step - 1e-6)
         ticks.append(np.arange(first, last))
     every = np.unique(np.concatenate(ticks))

@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack import spool
 from mvtrack.geometry.camera import Camera
 from mvtrack.report.colours import Colour, Colours
-from mvtrack.report.maps import CAMERA_ICON, GroundMap, aim_arrow, outline_view, show_zones
+from mvtrack.report.ground_map import CAMERA_ICON, GroundMap, aim_arrow, outline_view, show_zones
 from mvtrack.tables import Observation, Result
 from mvtrack.zones.shapes import Zone
 

@@ -1,4 +1,4 @@
-"""Signs that an identity is a scrap, a part of another, or two targets. They only guide the eye."""
+"""Signs that an identity is a fragment, a part of another, or two targets. They only guide the eye."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,19 +21,19 @@ EDGE = 0.02  # of the frame's side: a box this near to its edge may just be leav
 SPRINT = 11.0  # metres a second
 SAMPLED = 200_000  # positions that are tried against the cameras
 
-Doubts = Iterator[tuple[int, str]]
+Flags = Iterator[tuple[int, str]]
 
 
-def find_doubts(result: Result, whole: Sequence[Stretches]) -> dict[int, list[str]]:
+def find_flags(result: Result, whole: Sequence[Stretches]) -> dict[int, list[str]]:
     """By identity. `whole` has each view's stretches, one for each identity."""
     stretches = _stretches(result)
     found = defaultdict(list)
-    for identity, doubt in (
+    for identity, flag in (
         *_handed_on(result, whole, stretches),
         *_interrupted(result, stretches),
         *_unconfirmed(result),
     ):
-        found[identity].append(doubt)
+        found[identity].append(flag)
     return found
 
 
@@ -52,7 +52,7 @@ def _stretches(result: Result) -> dict[int, list[list[float]]]:
     return dict(stretches)
 
 
-def _interrupted(result: Result, stretches: dict[int, list[list[float]]]) -> Doubts:
+def _interrupted(result: Result, stretches: dict[int, list[list[float]]]) -> Flags:
     long_clip = max(view.times[-1] - view.times[0] for view in result.views) >= 5 * BRIEF
     for identity, own in stretches.items():
         if long_clip and own[-1][1] - own[0][0] < BRIEF:
@@ -62,7 +62,7 @@ def _interrupted(result: Result, stretches: dict[int, list[list[float]]]) -> Dou
             yield identity, f"back at {clock(back)} after {gap:.0f} s unseen"
 
 
-def _handed_on(result: Result, whole: Sequence[Stretches], stretches: dict[int, list[list[float]]]) -> Doubts:
+def _handed_on(result: Result, whole: Sequence[Stretches], stretches: dict[int, list[list[float]]]) -> Flags:
     """One identity ends for good in the middle of a picture, and another begins there soon after."""
     successors: dict[int, int] = {}
     for view, seen in zip(result.views, whole, strict=True):
@@ -81,7 +81,7 @@ def _handed_on(result: Result, whole: Sequence[Stretches], stretches: dict[int, 
         yield after, f"may be {before} again"
 
 
-def _unconfirmed(result: Result) -> Doubts:
+def _unconfirmed(result: Result) -> Flags:
     """What the ground speaks against."""
     paths, rig = result.ground, result.rig
     sprints = spool.transform(paths, lambda own: own.id[(own.label == PERSON) & (own.speed > SPRINT)])

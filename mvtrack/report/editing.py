@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from mvtrack import spool
-from mvtrack.edit.corrections import Edit, apply_edits
+from mvtrack.edits import Edit, apply_edits
 from mvtrack.errors import InputError
 from mvtrack.io.names import MOSAIC
-from mvtrack.io.output.files import UNEDITED, count_files, track_files
 from mvtrack.io.output.folder import check_writable, publish
-from mvtrack.io.output.reading import holding, read_result, reading, run_record
+from mvtrack.io.output.reading import catch_damage, hold_run, read_result, run_record
+from mvtrack.io.output.writers import UNEDITED, count_files, track_files
 from mvtrack.progress import Progress, silent
 from mvtrack.report.outputs import report_files
 from mvtrack.tables import Result
@@ -31,8 +31,8 @@ def edit_output(
     """The corrected run, without its detections, and the edits now in force."""
     if any(len(ids) < 2 for ids in merge):
         raise InputError("--merge needs two IDs or more, such as 5,15")
-    with holding(out) as record:
-        with reading(out):
+    with hold_run(out) as record:
+        with catch_damage(out):
             earlier, blur = Edit.recorded(record), record.get("blur", False)
         if undo and not earlier:
             raise InputError(f"{out} has no edit to undo")
@@ -65,5 +65,5 @@ def edit_output(
 
 def read_edits(out: Path | str) -> list[Edit]:
     """The edits in force, from the first."""
-    with reading(Path(out)):
+    with catch_damage(Path(out)):
         return Edit.recorded(run_record(Path(out)))

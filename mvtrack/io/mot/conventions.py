@@ -14,11 +14,7 @@ from mvtrack.io.bounds import check_view_count
 from mvtrack.io.datasets import cvat
 from mvtrack.io.datasets.divotrack import LABEL_FOLDERS, read_divotrack
 from mvtrack.io.datasets.frame_files import read_frame_files
-from mvtrack.io.mot.class_numbers import OURS, Legend, legend_beside, read_classes
-from mvtrack.io.mot.listing import name_among
-from mvtrack.io.mot.read_as import Reading, option, reading_of
-from mvtrack.io.mot.rows import read_rows
-from mvtrack.io.mot.table import (
+from mvtrack.io.mot.checked_rows import (
     BOX,
     COLUMNS,
     FAR,
@@ -29,12 +25,16 @@ from mvtrack.io.mot.table import (
     frame_counts,
     in_frame_order,
 )
+from mvtrack.io.mot.class_numbers import OURS, Legend, legend_beside, read_classes
+from mvtrack.io.mot.listing import name_among
+from mvtrack.io.mot.parsing import read_rows
+from mvtrack.io.mot.read_as import Reading, option, reading_of
 from mvtrack.io.names import is_output
 from mvtrack.sources import Size
 
 
 @dataclass(frozen=True)
-class Table:
+class ViewRows:
     """One view's rows, sorted by frame."""
 
     path: Path
@@ -46,7 +46,7 @@ class Table:
 
 def read_tables(
     files: Mapping[str, Path], read_as: Sequence[str] = (), sizes: Mapping[str, Size | None] | None = None
-) -> dict[str, Table]:
+) -> dict[str, ViewRows]:
     """The views' `sizes` turn fractions of the frame into pixels."""
     check_view_count(len(files))
     tables, first = {}, {}
@@ -103,7 +103,7 @@ def _rows(path: Path) -> Iterator[Rows]:
     return cvat.read_cvat(path) if path.suffix.lower() in cvat.SUFFIXES else read_rows(path)
 
 
-def _table(path: Path, rows: Rows, reading: Reading, size: Size | None) -> Table:
+def _table(path: Path, rows: Rows, reading: Reading, size: Size | None) -> ViewRows:
     values, typical = rows.values, spool.sample(rows.values[:, BOX])
     near, far = typical[:, :2], typical[:, 2:]
     corners = rows.corners if reading.corners is None else reading.corners
@@ -124,7 +124,7 @@ def _table(path: Path, rows: Rows, reading: Reading, size: Size | None) -> Table
         block[:, FAR] += 0 if corners else block[:, NEAR]
         block[:, BOX] *= np.tile(scale or (1, 1), 2)
         block[:, FRAME] += reading.first_frame == 0
-    table = Table(path, in_frame_order(path, values), scaled=scale is not None)
+    table = ViewRows(path, in_frame_order(path, values), scaled=scale is not None)
     if rows.names:
         return replace(table, legend=OURS, names=rows.names)
     if is_output(path.parent) or (path.parent.name == "det" and is_output(path.parent.parent)):

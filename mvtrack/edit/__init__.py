@@ -1,1 +1,0 @@
-"""The user's corrections to a finished run."""
