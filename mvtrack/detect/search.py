@@ -58,7 +58,7 @@ class Search:
         found = [list(islice(answers, len(layout))) for layout in layouts]
         if self.any_scale:
             self._split_by_size(images, found)
-        return [self._merge(parts, layout) for parts, layout in zip(found, layouts, strict=True)]
+        return self._merge(found, layouts) if found else []
 
     def _split_by_size(self, images: Sequence[np.ndarray], found: Sequence[list[Boxes]]) -> None:
         """Leaves the small targets to the tiles, and adds the largest from a thumbnail of each frame."""
@@ -69,17 +69,22 @@ class Search:
             whole = _at_least(parts[0], WHOLE * frame / side if len(parts) > 1 else 0)
             parts[0] = Boxes.concatenate([whole, _at_least(coarse, LARGE * frame / COARSE)])
 
-    def _merge(self, found: Sequence[Boxes], layout: np.ndarray) -> Boxes:
-        found = [boxes[boxes.score >= min(self.detector.weak, self.strong)] for boxes in found]
-        boxes, window = Boxes.concatenate(found), layout.repeat([len(boxes) for boxes in found], axis=0)
+    def _merge(self, found: Sequence[Sequence[Boxes]], layouts: Sequence[np.ndarray]) -> list[Boxes]:
+        """From the boxes in each window of each image, those of the images."""
+        parts = [boxes for own in found for boxes in own]
+        boxes, part = Boxes.concatenate(parts), np.arange(len(parts)).repeat(list(map(len, parts)))
+        seen = (boxes.score >= min(self.detector.weak, self.strong)) & self.detecting.keeps(boxes.label)
+        boxes, part, wholes = boxes[seen], part[seen], np.array([layout[0] for layout in layouts])
+        window, image = np.vstack(layouts)[part], np.arange(len(found)).repeat(list(map(len, found)))[part]
         near, far = np.tile(window[:, :2], 2), np.tile(window[:, 2:], 2)
         xyxy = np.clip(boxes.xyxy + near, near, far)
-        cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != layout[0])).any(axis=1)
-        wanted = self.detecting.keeps(boxes.label) & (sizes(xyxy) >= 1).all(axis=1)
-        boxes = suppress_repeats(replace(boxes, xyxy=xyxy)[wanted], cut[wanted])
-        if self.any_scale:  # each class has its own peaks, so a speck may be a person and a motorcycle too
-            return boxes[~np.triu(iou(boxes.xyxy[:, None], boxes.xyxy) > SAME, 1).any(axis=0)]
-        return demote_groups(boxes, tuple(layout[0, 2:]))
+        cut = ((np.abs(xyxy - window) < EDGE * (far - near)) & (window != wholes[image])).any(axis=1)
+        inside = (sizes(xyxy) >= 1).all(axis=1)
+        boxes = suppress_repeats(replace(boxes, frame=image, xyxy=xyxy)[inside], cut[inside])
+        if self.any_scale:
+            return [_one_class_each(boxes[boxes.rows(number)]) for number in range(len(found))]
+        boxes = demote_groups(boxes, wholes[:, 2:])
+        return [boxes[boxes.rows(number)] for number in range(len(found))]
 
     def frame_size(self, view: Recording, tiles: int) -> Size:
         """The size at which to decode a view: all that the detector can use."""
@@ -137,6 +142,11 @@ class Search:
         return chosen
 
 
+def _one_class_each(boxes: Boxes) -> Boxes:
+    """In our detector each class has its own peaks, so a speck may be a person and a motorcycle too."""
+    return boxes[~np.triu(iou(boxes.xyxy[:, None], boxes.xyxy) > SAME, 1).any(axis=0)]
+
+
 def _at_least(boxes: Boxes, length: float) -> Boxes:
     return boxes[sizes(boxes.xyxy).max(axis=1) >= length]
 
@@ -148,7 +158,8 @@ def zoom(tiles: float) -> float:
 
 def windows(size: Size, tiles: int) -> np.ndarray:
     """The corners of the whole frame, then of its tiles. They have its shape, so one batch holds them all."""
+    if tiles == 1:
+        return np.array([[0, 0, *size]])
     tile = np.ceil(np.divide(size, zoom(tiles))).astype(int)
     starts = np.linspace(0, size - tile, tiles).round().astype(int)
-    corners = [[*start, *(start + tile)] for start in product(*starts.T)] if tiles > 1 else []
-    return np.array([[0, 0, *size], *corners])
+    return np.array([[0, 0, *size], *([*start, *(start + tile)] for start in product(*starts.T))])

@@ -1,6 +1,7 @@
 """The camera's own motion, from the pixels."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import cv2
@@ -12,6 +13,7 @@ CUT = np.full((2, 3), np.nan)
 # Lengths are in pixels of the small grey images that are given.
 CORNERS = 120
 MIN_CORNERS = 10
+PATCH = 3  # on each side of a corner
 LEVELS = 3  # of the pyramid: enough for a sixth of the image a frame
 SHAKE = 0.8  # pixels that a camera at rest may move, as in the wind, and still be at rest
 CRAWL = 0.1  # pixels a frame under which a moving camera has come to rest
@@ -39,7 +41,9 @@ def camera_motion(greys: Sequence[np.ndarray]) -> np.ndarray:
     for before, after in pairwise(shown):
         motion = None
         if rest is not None:  # with no pyramid, whose coarse levels follow passers-by
-            motion = rest.motion_to(greys[after], SHAKE, levels=0)
+            motion = (
+                IDENTITY if rest.stand_in(greys[after]) else rest.motion_to(greys[after], SHAKE, levels=0)
+            )
             if motion is IDENTITY:
                 continue
         if motion is None:
@@ -58,6 +62,26 @@ class Corners:
     def __init__(self, grey: np.ndarray) -> None:
         found = cv2.goodFeaturesToTrack(grey, CORNERS, 0.002, 0.6 * np.sqrt(grey.size / CORNERS), blockSize=5)
         self.grey, self.points = grey, np.zeros((0, 2), np.float32) if found is None else found.reshape(-1, 2)
+
+    def stand_in(self, after: np.ndarray) -> bool:
+        """Whether the corners plainly have not moved, which is far quicker to see than where they went."""
+        if len(self.points) < MIN_CORNERS or min(after.shape) <= 2 * PATCH + 2:
+            return False
+        places, patches, limits = self._patches
+        changes = np.square(after.take(places) - patches).sum(axis=1)
+        return self._speak_for_all(self.points[changes < limits])
+
+    @cached_property
+    def _patches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pixels around each corner, their values, and the least that half a SHAKE would change them."""
+        height, width = self.grey.shape
+        x, y = self.points.astype(int).clip(PATCH + 1, [width - PATCH - 2, height - PATCH - 2]).T[..., None]
+        down, across = np.mgrid[-PATCH : PATCH + 1, -PATCH : PATCH + 1].reshape(2, -1)
+        places = (y + down) * width + x + across
+        patches = self.grey.take(places).astype(np.float32)
+        steps = (1, width, width + 1, width - 1)
+        changes = [np.square(self.grey.take(places + step) - patches).sum(axis=1) for step in steps]
+        return places, patches, np.min(changes, axis=0) * (SHAKE / 2) ** 2
 
     def motion_to(self, after: np.ndarray, least: float, levels: int) -> np.ndarray | None:
         """IDENTITY itself for a motion under `least` pixels, and None if the corners agree on none."""

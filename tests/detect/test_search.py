@@ -1,12 +1,14 @@
-"""How a network that was trained on crops is given its scale."""
+"""Merging boxes, and how a network that was trained on crops is given its scale."""
 
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 
 from mvtrack.boxes import Boxes, iou
+from mvtrack.detect import suppression
 from mvtrack.detect.joint_detector import JointDetector
 from mvtrack.detect.search import Search
 from mvtrack.nets.design import Design
@@ -60,3 +62,25 @@ def test_small_and_large_targets_are_each_found_once():
     true = np.hstack([squares[:, :2], squares[:, :2] + squares[:, 2:]])
     assert boxes.label.tolist() == [1] * len(true)
     assert iou(boxes.xyxy[:, None], true).max(axis=0).min() > 0.8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_frames_that_are_merged_together_give_what_each_gives_alone(seed, monkeypatch):
+    monkeypatch.setattr(suppression, "MAX_BOXES_PER_FRAME", 70)
+    random = np.random.default_rng(seed)
+
+    def answer(count):
+        corners = random.uniform(0, 60, (count, 2))
+        xyxy = np.hstack([corners, corners + random.uniform(25, 40, (count, 2))])
+        return Boxes.of(0, xyxy, score=random.random(count), label=random.choice([1, 3], count))
+
+    answers = [answer(count) for count in random.permutation([0, 1, 9, 30, 64, 400])]
+    images = [np.full((90 + k, 100, 3), k, np.uint8) for k in range(len(answers))]
+    detector = Mock(weak=0.1, strong=0.5, side_effect=lambda s: [answers[i.max()] for i in s])
+    search = Search(detector, Detecting())
+    together = search(images, [1] * len(images))
+    assert max(map(len, together)) == 70
+    for boxes, image in zip(together, images, strict=True):
+        assert boxes.to_mot()[:, 1:].tolist() == search([image], [1])[0].to_mot()[:, 1:].tolist()
+        same_class = boxes.label[:, None] == boxes.label
+        assert np.triu(iou(boxes.xyxy[:, None], boxes.xyxy) * same_class, 1).max(initial=0) <= 0.7
