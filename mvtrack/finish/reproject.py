@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
-from mvtrack.calibrate.moving.maps import carry, interpolate_maps
+from mvtrack.calibrate.moving.maps import as_homographies, interpolate_maps
 from mvtrack.calibrate.moving.matches import rows_of
 from mvtrack.calibrate.moving.pairing import step_seconds
 from mvtrack.calibrate.moving.samples import Pair, Trajectories, workers
@@ -21,6 +21,7 @@ from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.camera import NEAR
 from mvtrack.geometry.ground_plane import is_eye_level
+from mvtrack.geometry.homography import HORIZON, apply
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.solids import HEIGHT, Solids, cut_edges
@@ -179,7 +180,9 @@ def _through_map(
         if len(a) >= MIN_SHARED
         else np.zeros((len(xy), 8))
     )
-    return target.paths.ground.pixel(carry(maps, xy)[0] + target.paths.origin)
+    return target.paths.ground.pixel(
+        apply(as_homographies(maps), xy[:, None], HORIZON)[0][:, 0] + target.paths.origin
+    )
 
 
 def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:

@@ -2,16 +2,26 @@
 
 import numpy as np
 
+HORIZON = 0.05  # the least depth of a place on the ground, where that of the origin is 1
+
+
+def apply(
+    homography: np.ndarray, points: np.ndarray, nearest: float = -np.inf
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where points (..., N, 2) land, and the inverses (..., N) of their depths, which are at least `nearest`."""
+    mapped = points @ homography[..., :2].mT + homography[..., None, :, 2]
+    depth = np.maximum(mapped[..., 2], nearest)
+    near = 1 / np.where(np.abs(depth) > 1e-9, depth, 1e-9)
+    return mapped[..., :2] * near[..., None], near
+
 
 def project(homography: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where points (..., N, 2) land, and by how much lengths grow at each: (..., N).
 
     The growth is 0 where the map mirrors the plane or passes the horizon, as no camera does.
     """
-    mapped = points @ homography[..., :2].mT + homography[..., None, :, 2]
-    depth = np.where(np.abs(mapped[..., 2]) > 1e-9, mapped[..., 2], 1e-9)
-    area = np.linalg.det(homography)[..., None] / (depth * depth * depth)
-    return mapped[..., :2] / depth[..., None], np.sqrt(np.maximum(area, 0))
+    landed, near = apply(homography, points)
+    return landed, np.sqrt(np.maximum(np.linalg.det(homography)[..., None] * near * near * near, 0))
 
 
 def fit_similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Errors on the ground. A place is a complex number, so a turn with a change of scale is one product."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +19,28 @@ class Noise:
         xx, xy, yy = covariance[..., 0, 0], covariance[..., 0, 1], covariance[..., 1, 1]
         return cls(xx + yy, xx - yy + 2j * xy)
 
+    @classmethod
+    def through(cls, jacobian: np.ndarray, covariance: np.ndarray) -> Self:
+        """Of places that change by a complex `jacobian` (..., N, U) with unknowns of `covariance` (..., U, U)."""
+        spread = jacobian @ covariance
+        return cls(np.vecdot(jacobian, spread).real, np.vecdot(jacobian.conj(), spread))
+
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(self.total[rows], self.skew[rows])
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.total + other.total, self.skew + other.skew)
+
+    def __mul__(self, factor: float) -> Self:
+        return type(self)(self.total * factor, self.skew * factor)
+
+    def warp(self, a: np.ndarray, b: np.ndarray) -> Self:
+        """Once each error `z` has become `a * z + b * conj(z)`, as under any linear map."""
+        total, skew = self.total, self.skew
+        return type(self)(
+            (squared(a) + squared(b)) * total + 2 * (a * b.conj() * skew).real,
+            a * (a * skew + 2 * total * b) + b * b * skew.conj(),
+        )
 
     def turn(self, factor: np.ndarray) -> Self:
         return type(self)(self.total * squared(factor), self.skew * factor**2)
@@ -30,9 +48,15 @@ class Noise:
     def widen(self, deviation: np.ndarray | float) -> Self:
         return type(self)(self.total + 2 * deviation**2, self.skew)
 
-    @property
+    @cached_property
     def determinant(self) -> np.ndarray:
         return (self.total**2 - squared(self.skew)) / 4
+
+    def mismatch(self, errors: np.ndarray) -> np.ndarray:
+        """Squared Mahalanobis distances."""
+        return ((self.total * errors.conj() - self.skew.conj() * errors) * errors).real / (
+            2 * self.determinant
+        )
 
     def whiten(self, errors: np.ndarray) -> np.ndarray:
         """Errors whose real and imaginary parts are independent, each of deviation 1."""
@@ -42,7 +66,7 @@ class Noise:
 
 
 def squared(z: np.ndarray) -> np.ndarray:
-    return z.real**2 + z.imag**2
+    return (z * z.conj()).real
 
 
 def as_complex(xy: np.ndarray) -> np.ndarray:

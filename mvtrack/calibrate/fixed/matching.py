@@ -119,13 +119,12 @@ class Matching:
         noise, variance = self.noise, self.size_variance
         if covariance is not None:
             jacobian, size_jacobian = self.jacobian()
-            spread = jacobian @ covariance
-            noise += Noise((spread * jacobian.conj()).real.sum(axis=2), (spread * jacobian).sum(axis=2))
+            noise += Noise.through(jacobian, covariance)
             variance = variance + (size_jacobian @ covariance * size_jacobian).sum(axis=2)
         strangers = variance + (STATURES * self.second.unit) ** 2
         size = student_log_density(self.growth**2 / variance, variance, TAIL, 1)
         size -= student_log_density(self.growth**2 / strangers, strangers, TAIL / 2, 1)
-        place = student_log_density(squared(noise.whiten(self.error)), noise.determinant, TAIL)
+        place = student_log_density(noise.mismatch(self.error), noise.determinant, TAIL)
         return self._rest + place + size * (self.first.unit == self.second.unit)
 
     def jacobian(self) -> tuple[np.ndarray, np.ndarray]:

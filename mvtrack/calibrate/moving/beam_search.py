@@ -14,6 +14,7 @@ from mvtrack.calibrate.moving import maps
 from mvtrack.calibrate.moving.hypotheses import Guesser
 from mvtrack.calibrate.moving.maps import Prior, Projection
 from mvtrack.calibrate.moving.samples import Pair, Samples
+from mvtrack.geometry.planar import Noise, as_rows
 from mvtrack.joins import nearest
 from mvtrack.rows import Table
 
@@ -93,11 +94,11 @@ class Moment:
                 beam = replace(beam, partner=self._match(beam, seen))
 
         partner, matched = beam.partner, beam.partner >= 0
-        error, noise = self.b.xy[partner] - seen.xy, self.b.noise[partner] + seen.noise
+        error, noise = self.b.place[partner] - seen.place, self.b.noise[partner] + seen.noise
         ratio = maps.log_likelihood_ratio(
             error, noise, self.b.size[partner] - seen.size, self.chance[partner], self.pair.model
         )
-        fit = np.where(matched, ratio, MISS * self.pair.second.covers(seen.xy)).sum(axis=1)
+        fit = np.where(matched, ratio, MISS * self.pair.second.covers(as_rows(seen.place))).sum(axis=1)
         fit -= STAY * ((prior.partner >= 0) & (prior.partner != partner)).sum(axis=1)
         # The Laplace approximation of the likelihood charges a map for bending to its matches.
         change = beam.map - prior.map
@@ -109,21 +110,21 @@ class Moment:
         return replace(beam, score=prior.score + fit - bending / 2 - HOPELESS * mirrored)
 
     def _refit(self, prior: Beam, precision: np.ndarray, beam: Beam, seen: Projection) -> Beam:
-        error, noise = self.b.xy[beam.partner] - seen.xy, self.b.noise[beam.partner] + seen.noise
+        error, noise = self.b.place[beam.partner] - seen.place, self.b.noise[beam.partner] + seen.noise
         weight = (beam.partner >= 0) * maps.robust_weight(
-            error, noise + seen.map_covariance(beam.covariance[:, None])
+            error, noise + Noise.through(seen.jacobian, beam.covariance)
         )
-        rows = maps.whiten(seen.jacobian, error, noise, weight).reshape(len(weight), -1, 9)
-        normal = rows.swapaxes(1, 2) @ rows
+        rows = seen.equations(error, noise, weight)
+        normal = (rows.conj().mT @ rows).real
         covariance = np.linalg.inv(precision + normal[:, :8, :8])
         pull = normal[:, :8, 8:] + precision @ (prior.map - beam.map)[..., None]
         return replace(beam, map=beam.map + (covariance @ pull)[..., 0], covariance=covariance)
 
     def _match(self, beam: Beam, seen: Projection) -> np.ndarray:
         """Pairs that are each other's best, and better than a miss."""
-        b, near = self.b, self._candidates(seen.xy)
-        noise = (seen.noise + seen.map_covariance(beam.covariance[:, None]))[:, :, None] + b.noise[near]
-        error, growth = b.xy[near] - seen.xy[:, :, None], b.size[near] - seen.size[:, :, None]
+        b, near = self.b, self._candidates(seen.place)
+        noise = (seen.noise + Noise.through(seen.jacobian, beam.covariance))[:, :, None] + b.noise[near]
+        error, growth = b.place[near] - seen.place[:, :, None], b.size[near] - seen.size[:, :, None]
         ratio = maps.log_likelihood_ratio(error, noise, growth, self.chance[near], self.pair.model)
         ratio += STAY * (beam.partner[:, :, None] == near)
         ratio[np.broadcast_to(self.a.kind[:, None] * b.kind[near] < 0, ratio.shape)] = -np.inf
@@ -136,11 +137,11 @@ class Moment:
         np.maximum.at(claims, (near + row[..., None]).ravel(), ratio.ravel())
         return np.where((its_ratio == claims[best + row]) & (its_ratio > MISS), best, -1)
 
-    def _candidates(self, xy: np.ndarray) -> np.ndarray:
+    def _candidates(self, place: np.ndarray) -> np.ndarray:
         """The second view's samples that may be at each place: all of a few, or the nearest of many."""
         if len(self.b) <= FEW:
             return np.arange(len(self.b))
-        return self.b.nearest(xy, self.b.step[:1], NEAREST, np.inf)[1]
+        return self.b.nearest(as_rows(place), self.b.step[:1], NEAREST, np.inf)[1]
 
 
 def follow(pair: Pair) -> Course:
@@ -156,7 +157,7 @@ def follow(pair: Pair) -> Course:
         found, best = guess(step, TRIES * effort), slice(GUESSES * max(effort, 6 * rows))
         partner = np.full((len(found.maps[best]), len(pair.a.step[pair.a.rows(step)])), -1)
         np.put_along_axis(partner, found.witness[best], found.partner[best], axis=1)
-        return found.maps[best], partner
+        return found.maps[best].reshape(-1, 9)[:, :8], partner
 
     forward = _sweep(pair, range(steps), guesses)
 

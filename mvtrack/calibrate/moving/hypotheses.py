@@ -3,15 +3,19 @@
 A segment joins two neighbours, or one target now and a little later, so one shared target is enough.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mvtrack.calibrate.moving.samples import Samples
+from mvtrack.geometry.homography import apply, fit_similarity
+from mvtrack.geometry.planar import as_complex, squared
+from mvtrack.rows import Table
 
 LATER = 3  # steps between the ends of one target's segment
 NEIGHBOURS = 4
 WITNESSES = 12  # the samples nearest to a segment, which judge its guesses
+FINALISTS = 200  # guesses that are always judged in full
 MIN_LENGTH = 0.7  # ground units
 NEAR, FAR = 0.3, 0.08  # the error of a guess: in ground units, and for each unit from its segment
 STRETCH = 0.2  # how far the log of a view's depth scale may be off, since its focal length is unknown
@@ -19,10 +23,12 @@ SCALE_ERROR = {"above": 0.5, "mixed": 0.9, "upright": 0.5}  # between a segment'
 
 
 @dataclass(frozen=True)
-class Guesses:
+class Guesses(Table):
     """K maps, best first."""
 
-    maps: np.ndarray  # (K, 8)
+    maps: np.ndarray  # (K, 3, 3)
+    anchor: np.ndarray  # the sample at which its segment starts
+    middle: np.ndarray  # of that segment
     witness: np.ndarray  # (K, W) samples of the first view's step
     partner: np.ndarray  # (K, W) for each a sample of the second view's, or -1
     shift: np.ndarray  # steps from the first view's moment to the second's
@@ -37,33 +43,35 @@ class Guesser:
 
     def __call__(self, step: int, tries: int, reach: int = 0, lags: tuple[int, ...] = (0, LATER)) -> Guesses:
         """Maps from `step` to the second view's steps within `reach` of it, judged `lags` steps later."""
-        a, b, rows = self.a, self.b, self.a.rows(step)
-        linear, p, q = self._lay(step, tries, reach)
-        middle = a.xy[p].mean(axis=0)
-        move = b.xy[q].mean(axis=0) - np.einsum("kij,kj->ki", linear, middle)
-        shift, score = b.step[q[0]] - step, np.zeros(len(linear))
-        seen = matched = np.zeros((len(linear), 0), int)
-        anchors, which = np.unique(p[0], return_inverse=True)
+        a, b = self.a, self.b
+        maps, p, q = self._lay(step, tries, reach)
+        middle, shift = a.place[p].mean(axis=0), b.step[q[0]] - step
+        none = np.zeros((len(maps), 0), int)
+        found = Guesses(maps, p[0], middle, none, none, shift, np.zeros(len(maps)))
         for lag in lags:
-            if count := min(WITNESSES, len(a.step[a.rows(step + lag)])):
-                witnesses = a.nearest(a.xy[anchors], np.array(step + lag), count, 1e5)[1][which]
-                variance = (NEAR + FAR * np.linalg.norm(a.xy[witnesses] - middle[:, None], axis=2)) ** 2
-                landed = a.xy[witnesses] @ linear.swapaxes(1, 2) + move[:, None]
-                distance, found = (
-                    x[..., 0] for x in b.nearest(landed, (step + lag + shift)[:, None], 1, 3.0)
-                )
-                found = np.minimum(found, len(b) - 1)
-                odds = np.exp(-(distance**2) / variance / 2 - b.chance[found]) / (2 * np.pi * variance)
-                score += np.log1p(odds).sum(axis=1)
-                if lag == 0:
-                    seen = witnesses - rows.start
-                    matched = np.where(odds > 2, found - b.step.searchsorted(step + shift)[:, None], -1)
-        maps = np.column_stack([linear[:, 0], move[:, 0], linear[:, 1], move[:, 1], np.zeros_like(move)])
-        order = np.argsort(-score, kind="stable")
-        return Guesses(maps[order], seen[order], matched[order], shift[order], score[order])
+            if len(found.score) and len(a.step[a.rows(step + lag)]):
+                found = self._judge(found, step, lag)
+            # Most guesses are plainly wrong at once, and are not judged again.
+            found = found[np.argsort(-found.score, kind="stable")[: max(len(found.score) // 4, FINALISTS)]]
+        return found
+
+    def _judge(self, guesses: Guesses, step: int, lag: int) -> Guesses:
+        """Adds how well the samples around each segment land, `lag` steps after it."""
+        a, b, rows = self.a, self.b, self.a.rows(step + lag)
+        anchors, which = np.unique(guesses.anchor, return_inverse=True)
+        count = min(WITNESSES, rows.stop - rows.start)
+        witnesses = a.nearest(a.xy[anchors], np.array(step + lag), count, np.inf)[1][which]
+        variance = (NEAR + FAR * np.abs(a.place[witnesses] - guesses.middle[:, None])) ** 2
+        landed, steps = apply(guesses.maps, a.xy[witnesses])[0], (step + lag + guesses.shift)[:, None]
+        distance, found = (x[..., 0] for x in b.nearest(landed, steps, 1, 3.0))
+        found = np.minimum(found, len(b) - 1)
+        odds = np.exp(-(distance**2) / variance / 2 - b.chance[found]) / (2 * np.pi * variance)
+        guesses = replace(guesses, score=guesses.score + np.log1p(odds).sum(axis=1))
+        partner = np.where(odds > 2, found - b.step.searchsorted(steps), -1)
+        return guesses if lag else replace(guesses, witness=witnesses - rows.start, partner=partner)
 
     def _lay(self, step: int, tries: int, reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Linear maps (K, 2, 2) that lay segments (2, K) of the first view on likely ones of the second."""
+        """Affine maps (K, 3, 3) that lay segments (2, K) of the first view on likely ones of the second."""
         a, b = self.a, self.b
         own = self.segments_a[
             :, slice(*self.segments_a[0].searchsorted(a.step.searchsorted([step, step + 1])))
@@ -77,16 +85,16 @@ class Guesser:
             picks = self.random.integers(count, size=3 * tries)
         p, q = own[:, picks // max(other.shape[1], 1)], other[:, picks % max(other.shape[1], 1)]
 
-        stretch_a, stretch_b = np.exp(STRETCH * self.random.normal(size=(2, len(picks))))
-        (ax, ay), (bx, by) = (a.xy[p[1]] - a.xy[p[0]]).T, (b.xy[q[1]] - b.xy[q[0]]).T
-        turn = (bx + 1j * by * stretch_b) / (ax + 1j * ay * stretch_a)
-        scale = np.log(np.abs(turn) * np.sqrt(stretch_a / stretch_b))
-        alike = (np.abs(a.size[p] + scale - b.size[q]) < SCALE_ERROR[self.model]) & (
-            a.kind[p] * b.kind[q] >= 0
-        )
-        keep = alike.all(axis=0) & (a.step[p[1]] - a.step[p[0]] == b.step[q[1]] - b.step[q[0]])
-        linear = [turn.real, -turn.imag * stretch_a, turn.imag / stretch_b, turn.real * stretch_a / stretch_b]
-        return np.stack(linear, axis=1)[keep].reshape(-1, 2, 2), p[:, keep], q[:, keep]
+        stretch = np.ones((2, len(picks), 3))
+        stretch[..., 1] = np.exp(STRETCH * self.random.normal(size=(2, len(picks))))
+        ours, theirs = a.xy[p] * stretch[0, :, :2], b.xy[q] * stretch[1, :, :2]
+        lengths = squared(as_complex(theirs[1] - theirs[0])) / squared(as_complex(ours[1] - ours[0]))
+        scale = np.log(lengths * stretch[0, :, 1] / stretch[1, :, 1]) / 2
+        alike = np.abs(a.size[p] + scale - b.size[q]) < SCALE_ERROR[self.model]
+        keep = (alike & (a.kind[p] * b.kind[q] >= 0)).all(axis=0)
+        keep = np.flatnonzero(keep & (a.step[p[1]] - a.step[p[0]] == b.step[q[1]] - b.step[q[0]]))
+        maps = fit_similarity(ours[:, keep].swapaxes(0, 1), theirs[:, keep].swapaxes(0, 1))
+        return maps * stretch[0, keep, None] / stretch[1, keep, :, None], p[:, keep], q[:, keep]
 
 
 def _segments(samples: Samples) -> np.ndarray:

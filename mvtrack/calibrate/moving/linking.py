@@ -18,7 +18,6 @@ from mvtrack.tables import Edges, Observation
 from mvtrack.track.numbering import tracklet_count
 
 AT_ONCE, MOST = 1.6, 0.6  # targets that must be matched at a time, and their share of all
-LEAST = 0
 HOPS = 3  # links through which a match is passed on
 Pairs = Sequence[tuple[int, int]]
 
@@ -65,7 +64,7 @@ def _chain_matches(pairings: Pairings, count: int) -> sparse.csr_array:
     """Which tracklets the linked pairs match, directly or through other views."""
     linked = keep_linked(pairings)
     edges = Edges.concatenate([pairing.candidates.edges for pairing in linked.values()])
-    agreed = edges.log_odds > LEAST
+    agreed = edges.log_odds > 0
     direct = sparse.csr_array((agreed[agreed], (edges.a[agreed], edges.b[agreed])), (count, count))
     direct += direct.T + sparse.eye_array(count, dtype=bool)
     return matrix_power(direct, min(len(linked), HOPS))

@@ -9,7 +9,9 @@ from typing import Self
 import numpy as np
 
 from mvtrack.calibrate.moving.samples import Pair, Samples
+from mvtrack.geometry.homography import HORIZON, apply
 from mvtrack.geometry.likelihood import student_log_density
+from mvtrack.geometry.planar import Noise, as_complex, squared
 
 TAIL = 4.0  # degrees of freedom of the errors
 SIZE_NOISE = {"above": 0.35, "mixed": 0.7, "upright": 0.4}  # of the log of one target's size in two views
@@ -53,68 +55,45 @@ def interpolate_maps(maps: np.ndarray, times: np.ndarray, wanted: np.ndarray) ->
     return np.column_stack([np.interp(wanted, times, entry) for entry in maps.T])
 
 
-def carry(maps: np.ndarray, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Places (N, 2) on the other ground, and the homography's inverse depth at each."""
-    x, y = xy[:, :1], xy[:, 1:]
-    near = 1 / np.maximum(maps[..., 6:7] * x + maps[..., 7:] * y + 1, 0.05)
-    return (maps[..., 0:4:3] * x + maps[..., 1:5:3] * y + maps[..., 2:6:3]) * near, near[..., 0]
+def as_homographies(maps: np.ndarray) -> np.ndarray:
+    return np.concatenate([maps, np.ones_like(maps[..., :1])], axis=-1).reshape(*maps.shape[:-1], 3, 3)
 
 
 @dataclass(frozen=True)
 class Projection:
-    """Samples of the first view, carried to the second."""
+    """Samples of the first view, carried to the second. See `planar` for places as complex numbers."""
 
-    xy: np.ndarray  # (..., 2)
-    noise: np.ndarray  # (..., 3)
+    place: np.ndarray
+    noise: Noise
     size: np.ndarray
-    jacobian: np.ndarray  # (..., 2, 8) of `xy` with respect to the map
+    jacobian: np.ndarray  # (..., 8) of `place` with respect to the map
 
     @classmethod
     def of(cls, maps: np.ndarray, samples: Samples) -> Self:
-        place, near = carry(maps, samples.xy)
-        m, u, v = np.moveaxis(maps, -1, 0), place[..., 0], place[..., 1]
-        ux, uy = (m[0] - u * m[6]) * near, (m[1] - u * m[7]) * near
-        vx, vy = (m[3] - v * m[6]) * near, (m[4] - v * m[7]) * near
-        xx, xy, yy = samples.noise.T
-        p, q = ux * xx + uy * xy, ux * xy + uy * yy
-        noise = np.stack(
-            [p * ux + q * uy, p * vx + q * vy, vx * vx * xx + 2 * vx * vy * xy + vy * vy * yy], axis=-1
-        )
-        jacobian = np.zeros((*u.shape, 2, 8))
-        jacobian[..., 0, :2] = jacobian[..., 1, 3:5] = samples.xy * near[..., None]
-        jacobian[..., 0, 2] = jacobian[..., 1, 5] = near
-        jacobian[..., 6:] = -place[..., None] * jacobian[..., :1, :2]
-        return cls(place, noise, samples.size + np.log(np.abs(ux * vy - uy * vx) + 1e-9) / 2, jacobian)
+        homography = as_homographies(maps)
+        landed, near = apply(homography, samples.xy[:, None], HORIZON)
+        place = as_complex(landed)
+        slopes = (as_complex(homography[..., :2, :2].mT) - place * homography[..., 2, :2]) * (near / 2)
+        along, across = slopes[..., 0], 1j * slopes[..., 1]
+        a, b = along - across, along + across
+        jacobian = samples.basis * near
+        jacobian[..., 6:] *= -place
+        growth = np.log(np.abs(squared(a) - squared(b)) + 1e-9) / 2
+        return cls(place[..., 0], samples.noise.warp(a, b), samples.size + growth, jacobian)
 
-    def map_covariance(self, covariance: np.ndarray) -> np.ndarray:
-        """The noise (..., 3) that an uncertain map adds."""
-        spread = self.jacobian @ covariance @ self.jacobian.swapaxes(-1, -2)
-        return spread.reshape(*spread.shape[:-2], 4)[..., [0, 1, 3]]
-
-
-def mismatch(error: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Squared Mahalanobis distances, and the determinants of their covariances."""
-    x, y, xx, xy, yy = error[..., 0], error[..., 1], noise[..., 0], noise[..., 1], noise[..., 2]
-    determinant = xx * yy - xy * xy
-    return (yy * x * x - 2 * xy * x * y + xx * y * y) / determinant, determinant
+    def equations(self, error: np.ndarray, noise: Noise, weight: np.ndarray) -> np.ndarray:
+        """A complex row (..., 9) of a least-squares problem for each match: the jacobian, then the error."""
+        rows = np.concatenate([self.jacobian, error[..., None]], axis=-1)
+        return noise[..., None].whiten(rows * np.sqrt(weight)[..., None])
 
 
 def log_likelihood_ratio(
-    error: np.ndarray, noise: np.ndarray, growth: np.ndarray, chance: np.ndarray, model: str
+    error: np.ndarray, noise: Noise, growth: np.ndarray, chance: np.ndarray, model: str
 ) -> np.ndarray:
     """How much likelier a miss in place and a `growth` in log size are for one target than for two."""
-    place = student_log_density(*mismatch(error, noise), TAIL)
+    place = student_log_density(noise.mismatch(error), noise.determinant, TAIL)
     return place - chance + 0.5 - (TAIL + 1) / 2 * np.log1p((growth / SIZE_NOISE[model]) ** 2 / TAIL)
 
 
-def robust_weight(error: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    return (TAIL + 2) / (TAIL + mismatch(error, noise)[0])
-
-
-def whiten(jacobian: np.ndarray, error: np.ndarray, noise: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Two rows (..., 2, 9) of a least-squares problem for each match: the jacobian, then the error."""
-    xx, xy, yy = noise[..., :1], noise[..., 1:2], noise[..., 2:]
-    rows, weight = np.concatenate([jacobian, error[..., None]], axis=-1), weight[..., None]
-    rows[..., 1, :] = (rows[..., 1, :] - xy / xx * rows[..., 0, :]) * np.sqrt(weight / (yy - xy * xy / xx))
-    rows[..., 0, :] *= np.sqrt(weight / xx)
-    return rows
+def robust_weight(error: np.ndarray, noise: Noise) -> np.ndarray:
+    return (TAIL + 2) / (TAIL + noise.mismatch(error))

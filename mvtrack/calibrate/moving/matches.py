@@ -10,6 +10,7 @@ from mvtrack.calibrate.moving import maps
 from mvtrack.calibrate.moving.maps import Projection
 from mvtrack.calibrate.moving.samples import Pair
 from mvtrack.calibrate.moving.smoother import MapFit
+from mvtrack.geometry.planar import Noise, as_rows
 from mvtrack.joins import join, paired, unpaired
 from mvtrack.tables import Edges
 
@@ -36,17 +37,16 @@ class Candidates:
     def of(cls, pair: Pair, fit: MapFit) -> Self:
         first, second = pair.a, pair.b
         seen = Projection.of(fit.maps[first.step], first)
-        distance, near = second.nearest(seen.xy, first.step, RIVALS, 1e3)
+        xy = as_rows(seen.place)
+        distance, near = second.nearest(xy, first.step, RIVALS, 1e3)
         a, column = np.nonzero(np.isfinite(distance))
         b = near[a, column]
-        covariance = seen.map_covariance(fit.covariance[first.step])
-        noise = (seen.noise[a] + second.noise[b]) * fit.roughness + covariance[a]
-        error, growth = second.xy[b] - seen.xy[a], second.size[b] - seen.size[a]
+        unsure = Noise.through(seen.jacobian[:, None], fit.covariance[first.step])
+        noise = (seen.noise[a] + second.noise[b]) * fit.roughness + unsure[a, 0]
+        error, growth = second.place[b] - seen.place[a], second.size[b] - seen.size[a]
         ratio = maps.log_likelihood_ratio(error, noise, growth, second.chance[b], pair.model)
         ratio[first.kind[a] * second.kind[b] < 0] = -50
-        return cls(
-            pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(seen.xy)
-        )
+        return cls(pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(xy))
 
     def calibrate(self) -> Self:
         """Where nearly all targets are matched, two that are left over near each other are probably one."""

@@ -8,7 +8,9 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from mvtrack.geometry.ground_plane import GroundPlane, read
+from mvtrack.geometry.planar import Noise, as_complex
 from mvtrack.joins import nearest, paired, spread
+from mvtrack.rows import Table
 from mvtrack.tables import Observation
 from mvtrack.track_index import TrackIndex
 
@@ -24,23 +26,35 @@ def workers(places: np.ndarray) -> int:
 
 
 @dataclass(frozen=True)
-class Samples:
+class Samples(Table):
     """Where a view's targets are at each of several steps, sorted by step."""
 
     step: np.ndarray
     tracklet: np.ndarray
     kind: np.ndarray
     xy: np.ndarray  # (N, 2)
-    noise: np.ndarray  # (N, 3) the covariance's xx, xy and yy
+    noise: Noise
     size: np.ndarray  # the log of the size on the ground
     velocity: np.ndarray  # (N, 2) ground units a second
+
+    @classmethod
+    def of(cls, step: np.ndarray, tracklet: np.ndarray, kind: np.ndarray, places: np.ndarray) -> Self:
+        """`places` has the columns of `GroundPlane.place`, and then the velocity if that is known."""
+        noise = Noise.of(places[:, [[2, 3], [3, 4]]])
+        return cls(step, tracklet, kind, places[:, :2], noise, places[:, 5], places[:, 6:])
 
     def __len__(self) -> int:
         return len(self.step)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        columns = (self.step, self.tracklet, self.kind, self.xy, self.noise, self.size, self.velocity)
-        return type(self)(*(column[rows] for column in columns))
+    @cached_property
+    def place(self) -> np.ndarray:
+        return as_complex(self.xy)
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """(N, 8) what each of a map's entries is multiplied by."""
+        whole = np.column_stack([self.xy, np.ones(len(self))])
+        return np.hstack([whole, 1j * whole, self.xy])
 
     def rows(self, step: int) -> slice:
         return slice(*self.step.searchsorted([step, step + 1]).tolist())
@@ -119,16 +133,16 @@ class Trajectories:
         return lifted[:, :2] / scale[:, None] - self.origin
 
     def covers(self, xy: np.ndarray) -> np.ndarray:
-        return (xy @ self.borders[:2] + self.borders[2]).max(axis=-1) < 0
+        return (xy @ self.borders[:2] < -self.borders[2]).all(axis=-1)
 
     @cached_property
     def _clock(self) -> tuple[np.ndarray, np.ndarray]:
-        """The index laid end to end in time, so that one search serves them all; and each track's delay."""
+        """The tracks laid end to end in time, so that one search serves them all; and each track's delay."""
         delay = np.arange(len(self.index.ids)) * (np.ptp(self.time) + 1)
         return self.time + delay[self.index.track], delay
 
     def at(self, track: np.ndarray, time: np.ndarray) -> np.ndarray:
-        """The places of index at any times; before and after a track, those of its ends."""
+        """The places of tracks at any times; before and after a track, those of its ends."""
         clock, delay = self._clock
         start, last = self.index.start[track], self.index.stop[track] - 1
         time = np.clip(time + delay[track], clock[start], clock[last])
@@ -142,16 +156,7 @@ class Trajectories:
         track, step = spread(*times.searchsorted([begins - self.period / 2, ends + self.period / 2]))
         order = np.argsort(step, kind="stable")
         track, step = track[order], step[order]
-        places = self.at(track, times[step])
-        return Samples(
-            step,
-            self.index.ids[track],
-            self.kinds[track],
-            places[:, :2],
-            places[:, 2:5],
-            places[:, 5],
-            places[:, 6:],
-        )
+        return Samples.of(step, self.index.ids[track], self.kinds[track], self.at(track, times[step]))
 
     @cached_property
     def speed(self) -> float:

@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dtbtrs
 from mvtrack.calibrate.moving import maps
 from mvtrack.calibrate.moving.maps import Prior, Projection
 from mvtrack.calibrate.moving.samples import Pair
+from mvtrack.geometry.planar import as_rows
 
 RATES = (maps.FIXED, 0.25, maps.MOVING, 3.0)
 JUMP = 30.0  # the squared change, in standard deviations, from which a map jumps rather than wanders
@@ -40,14 +41,14 @@ def fit_maps(
     course, rate, roughness = np.zeros((steps, 8)) if start is None else start, maps.MOVING, 1.0
     for remaining in range(5 if start is None else 1, -1, -1):
         seen = Projection.of(course[first.step], first)
-        error, noise = second.xy - seen.xy, second.noise + seen.noise
-        roughness = max(float(np.median(maps.mismatch(error, noise)[0])) / TYPICAL_MISMATCH, ROUGHNESS[0])
+        error, noise = second.place - seen.place, second.noise + seen.noise
+        roughness = max(float(np.median(noise.mismatch(error))) / TYPICAL_MISMATCH, ROUGHNESS[0])
         weight = maps.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
-        rows = maps.whiten(seen.jacobian, error, noise, pair.share * weight)
         # Errors are restated as from the zero map, so that the solve gives maps, not changes.
-        rows[..., 8] += np.einsum("nij,nj->ni", rows[..., :8], course[first.step])
+        error += np.vecdot(course[first.step], seen.jacobian)
+        rows = as_rows(seen.equations(error, noise, pair.share * weight))
         normal = np.zeros((steps, 9, 9))
-        normal[present] = np.add.reduceat(rows.swapaxes(1, 2) @ rows, starts)
+        normal[present] = np.add.reduceat(rows @ rows.mT, starts)
         normal[:, :8, :8] += prior.precision / steps
         change = np.diff(course, axis=0)
         slack = np.maximum(seconds, ((change @ stiffness) * change).sum(axis=1) / JUMP / max(rates) ** 2)

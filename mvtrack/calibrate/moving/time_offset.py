@@ -9,11 +9,11 @@ from scipy.ndimage import maximum_filter1d
 
 from mvtrack.calibrate.moving.hypotheses import LATER, Guesser
 from mvtrack.calibrate.moving.link_test import movement
-from mvtrack.calibrate.moving.matches import Candidates
+from mvtrack.calibrate.moving.matches import Candidates, rows_matched
 from mvtrack.calibrate.moving.pairing import Pairing, best, step_seconds
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
-from mvtrack.joins import join, paired
+from mvtrack.joins import paired
 
 WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
@@ -114,12 +114,11 @@ def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
         shifted = Pair.at(pair.first, pair.second, offset, times)
         step = times.searchsorted(shifted.times)[shifted.a.step]
         weight = weights[keys.searchsorted(paired(step, shifted.a.tracklet))]
-        rows, which = join(shifted.a.tracklet, ours)
-        a, b = join(paired(shifted.a.step[rows], theirs[which]), paired(shifted.b.step, shifted.b.tracklet))
+        a, b = rows_matched(shifted, ours, theirs)
         if len(a) < 3:
             return 0.0
         start = candidates.fit.maps[pair.times.searchsorted(shifted.times)]
-        fitted = fit_maps(shifted, rows[a], b, start, (candidates.fit.rate,))
+        fitted = fit_maps(shifted, a, b, start, (candidates.fit.rate,))
         found = Candidates.of(shifted, replace(fitted, roughness=candidates.fit.roughness))
         explained = np.maximum(found.ratio, 0) * (found.log_odds > 0) @ weight[found.a]
         return float(explained * np.sqrt(weights.sum() / (weight.sum() + 1)))
