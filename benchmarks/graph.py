@@ -22,11 +22,11 @@ import torch
 
 from benchmarks.speed.measure import DATA, ROOT, WEIGHTS, mvtrack
 from mvtrack.assignment import assign
+from mvtrack.associate.frame_pairs.explanation import Matches
+from mvtrack.associate.frame_pairs.frame_match import match_frames
+from mvtrack.associate.frame_pairs.tally import Tally
 from mvtrack.associate.graph.encoders import EncodedFrame, Encoder, load_encoder
-from mvtrack.associate.graph.explanation import Matches
-from mvtrack.associate.graph.frame_match import match_frames
 from mvtrack.associate.graph.local_match import match_locally
-from mvtrack.associate.graph.tally import Tally
 from mvtrack.boxes import NO_ID, Boxes, iou
 from mvtrack.inputs import Inputs
 from mvtrack.io.mot.files import read_folder

@@ -30,8 +30,9 @@ TRACKERS: dict[str, Tracker | str] = {
     "motion": "mvtrack.track.motion:track",
     "crossmot": "mvtrack.track.deepsort:track",
 }
+GEOMETRY = "geometry"  # is given the views' `Calibration`; all the others compare the views without cameras
 ASSOCIATORS: dict[str, Associator | str] = {
-    "geometry": "mvtrack.associate.geometry:associate",
+    GEOMETRY: "mvtrack.associate.geometry:associate",
     "graph": "mvtrack.associate.graph:associate",
     "appearance": "mvtrack.associate.crossmot:associate",
     "crossmot": "mvtrack.associate.crossmot:associate_fixed",

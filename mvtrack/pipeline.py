@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from mvtrack.associate.identify import identify_all
-from mvtrack.backends import ASSOCIATORS, TRACKERS, backend
+from mvtrack.backends import ASSOCIATORS, GEOMETRY, TRACKERS, backend
+from mvtrack.calibrate.calibration import calibrate
 from mvtrack.calibrate.completion import complete_rig
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.finish.tracks import finish
@@ -85,9 +86,16 @@ def _link_at_once(
     with watch("track"):  # 2: each view's boxes become tracklets
         views = make_tracklets(views, backend(TRACKERS, linking.tracker), progress)
     with watch("associate"):
-        # 3 and 4: the associator calibrates the cameras and weighs the evidence, which one clustering sums
-        found = backend(ASSOCIATORS, linking.associator)(views, linking, progress)
+        # 3: all views' tracklets become cameras and clocks, for the associator that works from those
+        known = (
+            calibrate(views, survey, linking.max_offset, progress)
+            if linking.associator == GEOMETRY
+            else views
+        )
+        # 4: the associator weighs the evidence, and one clustering makes identities of it
+        found = backend(ASSOCIATORS, linking.associator)(known, linking, progress)
         views, identity = identify_all(found, supplied)
+        # Identities give the cameras that tracklets could not, such as a drone's poses.
         rig = complete_rig([relabel(view, identity) for view in views], found, survey)
     with watch("fill"):  # 5: identities become tracks, and paths on the ground
         views = finish(_within(zones, views, rig), identity, found.links, rig, linking.fill)

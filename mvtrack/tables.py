@@ -135,7 +135,7 @@ class Association:
     views: Sequence[Observation]
     edges: Edges
     links: Sequence[PairLink]
-    rig: Rig | None = None  # the fixed cameras, if it has calibrated them
+    rig: Rig | None = None  # the fixed cameras and the maps, if they were calibrated
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.speed.measure import DATA, costs, duration, faster, mvtrack, peer, record, seconds_of
 from mvtrack import pipeline
 from mvtrack.boxes import NO_ID
-from mvtrack.calibrate.calibration import calibrate
+from mvtrack.calibrate.calibration import find_cameras
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.mot.files import read_folder, write_mot
 from mvtrack.progress import silent
@@ -91,7 +91,7 @@ def scale(work):
 def calibrating(minutes):
     boxes = CASES["five-minutes"](902, seconds=60 * minutes).detections()
     views = make_tracklets(pipeline.observe_boxes(boxes, linking=Linking(fps=15)), motion.track, silent)
-    return seconds_of(lambda: calibrate(views, Rig(), {}, Linking.max_offset, silent))
+    return seconds_of(lambda: find_cameras(views, Rig(), {}, Linking.max_offset, silent))
 
 
 def hour(work):

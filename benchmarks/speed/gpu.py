@@ -82,8 +82,8 @@ def dla(images, device, repeats):
 
 
 def graph(images, detections, device, repeats):
+    from mvtrack.associate.frame_pairs.frame_match import match_frames
     from mvtrack.associate.graph.encoders import load_encoder
-    from mvtrack.associate.graph.frame_match import match_frames
     from mvtrack.associate.graph.local_match import BATCH, match_locally
 
     encoder, count = load_encoder(WEIGHTS, device), len(images["view1"])

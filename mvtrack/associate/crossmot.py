@@ -13,7 +13,7 @@ from scipy.special import expit, softmax
 
 from mvtrack.appearance.change_points import number_pieces
 from mvtrack.assignment import assign
-from mvtrack.associate.graph.explanation import score_likeness
+from mvtrack.associate.frame_pairs.explanation import score_likeness
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
 from mvtrack.errors import InputError

@@ -1,7 +1,7 @@
 """From all views' tracklets to their cameras and clocks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -11,11 +11,13 @@ from mvtrack.calibrate.fixed.clocks import synchronise
 from mvtrack.calibrate.fixed.linking import Fits, adjust_on_tracks, link_fixed
 from mvtrack.calibrate.fixed.moved import release_moved
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.moving.linking import link_moving
+from mvtrack.calibrate.moving.ground_maps import both_ways
+from mvtrack.calibrate.moving.linking import keep_linked, link_moving
 from mvtrack.calibrate.moving.pairing import Pairings
 from mvtrack.calibrate.shake import MOVING, SUSPECT, cannot_tell, shake
 from mvtrack.calibrate.survey import lay_survey
 from mvtrack.geometry.rig import Rig
+from mvtrack.io.survey import Survey
 from mvtrack.progress import Progress
 from mvtrack.tables import Observation
 from mvtrack.track import pace
@@ -32,6 +34,21 @@ class Calibration:
     maps: Pairings  # of the pairs in which a camera moves
     excerpts: Sequence[Excerpt]
     tempo: float  # see `pace.tempo`
+    order: Sequence[int]  # the place of each view, in the order in which the user gave them
+
+    @property
+    def rig(self) -> Rig:
+        maps = {}
+        for (i, j), found in keep_linked(self.maps).items():
+            maps |= both_ways(self.views[i], self.views[j], found.pair, found.candidates.fit.maps)
+        return replace(self.layout.to_rig([view.name for view in self.views]), maps=maps)
+
+    @property
+    def delays(self) -> np.ndarray:
+        """The seconds by which each view was found to start later than it was said to."""
+        return np.array(
+            [v.times[0] - own.view.times[0] for v, own in zip(self.views, self.excerpts, strict=True)]
+        )
 
     @property
     def people(self) -> list[bool]:
@@ -43,7 +60,14 @@ class Calibration:
         return self.excerpts[0].seconds
 
 
-def calibrate(
+def calibrate(views: Sequence[Observation], survey: Survey, limit: float, progress: Progress) -> Calibration:
+    """The fullest view goes first, so that neither the views' order nor their names change the answer."""
+    order = sorted(range(len(views)), key=lambda k: (-len(views[k].boxes), views[k].boxes.xyxy.sum()))
+    found = find_cameras([views[k] for k in order], *survey, limit, progress)
+    return replace(found, order=np.argsort(order).tolist())
+
+
+def find_cameras(
     views: Sequence[Observation],
     rig: Rig,
     points: Mapping[str, np.ndarray],
@@ -88,7 +112,7 @@ def calibrate(
     pairs = [pair for pair in combinations(shakes, 2) if may_drift(*pair)]
     maps, delays = link_moving(views, pairs, moving, layout.group, limit, progress)
     progress("linking", 1, 1)
-    return Calibration(_delay(views, delays), layout, fits, shared, maps, excerpts, tempo)
+    return Calibration(_delay(views, delays), layout, fits, shared, maps, excerpts, tempo, range(len(views)))
 
 
 def _delay(views: Sequence[Observation], delays: np.ndarray) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""The cameras that an associator left unknown, from the identities that it found."""
+"""The cameras and maps that an associator left unknown, from the identities that it found."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
 from mvtrack.calibrate.fixed.linking import adjust
 from mvtrack.calibrate.layout import Layout
+from mvtrack.calibrate.moving.ground_maps import complete_maps
 from mvtrack.calibrate.moving.poses import follow_cameras
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
 from mvtrack.calibrate.survey import lay_on_points, lay_survey
@@ -66,7 +67,7 @@ def complete_rig(
         if len(members) == 1:
             scale = layout.scales[number := layout.group[members[0]]]
             layout.scales[number] = replace(scale, error=round(float(np.hypot(scale.error, LENS_ERROR)), 3))
-    return layout.to_rig(names)
+    return complete_maps(views, found.links, replace(layout.to_rig(names), maps=(found.rig or rig).maps))
 
 
 def face_first(layout: Layout, members: list[int]) -> None:

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.single_view import Estimate, estimate_camera
@@ -17,10 +16,9 @@ from mvtrack.geometry.kinds import fit_people, move_like_people
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.sightings import Sightings, sight
 from mvtrack.joins import paired
-from mvtrack.tables import Edges, Observation
+from mvtrack.tables import Observation
 from mvtrack.track import pace
-from mvtrack.track.numbering import relabel
-from mvtrack.track.stitching import score_continuations
+from mvtrack.track.stitching import stitch
 
 STEPS, WINDOWS = 800, 4
 
@@ -60,12 +58,8 @@ class Excerpt:
     @cached_property
     def sightings(self) -> Sightings:
         """Of its tracks. Tracklets are joined where motion suggests."""
-        view = (
-            self.view
-            if self.stitched
-            else relabel(self.view, cluster([self.view], _likely(score_continuations(self.view))))
-        )
-        # Tracklets that are joined may overlap by a few frames, of which one box counts.
+        view = self.view if self.stitched else stitch(self.view)
+        # Tracklets of one identity may overlap by a few frames, of which one box counts.
         first = np.unique(paired(view.boxes.id, view.boxes.frame), return_index=True)[1]
         ids = np.full(len(view.boxes), NO_ID)
         ids[first] = view.boxes.id[first]
@@ -105,10 +99,6 @@ def make_excerpts(
     seconds = pace.step_seconds(views, pace.tempo(views))
     steps = _choose_steps(views, seconds, limit / seconds)
     return [Excerpt.of(view, steps, seconds, stitched, rig.cameras.get(view.name)) for view in views]
-
-
-def _likely(edges: Edges) -> Edges:
-    return Edges(*(column[edges.log_odds > 1] for column in (edges.a, edges.b, edges.log_odds)))
 
 
 def _choose_steps(views: Sequence[Observation], seconds: float, reach: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What a user is told about each pair of views: how well it linked, or why it did not."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
@@ -24,12 +24,11 @@ UNRELATED = (
 )
 
 
-def describe_links(
-    calibration: Calibration, order: Sequence[int], late: np.ndarray, limit: float
-) -> list[PairLink]:
-    """A link for each pair of the views in `order`. Each started `late` by so many seconds."""
+def describe_links(calibration: Calibration, offsets: Mapping[str, float], limit: float) -> list[PairLink]:
+    """A link for each pair of views. The user gave the `offsets`, and `limit` on any more."""
     views, links = calibration.views, {}
-    for i, j in combinations(order, 2):
+    late = calibration.delays + [offsets.get(view.name, 0.0) for view in views]
+    for i, j in combinations(calibration.order, 2):
         pair = min(i, j), max(i, j)
         linked, confidence = _verdict(calibration, pair)
         known = all((views[k].boxes.id != NO_ID).any() for k in pair)

@@ -32,7 +32,7 @@ class Outlines:
     ) -> np.ndarray:
         """(N, 4) how far each edge lies outside its solid's outline, in box sizes."""
         optics = np.hstack([pose[:, :9], lenses])
-        # Most unknowns only move a solid or its camera, which leaves the planes through its edges as they are.
+        # Most unknowns only shift a solid or its camera, and leave the planes through its edges as they are.
         if not np.array_equal(optics, self._optics):
             self._optics, self._planes = optics, self._find_planes(pose[:, :9].reshape(-1, 3, 3), lenses)
         normals, reach = self._planes

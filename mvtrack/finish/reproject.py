@@ -1,6 +1,6 @@
 """Restores a target that one view misses from a view that sees it, where that is more often right than wrong.
 
-The map places the target. The errors that the map makes on similar, matched boxes then correct its box, and
+The rig places the target. The errors that it makes on similar, matched boxes then correct its box, and
 the same correction, tried on matched boxes, tells how often it can be trusted.
 """
 
@@ -12,16 +12,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
-from mvtrack.calibrate.moving.maps import as_homographies, interpolate_maps
-from mvtrack.calibrate.moving.matches import rows_of
-from mvtrack.calibrate.moving.pairing import step_seconds
-from mvtrack.calibrate.moving.samples import Pair, Trajectories, workers
-from mvtrack.calibrate.moving.smoother import fit_maps
+from mvtrack.calibrate.moving.samples import Trajectories, workers
 from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.camera import NEAR
 from mvtrack.geometry.ground_plane import is_eye_level
-from mvtrack.geometry.homography import HORIZON, apply
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.solids import HEIGHT, Solids, cut_edges
@@ -125,10 +120,12 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     used = np.append(found[spaced], np.flatnonzero(wanted))
     elapsed, identity, places = elapsed[used], identity[used], source.paths.places[place[used]]
     boxes, time = source.view.boxes[index.rows[place[used]]], view.times[elapsed]
-    if _share_fixed_ground(rig, source.view.name, view.name):
-        anchor, size = _through_rig(rig, source.view, view, boxes, source.paths.ground.upright)
+    if rig.shares_fixed_ground(source.view.name, view.name):
+        anchor, size = _through_cameras(rig, source.view, view, boxes, source.paths.ground.upright)
+    elif ground_map := rig.maps.get((source.view.name, view.name)):
+        anchor, size = ground_map.carry(source.view.with_boxes(boxes), elapsed + view.first)
     else:
-        anchor, size = _through_map(source, target, time, places[:, :2])
+        return Boxes.of([], [])
     shape = measure(boxes.xyxy)[:, 2:]
     shape += places[:, 5:6] - shape.mean(axis=1, keepdims=True)
     traits = np.column_stack([time / SECONDS, places[:, :2] / UNITS, shape / SHAPE])
@@ -147,14 +144,7 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     return Boxes.of(frame[keep], visible[keep], identity[keep], chance[keep], boxes.label[keep])
 
 
-def _share_fixed_ground(rig: Rig, first: str, second: str) -> bool:
-    """A moving camera's poses are too coarse to place a box, so its pairs are mapped from frame to frame."""
-    return rig.groups.get(first, -1) == rig.groups.get(second) and not (
-        rig.cameras[first].moves or rig.cameras[second].moves
-    )
-
-
-def _through_rig(
+def _through_cameras(
     rig: Rig, source: Observation, target: Observation, boxes: Boxes, people: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The pixels of the middles of the source's boxes in the target's view, and their sizes there."""
@@ -167,22 +157,6 @@ def _through_rig(
     height = mean[:, 2].clip(0.2) * HEIGHT[solids.person]
     anchor, depth = camera.project(np.column_stack([mean[:, :2], height / 2]))
     return anchor.clip(-1e5, 1e5), height * camera.K[0, 0] / depth.clip(NEAR)
-
-
-def _through_map(
-    source: Placed, target: Placed, time: np.ndarray, xy: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same, of places on the source's own ground, by the map that the shared identities give."""
-    pair = Pair.of(source.paths, target.paths, 0.0, step_seconds(source.paths, target.paths))
-    a, b = rows_of(pair, source.identity[pair.a.tracklet], target.identity[pair.b.tracklet])
-    maps = (
-        interpolate_maps(fit_maps(pair, a, b).maps, pair.times, time)
-        if len(a) >= MIN_SHARED
-        else np.zeros((len(xy), 8))
-    )
-    return target.paths.ground.pixel(
-        apply(as_homographies(maps), xy[:, None], HORIZON)[0][:, 0] + target.paths.origin
-    )
 
 
 def _within_track(view: Observation, frame: np.ndarray, identity: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ HORIZON = 0.05  # the least depth of a place on the ground, where that of the or
 def apply(
     homography: np.ndarray, points: np.ndarray, nearest: float = -np.inf
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where points (..., N, 2) land, and the inverses (..., N) of their depths, which are at least `nearest`."""
+    """Where points (..., N, 2) land, and the inverses (..., N) of their depths, of `nearest` or more."""
     mapped = points @ homography[..., :2].mT + homography[..., None, :, 2]
     depth = np.maximum(mapped[..., 2], nearest)
     near = 1 / np.where(np.abs(depth) > 1e-9, depth, 1e-9)
@@ -22,6 +22,12 @@ def project(homography: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.
     """
     landed, near = apply(homography, points)
     return landed, np.sqrt(np.maximum(np.linalg.det(homography)[..., None] * near * near * near, 0))
+
+
+def interpolate(entries: np.ndarray, times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The maps (T, ...) of increasing `times`, at those `wanted`."""
+    columns = [np.interp(wanted, times, entry) for entry in entries.reshape(len(times), -1).T]
+    return np.column_stack(columns).reshape(-1, *entries.shape[1:])
 
 
 def fit_similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:

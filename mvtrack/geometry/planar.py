@@ -21,7 +21,7 @@ class Noise:
 
     @classmethod
     def through(cls, jacobian: np.ndarray, covariance: np.ndarray) -> Self:
-        """Of places that change by a complex `jacobian` (..., N, U) with unknowns of `covariance` (..., U, U)."""
+        """Of places with a complex `jacobian` (..., N, U) on unknowns of `covariance` (..., U, U)."""
         spread = jacobian @ covariance
         return cls(np.vecdot(jacobian, spread).real, np.vecdot(jacobian.conj(), spread))
 

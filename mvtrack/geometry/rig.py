@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from mvtrack.geometry.camera import Camera
+
+if TYPE_CHECKING:
+    from mvtrack.geometry.ground_map import GroundMap
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,17 @@ class Rig:
     scales: Mapping[int, Scale] = field(default_factory=dict)  # by group
     errors: Mapping[str, float] = field(default_factory=dict)  # by view: its median misfit, in box heights
     notes: Mapping[str, str] = field(default_factory=dict)  # by view: why it has no camera, or a new one
+    # From one linked view to another, where they share no fixed ground. They are not saved.
+    maps: Mapping[tuple[str, str], "GroundMap"] = field(default_factory=dict)
 
     def views_of(self, group: int) -> list[str]:
         return [name for name, own in self.groups.items() if own == group]
+
+    def shares_fixed_ground(self, first: str, second: str) -> bool:
+        """A moving camera's poses are too coarse to place a box in another view, so its pairs have `maps`."""
+        return self.groups.get(first, -1) == self.groups.get(second) and not (
+            self.cameras[first].moves or self.cameras[second].moves
+        )
 
     def is_surveyed(self, group: int) -> bool:
         """Whether the group's frame of reference is the user's, and not one that a run chose."""

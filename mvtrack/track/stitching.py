@@ -9,6 +9,7 @@ from mvtrack.joins import spread
 from mvtrack.tables import Edges, Observation
 from mvtrack.track import kalman
 from mvtrack.track.box_shape import outline_noise, outline_odds
+from mvtrack.track.numbering import relabel, tracklet_count
 from mvtrack.track_index import TrackIndex
 
 REACH = 3.0  # seconds: the longest gap that motion speaks for
@@ -26,6 +27,7 @@ WEIGHT = 0.5
 STEADY = 0.3  # seconds from which a tracklet is more than a speck
 SPECK = 3.0
 AGAINST = -2.0  # log-odds of a jump
+LIKELY = 1.0  # log-odds
 GIVEN = 3.0  # log-odds that another tracker was right to keep its id
 
 
@@ -73,6 +75,22 @@ def score_continuations(view: Observation) -> Edges:
     shot = _shots(view)[view.boxes.frame - view.first]
     keep = (log_odds != 0) & (shot[index.last[a]] == shot[index.first[b]])
     return Edges(index.ids[a[keep]], index.ids[b[keep]], log_odds[keep])
+
+
+def stitch(view: Observation) -> Observation:
+    """The view with each tracklet carried on by its likeliest continuation, for use before identities."""
+    edges, after, taken = score_continuations(view), dict[int, int](), set[int]()
+    best = np.argsort(-edges.log_odds, kind="stable")[: np.count_nonzero(edges.log_odds > LIKELY)]
+    for a, b in zip(edges.a[best].tolist(), edges.b[best].tolist(), strict=True):
+        if a not in after and b not in taken:
+            after[a] = b
+            taken.add(b)
+    track = np.arange(tracklet_count([view]))
+    for first in after.keys() - taken:
+        tracklet = first
+        while tracklet in after:
+            track[tracklet := after[tracklet]] = first
+    return relabel(view, track)
 
 
 def score_within_view(view: Observation, given: np.ndarray) -> Edges:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mvtrack.associate.stills import link_stills
+from mvtrack.associate.by_stills import match_stills
 from mvtrack.boxes import NO_ID, iou
 from mvtrack.io.mot.files import read_folder, write_mot
 from mvtrack.pipeline import observe_boxes
@@ -20,7 +20,7 @@ from mvtrack.track.tracklets import make_tracklets
 
 
 def matched(scene, folder, other=None):
-    """The link that `link_stills` makes of two unlinked views, and whether each of its matches is right.
+    """The link that `match_stills` makes of two unlinked views, and whether each of its matches is right.
 
     The second view films the `other` scene, if there is one.
     """
@@ -29,7 +29,7 @@ def matched(scene, folder, other=None):
         views[1] = observe_boxes(other.detections(), other.save(folder / "other"))[1]
     views = make_tracklets(views, track, silent)
     apart = PairLink(*scene.cameras, False, 0.0, "none", reason="no map")
-    found = link_stills(Association(views, Edges.concatenate([]), [apart]), silent)
+    found = match_stills(Association(views, Edges.concatenate([]), [apart]), silent)
     target = {}
     for view in views:
         true = scene.truth()[view.name]

@@ -7,6 +7,7 @@ import pytest
 
 from mvtrack import api, pipeline
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes, iou
+from mvtrack.calibrate.moving.ground_maps import complete_maps
 from mvtrack.finish.hidden import drop_hidden
 from mvtrack.finish.interpolate import extend_ends, fill_gaps
 from mvtrack.finish.reproject import recover
@@ -144,9 +145,15 @@ def test_a_target_that_two_views_give_different_ids_is_not_doubled():
     shifted = xyxy + 9 * (ids == 11)[:, None] * [1, 0, 1, 0]
     views[1] = views[1].with_boxes(Boxes.of(1, shifted, ids + (ids == 11)))
     links, spare = [PairLink("a", "b", True, 1.0, "above")], [Boxes.of([], [])] * 2
-    assert [len(view.boxes) for view in recover(views, links, Rig(), spare)] == [12, 12]
+    assert [len(view.boxes) for view in recover(views, links, complete_maps(views, links, Rig()), spare)] == [
+        12,
+        12,
+    ]
     views[1] = views[1].with_boxes(views[1].boxes[:11])
-    assert [len(view.boxes) for view in recover(views, links, Rig(), spare)] == [12, 12]
+    assert [len(view.boxes) for view in recover(views, links, complete_maps(views, links, Rig()), spare)] == [
+        12,
+        12,
+    ]
 
 
 def test_supplied_tracks_with_different_ids_are_not_merged_on_motion_alone():

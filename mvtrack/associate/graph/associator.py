@@ -5,11 +5,11 @@ from itertools import islice
 
 import numpy as np
 
+from mvtrack.associate.frame_pairs.moments import choose_moments, order_pairs, tracked_rows
+from mvtrack.associate.frame_pairs.tally import MAPPED, Tally
 from mvtrack.associate.graph.complement import promote
 from mvtrack.associate.graph.encoders import EncodedFrame, Encoder, load_encoder
 from mvtrack.associate.graph.local_match import BATCH, match_locally
-from mvtrack.associate.graph.moments import choose_moments, order_pairs, tracked_rows
-from mvtrack.associate.graph.tally import MAPPED, Tally
 from mvtrack.errors import InputError
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from mvtrack.associate.graph.explanation import best_matches
-from mvtrack.associate.graph.frame_match import SUREST
-from mvtrack.associate.graph.global_match import HOMOGRAPHY, MIN_MATCHES
-from mvtrack.associate.graph.moments import frames_at, tracked_rows
+from mvtrack.associate.frame_pairs.explanation import best_matches
+from mvtrack.associate.frame_pairs.frame_match import SUREST
+from mvtrack.associate.frame_pairs.global_match import HOMOGRAPHY, MIN_MATCHES
+from mvtrack.associate.frame_pairs.moments import frames_at, tracked_rows
 from mvtrack.boxes import NO_ID, areas, centres, iou, sizes
 from mvtrack.classes import kind
 from mvtrack.geometry.homography import project

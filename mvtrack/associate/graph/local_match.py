@@ -6,8 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mvtrack.associate.frame_pairs.explanation import (
+    IMPOSSIBLE,
+    FramePair,
+    Layout,
+    best_matches,
+    rule_out_kinds,
+)
 from mvtrack.associate.graph.encoders import EncodedFrame, Encoder
-from mvtrack.associate.graph.explanation import IMPOSSIBLE, FramePair, Layout, best_matches, rule_out_kinds
 from mvtrack.associate.graph.rrwm import rrwm
 from mvtrack.classes import kind
 from mvtrack.nets.graph import edge_features

@@ -47,7 +47,7 @@ def link_moving(
     paths = {
         i: Trajectories.of(views[i], old.ground.upright) if delays[i] else old for i, old in paths.items()
     }
-    # All views together know more than any pair, so each is fitted again, on the matches of its neighbours too.
+    # All views together know more than any pair, so each is fitted again on its neighbours' matches too.
     same = _chain_matches(pairings, tracklet_count(views))
     for i, j in pairs:
         if groups.connected(i, j):

@@ -51,10 +51,6 @@ class Prior:
         return cls(np.linalg.inv(ways.T * LIKELY**2 @ ways), ways.T * WANDER**2 @ ways)
 
 
-def interpolate_maps(maps: np.ndarray, times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.interp(wanted, times, entry) for entry in maps.T])
-
-
 def as_homographies(maps: np.ndarray) -> np.ndarray:
     return np.concatenate([maps, np.ones_like(maps[..., :1])], axis=-1).reshape(*maps.shape[:-1], 3, 3)
 

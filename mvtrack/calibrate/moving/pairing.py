@@ -9,10 +9,10 @@ from scipy import sparse
 
 from mvtrack.calibrate.moving.beam_search import follow
 from mvtrack.calibrate.moving.link_test import LinkScore
-from mvtrack.calibrate.moving.maps import interpolate_maps
 from mvtrack.calibrate.moving.matches import Candidates, rows_matched
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import RATES, fit_maps
+from mvtrack.geometry.homography import interpolate
 
 STEP_LENGTH = 0.5  # ground units that the faster targets cover in one step
 STEP_SECONDS = (0.1, 0.4)
@@ -63,7 +63,7 @@ class Pairing:
         start = None
         if earlier and earlier.score.linked:
             delay = pair.first.time.min() - earlier.pair.first.time.min()
-            start = interpolate_maps(earlier.candidates.fit.maps, earlier.pair.times + delay, pair.times)
+            start = interpolate(earlier.candidates.fit.maps, earlier.pair.times + delay, pair.times)
         found = cls.from_matches(pair, *rows_matched(pair, *same.nonzero()), start)
         if found is None:
             return None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mvtrack.boxes import NO_ID, RECOVERED_SCORE
+from mvtrack.calibrate.moving.ground_maps import complete_maps
 from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps
 from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
@@ -44,6 +45,7 @@ class Recovery:
         ids = {view.name: set(view.boxes.id.tolist()) for view in views}
         links = [link for link in links if ids.get(link.first, set()) & ids.get(link.second, set())]
         self._boxes, identities = defaultdict(dict), list(numbers)
+        rig = complete_maps(views, links, rig)
         for view in recover([fill_gaps(view, views) for view in views], links, rig, spare):
             boxes = view.boxes[view.boxes.score == RECOVERED_SCORE]
             boxes = boxes[view.time_of(boxes.frame) > seconds - LEAST]

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from mvtrack.calibrate.calibration import calibrate
+from mvtrack.calibrate.calibration import find_cameras
 from mvtrack.calibrate.completion import face_first
 from mvtrack.calibrate.links import describe_links
 from mvtrack.calibrate.moving.linking import keep_linked
@@ -123,9 +123,9 @@ def _calibrate(
     drifting: bool,
 ) -> Calibrated:
     views, names = number_tracklets(views, [view.boxes.id for view in views]), [view.name for view in views]
-    found = calibrate(views, *survey, limit, silent, drifting)
+    found = find_cameras(views, *survey, limit, silent, drifting)
     if drifting and not keep_linked(found.maps):
-        found = calibrate(views, *survey, limit, silent)
+        found = find_cameras(views, *survey, limit, silent)
     layout, maps = found.layout, keep_linked(found.maps)
     for members in layout.groups():
         if not layout.is_fixed(members[0]):
@@ -136,7 +136,7 @@ def _calibrate(
     return Calibrated(
         layout.to_rig(names),
         {(names[i], names[j]): pairing for (i, j), pairing in maps.items()},
-        linked_groups(views, describe_links(found, range(len(views)), np.zeros(len(views)), limit)),
+        linked_groups(views, describe_links(found, {}, limit)),
         dict(zip(names, np.add(delays, shifts).tolist(), strict=True)),
         found.tempo,
     )

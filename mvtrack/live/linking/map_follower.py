@@ -66,5 +66,5 @@ def _sample(feed: Feed, paths: Trajectories, time: float) -> Samples | None:
     frame, boxes = seen
     boxes = boxes[np.argsort(boxes.id)[np.count_nonzero(boxes.id == NO_ID) :]]
     places = paths.ground.place(feed.window([frame]).with_boxes(boxes))
-    xy, steps = places[:, :2] - paths.origin, np.zeros(len(boxes), int)
-    return Samples(steps, boxes.id, kind(boxes.label), xy, places[:, 2:5], places[:, 5], np.zeros_like(xy))
+    places[:, :2] -= paths.origin
+    return Samples.of(np.zeros(len(boxes), int), boxes.id, kind(boxes.label), places)

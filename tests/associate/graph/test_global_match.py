@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mvtrack.associate.graph.explanation import (
+from mvtrack.associate.frame_pairs.explanation import (
     IMPOSSIBLE,
     Explanation,
     FramePair,
@@ -13,9 +13,9 @@ from mvtrack.associate.graph.explanation import (
     TwoWayMap,
     explain,
 )
-from mvtrack.associate.graph.frame_match import match_frames, measure_margins
-from mvtrack.associate.graph.global_match import HOMOGRAPHY, match_globally
-from mvtrack.associate.graph.tally import WINDOW, Tally
+from mvtrack.associate.frame_pairs.frame_match import match_frames, measure_margins
+from mvtrack.associate.frame_pairs.global_match import HOMOGRAPHY, match_globally
+from mvtrack.associate.frame_pairs.tally import WINDOW, Tally
 from mvtrack.geometry.homography import project
 
 SIZE = (1000, 1000)

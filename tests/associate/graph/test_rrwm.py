@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from mvtrack.associate.graph.explanation import best_matches
+from mvtrack.associate.frame_pairs.explanation import best_matches
 from mvtrack.associate.graph.local_match import padded_stack
 from mvtrack.associate.graph.rrwm import rrwm
 

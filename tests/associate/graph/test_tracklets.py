@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from mvtrack.associate.frame_pairs.moments import LONGEST_WAIT, VOTES, choose_moments
 from mvtrack.associate.graph.complement import promote
-from mvtrack.associate.graph.moments import LONGEST_WAIT, VOTES, choose_moments
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import CLASSES
 from mvtrack.tables import Edges, Observation

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit
 
-from mvtrack.associate.graph.explanation import FramePair
-from mvtrack.associate.graph.frame_match import BELIEVED, FrameMatch, match_frames
+from mvtrack.associate.frame_pairs.explanation import FramePair
+from mvtrack.associate.frame_pairs.frame_match import BELIEVED, FrameMatch, match_frames
 from mvtrack.tables import Edges, PairLink
 
 WINDOW = 40  # frame pairs that may share one map

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from mvtrack.associate.graph.explanation import SIZE_ERROR, FramePair, Matches
+from mvtrack.associate.frame_pairs.explanation import SIZE_ERROR, FramePair, Matches
 from mvtrack.geometry.homography import fit_similarity, project
 
 CANDIDATES = 60  # the most alike pairs of boxes, tried beside the local match

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtrack.associate.graph.explanation import Explanation, FramePair, Matches, score_likeness
-from mvtrack.associate.graph.global_match import match_globally
+from mvtrack.associate.frame_pairs.explanation import Explanation, FramePair, Matches, score_likeness
+from mvtrack.associate.frame_pairs.global_match import match_globally
 
 BELIEVED = 3.0  # the log-odds from which a map is used, and two views are linked
 SUREST = 4.0  # the most log-odds that one frame pair gives a match

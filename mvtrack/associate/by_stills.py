@@ -1,22 +1,25 @@
-"""Matches two views' frames by landmarks on the ground and the boxes' descriptors, with no network."""
+"""Where movement cannot link views from above, as in photographs and car parks, pixels may.
 
-from collections.abc import Mapping, Sequence
+Frames are matched by landmarks on the ground and the boxes' descriptors, with no network.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
 
 from mvtrack.associate.crossmot import centre_descriptors
-from mvtrack.associate.graph.explanation import FramePair, Layout, rule_out_kinds
-from mvtrack.associate.graph.global_match import MIN_MATCHES
-from mvtrack.associate.graph.landmarks import SIDE, Landmarks, seed
-from mvtrack.associate.graph.moments import choose_moments, order_pairs, tracked_rows
-from mvtrack.associate.graph.tally import MAPPED, Tally
+from mvtrack.associate.frame_pairs.explanation import FramePair, Layout, rule_out_kinds
+from mvtrack.associate.frame_pairs.global_match import MIN_MATCHES
+from mvtrack.associate.frame_pairs.landmarks import SIDE, Landmarks, seed
+from mvtrack.associate.frame_pairs.moments import choose_moments, order_pairs, tracked_rows
+from mvtrack.associate.frame_pairs.tally import MAPPED, Tally
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.progress import Progress
 from mvtrack.resizing import fit
-from mvtrack.tables import Association, Edges, Observation
+from mvtrack.tables import Association, Edges, Observation, linked_groups
 
 MOMENTS = 6  # at most, since each looks much like the last
 SLOPE = 4.0  # log-odds for each unit of the cosine of two descriptors
@@ -35,9 +38,9 @@ class Still:
     landmarks: Landmarks
 
 
-def match_stills(found: Association, group: Mapping[str, int], progress: Progress) -> Association:
+def match_stills(found: Association, progress: Progress) -> Association:
     """`found`, with matches between views of different groups, where a map bears them out."""
-    views = [view for view in found.views if _suits(view)]
+    views, group = [view for view in found.views if _suits(view)], linked_groups(found.views, found.links)
     pairs = [(a, b) for a, b in order_pairs(views) if group[views[a].name] != group[views[b].name]]
     if not pairs:
         return found

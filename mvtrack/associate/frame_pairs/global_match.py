@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mvtrack.associate.graph.explanation import (
+from mvtrack.associate.frame_pairs.explanation import (
     Explanation,
     FramePair,
     Matches,
     TwoWayMap,
     explain,
 )
-from mvtrack.associate.graph.restart import propose_start
+from mvtrack.associate.frame_pairs.restart import propose_start
 from mvtrack.boxes import areas, centres
 from mvtrack.geometry.homography import project
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mvtrack.associate.graph.explanation import Layout, Matches, best_matches
+from mvtrack.associate.frame_pairs.explanation import Layout, Matches, best_matches
 from mvtrack.geometry.homography import project
 
 SIDE = 960  # pixels, at most, at which a frame is searched
