@@ -25,8 +25,7 @@ ORDER = [
 AGAINST_THE_ORDER = {
     ("geometry", "tables"),  # `Result` holds a `Rig`, and geometry reads an `Observation`
     ("tables", "zones"),  # `Result` holds the `Counts`
-    ("appearance", "associate"),
-    ("calibrate", "associate"),
+    ("zones", "io"),
 }
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.special import expit
 
 from mvtrack.appearance.neighbours import find_neighbours
-from mvtrack.associate.cluster import OVERLAP
 from mvtrack.boxes import NO_ID
 from mvtrack.classes import PERSON
 from mvtrack.geometry.ground_plane import GroundPlane, is_eye_level
 from mvtrack.joins import join, nearest, paired, spread, unpaired
 from mvtrack.tables import Edges, Observation
+from mvtrack.track.cluster import OVERLAP
 from mvtrack.track.numbering import first_times
 from mvtrack.track_index import TrackIndex
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mvtrack.appearance.reid import Descriptors, score_resemblance
-from mvtrack.associate.cluster import cluster
 from mvtrack.tables import Edges, Observation, PairLink, linked_groups
+from mvtrack.track.cluster import cluster
 from mvtrack.track.numbering import relabel, tracklet_count
 
 FLOORS = (8.0, 4.0, 2.0, 1.0, 0.0, 0.0, 0.0, 0.0)  # log-odds

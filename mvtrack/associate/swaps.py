@@ -11,11 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mvtrack.appearance.change_points import compare_sides
 from mvtrack.appearance.reid import Descriptors, index_clear_boxes, reliability
-from mvtrack.associate.cluster import cluster
 from mvtrack.associate.reentry import cluster_with_appearance
 from mvtrack.boxes import NO_ID
 from mvtrack.joins import join, paired, unpaired
 from mvtrack.tables import Edges, Observation, PairLink, linked_groups
+from mvtrack.track.cluster import cluster
 from mvtrack.track.numbering import first_times, relabel, split_tracklets
 
 WINDOW = 4.0  # seconds of clear sight that are compared on either side of a time

@@ -9,7 +9,8 @@ from mvtrack.joins import spread
 from mvtrack.tables import Edges, Observation
 from mvtrack.track import kalman
 from mvtrack.track.box_shape import outline_noise, outline_odds
-from mvtrack.track.numbering import relabel, tracklet_count
+from mvtrack.track.cluster import cluster
+from mvtrack.track.numbering import relabel
 from mvtrack.track_index import TrackIndex
 
 REACH = 3.0  # seconds: the longest gap that motion speaks for
@@ -78,19 +79,10 @@ def score_continuations(view: Observation) -> Edges:
 
 
 def stitch(view: Observation) -> Observation:
-    """The view with each tracklet carried on by its likeliest continuation, for use before identities."""
-    edges, after, taken = score_continuations(view), dict[int, int](), set[int]()
-    best = np.argsort(-edges.log_odds, kind="stable")[: np.count_nonzero(edges.log_odds > LIKELY)]
-    for a, b in zip(edges.a[best].tolist(), edges.b[best].tolist(), strict=True):
-        if a not in after and b not in taken:
-            after[a] = b
-            taken.add(b)
-    track = np.arange(tracklet_count([view]))
-    for first in after.keys() - taken:
-        tracklet = first
-        while tracklet in after:
-            track[tracklet := after[tracklet]] = first
-    return relabel(view, track)
+    """The view with its tracklets joined where motion alone makes that likely."""
+    edges = score_continuations(view)
+    likely = Edges(*(column[edges.log_odds > LIKELY] for column in (edges.a, edges.b, edges.log_odds)))
+    return relabel(view, cluster([view], likely))
 
 
 def score_within_view(view: Observation, given: np.ndarray) -> Edges:

@@ -8,7 +8,6 @@ from itertools import combinations, count
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import NO_ID
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.rig import Rig
@@ -18,6 +17,7 @@ from mvtrack.live.linking.calibrator import Calibrated, Calibrator
 from mvtrack.live.linking.ground_group import GroundGroup
 from mvtrack.live.linking.map_follower import MapFollower
 from mvtrack.tables import Edges
+from mvtrack.track.cluster import cluster
 from mvtrack.track.pace import STEP
 from mvtrack.track.stitching import FIT, REACH, score_within_view
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from mvtrack.associate.cluster import cluster
 from mvtrack.boxes import Boxes
 from mvtrack.classes import CLASSES, UNKNOWN, kind
 from mvtrack.tables import Edges, Observation
+from mvtrack.track.cluster import cluster
 from mvtrack.track.numbering import relabel
 from mvtrack.track_index import keep_surest
 
