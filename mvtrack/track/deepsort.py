@@ -79,7 +79,9 @@ class DeepSort:
         kalman.predict(state, seconds)
         unlike = np.outer([track.kind for track in tracks], frame.kinds[rows]) < 0
         appearance = 1 - np.array([(track.gallery @ embeddings.T).max(axis=0) for track in tracks])
-        appearance[unlike | (kalman.distance(state, measured) > GATE)] = BARRED
+        appearance[
+            unlike | (kalman.distance(state, measured, kalman.shape_change(state, measured)) > GATE)
+        ] = BARRED
         appearance[[not self._is_confirmed(track) for track in tracks]] = BARRED
         overlap = np.where(unlike, BARRED, 1 - iou(kalman.boxes(state)[:, None], frame.xyxy[rows]))
         targets, columns = cascade(appearance, overlap, self.step - np.array([t.step for t in tracks]))

@@ -4,7 +4,10 @@ Noise is proportional to a box's size and alike on both axes, so a target's whol
 in units of that size.
 """
 
+from functools import lru_cache
+
 import numpy as np
+from scipy.spatial.distance import cdist
 
 POSITION_NOISE = 0.07  # sizes
 SHAPE_NOISE = 0.13  # of the logarithm of width and height
@@ -51,27 +54,36 @@ def warp(state: np.ndarray, affine: np.ndarray) -> None:
 
 def predict(state: np.ndarray, seconds: float) -> None:
     squared_speed = (state[:, SPEED_X] ** 2 + state[:, SPEED_Y] ** 2) / squared_size(state)
-    wander = ACCELERATION**2 + AGILITY**2 * squared_speed
-    transition = np.array([[1, 0, 0], [2 * seconds, 1, 0], [seconds**2, seconds, 1]])
-    noise = np.array([seconds**3 / 3, seconds**2 / 2, seconds])
-    state[:, CENTRE] += seconds * state[:, VELOCITY]
-    state[:, VARIANCE:] = state[:, VARIANCE:] @ transition + wander[:, None] * noise
+    transition, noise = _dynamics(seconds)
+    state[:] = state @ transition + (ACCELERATION**2 + AGILITY**2 * squared_speed)[:, None] * noise
 
 
-def distance(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """The squared Mahalanobis distance (targets, boxes)."""
-    weight = np.full((len(state), 4), 1 / SHAPE_NOISE**2)
-    weight[:, CENTRE] = (1 / ((state[:, VARIANCE] + POSITION_NOISE**2) * squared_size(state)))[:, None]
-    weighted = weight * state[:, :4]
-    # The square is expanded so that all pairs cost two small matrix products.
-    own = (weighted * state[:, :4]).sum(axis=1, keepdims=True)
-    return weight @ (measured**2).T - 2 * weighted @ measured.T + own
+@lru_cache
+def _dynamics(seconds: float) -> tuple[np.ndarray, np.ndarray]:
+    """What a state is multiplied by, and what each unit of wander adds to it."""
+    transition, noise = np.eye(9), np.zeros(9)
+    transition[VELOCITY, CENTRE] = seconds * np.eye(2)
+    transition[VARIANCE:, VARIANCE:] = [[1, 0, 0], [2 * seconds, 1, 0], [seconds**2, seconds, 1]]
+    noise[VARIANCE:] = seconds**3 / 3, seconds**2 / 2, seconds
+    return transition, noise
 
 
-def cost(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
+def shape_change(state: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """The squared difference (targets, boxes) of log width and height."""
+    return cdist(state[:, SHAPE], measured[:, SHAPE], "sqeuclidean")
+
+
+def distance(state: np.ndarray, measured: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """The squared Mahalanobis distance (targets, boxes), given their `shape_change`."""
+    variance = (state[:, VARIANCE] + POSITION_NOISE**2) * squared_size(state)
+    miss = cdist(state[:, CENTRE], measured[:, CENTRE], "sqeuclidean")
+    return miss / variance[:, None] + change / SHAPE_NOISE**2
+
+
+def cost(state: np.ndarray, measured: np.ndarray, change: np.ndarray) -> np.ndarray:
     """Minus the log-likelihood (targets, boxes); 0 for a box exactly on a certain prediction."""
     doubt = np.log1p(state[:, VARIANCE, None] / POSITION_NOISE**2)
-    return (TAIL + 4) / 2 * np.log1p(distance(state, measured) / TAIL) + doubt
+    return (TAIL + 4) / 2 * np.log1p(distance(state, measured, change) / TAIL) + doubt
 
 
 def update(state: np.ndarray, measured: np.ndarray, seconds: float) -> np.ndarray:

@@ -4,7 +4,6 @@ It cuts wherever another reading was nearly as likely. Another view heals a cut;
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import NO_ID
@@ -64,9 +63,9 @@ class MotionTracker:
         state, measured, seconds = self.state, frame.measured, frame.seconds - self.predicted_to
         tracklet, begun, seen, kinds = (self.targets[name] for name in TARGET.names or ())
         kalman.predict(state, seconds)
-        cost = kalman.cost(state, measured)
+        change = kalman.shape_change(state, measured)
+        cost = kalman.cost(state, measured, change)
         if self.noise < kalman.SHAPE_NOISE:
-            change = cdist(state[:, kalman.SHAPE], measured[:, kalman.SHAPE], "sqeuclidean")
             cost -= outline_odds(change, self.noise)
         cost[kinds[:, None] * frame.kinds < 0] = 2 * GATE
         targets, found, doubtful = _match(cost, frame.weak if frame.weak.any() else None)

@@ -29,9 +29,13 @@ class Pairing:
     score: LinkScore
 
     @classmethod
-    def search(cls, first: Trajectories, second: Trajectories, offset: float) -> Pairing | None:
-        """From nothing but the two views' paths."""
+    def search(
+        cls, first: Trajectories, second: Trajectories, offset: float, most: int = 0
+    ) -> Pairing | None:
+        """From nothing but the two views' paths: all of them, or at `most` so many steps of their middle."""
         pair = Pair.of(first, second, offset, step_seconds(first, second))
+        if 0 < most < len(pair.times):
+            pair = Pair.at(first, second, offset, pair.times[(len(pair.times) - most) // 2 :][:most])
         if not len(pair.times):
             return None
         course = follow(pair)

@@ -15,6 +15,7 @@ from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.joins import paired
 
+TRIAL = 200  # steps of a long clip on which offsets are tried, so that a refusal costs no more than a link
 WINDOWS = 16  # moments from which offsets are guessed
 TRIES = 45  # segments laid for each moment and step of offset
 SEARCHES = 7  # at other offsets than none
@@ -30,10 +31,22 @@ KEEP_SLOW = 0.12  # the most that the latter may be, as a share, among people
 def at_any_offset(
     in_step: Pairing | None, first: Trajectories, second: Trajectories, limit: float
 ) -> Pairing | None:
-    """For views that are not sure of their link as they are, the best one within `limit` seconds.
+    """For views that are not sure of their link as they are, the best one within `limit` seconds."""
+    if len(Pair.of(first, second, 0.0, step_seconds(first, second)).times) <= TRIAL:
+        return _try_offsets(in_step, first, second, limit)
+    found = _try_offsets(Pairing.search(first, second, 0.0, TRIAL), first, second, limit)
+    if found and found.pair.offset and found.score.log_likelihood_ratio > 0:
+        return best(in_step, Pairing.search(first, second, found.pair.offset))
+    return in_step
 
-    A map that is partly right at a wrong offset points to a better one, so each try is followed up.
-    """
+
+def _try_offsets(
+    in_step: Pairing | None,
+    first: Trajectories,
+    second: Trajectories,
+    limit: float,
+) -> Pairing | None:
+    """A map that is partly right at a wrong offset points to a better one, so each try is followed up."""
     seconds = step_seconds(first, second)
     limit = min(limit, max(first.time.max() - second.time.min(), second.time.max() - first.time.min()))
     reach, tried = int(limit / seconds), {0: in_step}
@@ -48,7 +61,7 @@ def at_any_offset(
 
     def search(shift: int) -> bool:
         if fresh := shift not in tried and len(tried) <= SEARCHES:
-            tried[shift] = Pairing.search(first, second, shift * seconds)
+            tried[shift] = Pairing.search(first, second, shift * seconds, TRIAL)
         return fresh
 
     def settled() -> bool:
@@ -64,7 +77,7 @@ def at_any_offset(
     # Traffic links in part some steps off the true offset, with the map shifted along the road to make up.
     middle, width = round(found.pair.offset / seconds), BESIDE if found.score.linked else 1
     shifts = sorted(set(range(max(middle - width, -reach), min(middle + width, reach) + 1)) - tried.keys())
-    return best(found, *(Pairing.search(first, second, shift * seconds) for shift in shifts))
+    return best(found, *(Pairing.search(first, second, shift * seconds, TRIAL) for shift in shifts))
 
 
 def _guess_shifts(first: Trajectories, second: Trajectories, seconds: float, reach: int) -> list[int]:
