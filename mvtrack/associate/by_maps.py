@@ -68,7 +68,7 @@ def _edges(views: Sequence[Observation], votes: Sequence[Votes]) -> Edges:
 
 def _cut_times(views: Sequence[Observation], votes: Sequence[Votes]) -> dict[int, list[float]]:
     """Where two tracklets begin or cease to match, one has changed its target, and so both are cut."""
-    cuts = defaultdict(list)
+    cuts = defaultdict[int, list[float]](list)
     for each in votes:
         keys, which = np.unique(paired(*each.tracklets(views)), return_inverse=True)
         backed, denied = (np.bincount(which, (side * each.log_odds).clip(0)) > GAIN for side in (1, -1))

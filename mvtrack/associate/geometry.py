@@ -10,8 +10,8 @@ from mvtrack.tables import Association, Edges, linked_groups
 
 
 def associate(calibration: Calibration, settings: Linking, progress: Progress) -> Association:
-    views, on_ground = ground_evidence(calibration)
-    views, by_maps = map_evidence(calibration, views, on_ground)
+    followed, on_ground = ground_evidence(calibration)
+    views, by_maps = map_evidence(calibration, followed, on_ground)
     links = describe_links(calibration, settings.offsets, settings.max_offset)
     # The first view of each group keeps its clock.
     group, delays, kept = linked_groups(views, links), calibration.delays, dict[int, float]()

@@ -16,6 +16,7 @@ from mvtrack.calibrate.moving.linking import keep_linked, link_moving
 from mvtrack.calibrate.moving.pairing import Pairings
 from mvtrack.calibrate.shake import MOVING, SUSPECT, cannot_tell, shake
 from mvtrack.calibrate.survey import lay_survey
+from mvtrack.geometry.ground_map import GroundMap
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey
 from mvtrack.progress import Progress
@@ -38,7 +39,7 @@ class Calibration:
 
     @property
     def rig(self) -> Rig:
-        maps = {}
+        maps = dict[tuple[str, str], GroundMap]()
         for (i, j), found in keep_linked(self.maps).items():
             maps |= both_ways(self.views[i], self.views[j], found.pair, found.candidates.fit.maps)
         return replace(self.layout.to_rig([view.name for view in self.views]), maps=maps)

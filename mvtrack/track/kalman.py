@@ -63,7 +63,7 @@ def _dynamics(seconds: float) -> tuple[np.ndarray, np.ndarray]:
     """What a state is multiplied by, and what each unit of wander adds to it."""
     transition, noise = np.eye(9), np.zeros(9)
     transition[VELOCITY, CENTRE] = seconds * np.eye(2)
-    transition[VARIANCE:, VARIANCE:] = [[1, 0, 0], [2 * seconds, 1, 0], [seconds**2, seconds, 1]]
+    transition[VARIANCE:, VARIANCE:] = np.array([[1, 0, 0], [2 * seconds, 1, 0], [seconds**2, seconds, 1]])
     noise[VARIANCE:] = seconds**3 / 3, seconds**2 / 2, seconds
     return transition, noise
 
