@@ -1,4 +1,6 @@
 import csv
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -89,3 +91,15 @@ def test_a_repeated_run_makes_the_edits_again_or_stops(mvtrack, boxes, tmp_path)
     mvtrack("edit", out, "--reset")
     mvtrack(*run, "--frames", "1:5")
     assert ids_in(out / "identities.csv") == {1, 2, 3}
+
+
+def test_tables_in_files_give_the_same_edit_and_export(mvtrack, out, tmp_path, request):
+    def edit(folder):
+        mvtrack("edit", folder, "--merge", "2,9", "--split", "1@15", "--drop", 3)
+        mvtrack("export", folder, "-o", folder / "cvat")
+        timelines = re.findall(r'd="M\d+ 0h[^"]*"', (folder / "report.html").read_text())
+        return tables(folder), (folder / "cvat" / "view1.xml").read_text(), timelines
+
+    whole = edit(shutil.copytree(out, tmp_path / "copy"))
+    request.getfixturevalue("in_files")
+    assert whole[2] and edit(out) == whole

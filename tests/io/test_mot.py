@@ -180,3 +180,19 @@ def test_what_is_written_reads_back(tmp_path):
     )
     write_mot(tmp_path / "a.txt", Boxes.of(3, [1, 2, 11, 22.5], 4, 0.5, 3))
     assert (tmp_path / "a.txt").read_bytes() == b"3,4,1.00,2.00,10.00,20.50,0.5,-1,-1,-1\n"
+
+
+def test_a_file_too_large_for_the_memory_reads_the_same(tmp_path, request):
+    """Track after track, from frame 0, with a box of no size, and whole numbers only at first."""
+    rng, path = np.random.default_rng(0), tmp_path / "a.txt"
+    rows = [
+        f"{frame},{k},{rng.integers(99) + k / 4:g},9,{k + frame},50,0.9,0"
+        for k in range(9)
+        for frame in range(99)
+    ]
+    path.write_text("\n".join(rows))
+    whole = read_mot(path)
+    request.getfixturevalue("in_files")
+    in_parts = read_mot(path)
+    assert len(whole) == 890 and whole.frame[0] == 1 and not in_parts.frame.flags.owndata
+    assert np.array_equal(in_parts.to_mot(), whole.to_mot())

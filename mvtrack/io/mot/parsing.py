@@ -66,9 +66,8 @@ class _Block:
 
     def parse(self, block: list[str], first: int) -> Iterator[Rows]:
         dialect, lines, cells = self.dialect, np.arange(first, first + len(block)), None
-        if block[0].strip():
-            with suppress(ValueError):  # numpy reads plain rows ten times as fast as the loop below
-                cells = np.loadtxt(block, delimiter=dialect.delimiter, comments=None, ndmin=2)
+        if block[0].strip():  # numpy reads plain rows ten times as fast as the loop below
+            cells = _read_plain(block, dialect.delimiter)
         if cells is None or cells.shape != (len(block), dialect.width):
             lines = lines[[not is_blank(line) for line in block]]
             cells = np.array([self._numbers(block[n - first], n) for n in lines.tolist()])
@@ -124,6 +123,18 @@ class _Block:
                 self.classes[word] = label_of_word(word)
             return self.classes[word]
         raise InputError(f"{self.path}, line {number}: the {column} is {word[:40]!r}, which is not a number")
+
+
+def _read_plain(block: list[str], delimiter: str | None) -> np.ndarray | None:
+    """Columns that begin with a whole number are first tried as such, which is quicker."""
+    guess = [int if cell.strip().lstrip("-").isdigit() else float for cell in block[0].split(delimiter)]
+    for kinds in (guess, [float] * len(guess)):
+        with suppress(ValueError):
+            table = np.loadtxt(block, [("", kind) for kind in kinds], None, delimiter, ndmin=1)
+            return np.column_stack([table[name] for name in table.dtype.names or ()]).astype(
+                float, copy=False
+            )
+    return None
 
 
 def _check_marks(path: Path, dialect: Dialect, block: list[str], first: int) -> None:

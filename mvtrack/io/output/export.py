@@ -13,8 +13,8 @@ from mvtrack import spool
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.errors import InputError
 from mvtrack.io.lines import format_lines
-from mvtrack.io.output.reading import read_result
-from mvtrack.tables import Observation
+from mvtrack.io.output.reading import read_views
+from mvtrack.tables import Observation, Result
 from mvtrack.track_index import TrackIndex
 
 LABELS = "labels.json"
@@ -36,7 +36,7 @@ def export(out: Path | str, folder: Path | str, to: str = "cvat") -> list[Path]:
     """Writes CVAT's XML for each view's video, and the labels for its tasks. Replaces no file."""
     if to != "cvat":
         raise InputError(f"--to {to}: choose from cvat")
-    result, folder = read_result(out, detections=False), Path(folder)
+    result, folder = Result(read_views(Path(out)), {}, ()), Path(folder)
     paths = [*(folder / f"{view.name}.xml" for view in result.views), folder / LABELS]
     for path in paths:
         if path.exists() or path.is_symlink():

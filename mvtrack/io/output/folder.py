@@ -9,7 +9,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -64,9 +64,10 @@ def read_record(out: Path) -> dict[str, Any] | None:
     return record if isinstance(record.get("files"), dict) else None
 
 
-def own_files(out: Path) -> dict[str, str]:
+def own_files(out: Path, among: Collection[str] | None = None) -> dict[str, str]:
     """The checksums of the files that mvtrack wrote in `out` and that are still as it wrote them."""
-    return _unchanged(out, (read_record(out) or {}).get("files", {}))
+    files = (read_record(out) or {}).get("files", {})
+    return _unchanged(out, {name: files[name] for name in files if among is None or name in among})
 
 
 def read_among(out: Path, names: Iterable[str], inputs: Iterable[Path]) -> list[str]:
@@ -76,13 +77,13 @@ def read_among(out: Path, names: Iterable[str], inputs: Iterable[Path]) -> list[
     return [name for name, path in paths.items() if read & {path.resolve(), path.parent.resolve()}]
 
 
-def check_writable(out: Path, names: Iterable[str]) -> None:
+def check_writable(out: Path, names: Collection[str]) -> None:
     """Refuses a folder that is not ours, or in which the user has a file under one of these names."""
     if read_record(out) is None:
         found = sorted(path.name for path in out.iterdir()) if out.is_dir() else []
         if others := [name for name in found if not name.startswith(".")]:
             raise InputError(f"{out} holds {others[0]}, which is not mvtrack's: choose a new or empty folder")
-    own = own_files(out)
+    own = own_files(out, names)
     for name in names:
         parent = (out / name).parent
         if parent != out and (parent.is_symlink() or parent.is_file()):
@@ -105,8 +106,7 @@ def publish(out: Path, writers: Writers, record: Mapping[str, Any], keep: Iterab
         for name, write in writers.items():
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             write(staged / name)
-        own = own_files(out)
-        files = {name: own[name] for name in keep if name in own}
+        files = own_files(out, set(keep) - writers.keys())
         files |= {name: _checksum(staged / name) for name in writers}
         whole = {"mvtrack": __version__, "format": FORMAT, **record, "files": dict(sorted(files.items()))}
         (staged / RECORD).write_text(json.dumps(whole, indent=2, default=_plain) + "\n")
@@ -136,10 +136,10 @@ def _install(out: Path) -> None:
             previous.mkdir(exist_ok=True)
             (out / RECORD).replace(previous / RECORD)
         if old := read_record(previous):
-            for name in _unchanged(out, old["files"]):
-                if name not in new["files"] or (ready / name).exists():
-                    (out / name).unlink()
-                    _remove_if_empty(out / folder for folder in Path(name).parents[:-1])
+            gone = (name for name in old["files"] if name not in new["files"] or (ready / name).exists())
+            for name in _unchanged(out, {name: old["files"][name] for name in gone}):
+                (out / name).unlink()
+                _remove_if_empty(out / folder for folder in Path(name).parents[:-1])
             shutil.rmtree(previous)
         for name in (*new["files"], RECORD):
             if (ready / name).exists():

@@ -35,23 +35,29 @@ def read_result(out: Path | str, detections: bool = True, folder: str = "") -> R
     out = Path(out)
     record = run_record(out)
     with catch_damage(out), spool.spooling_near(out):
-        names = [view["name"] for view in record["views"]]
-        tracks, labels = read_boxes(out / folder, names), _labels(out / folder / IDENTITIES)
-        classes = read_classes(out / "det")
-        views = [_restore(view, tracks[view["name"]], labels, classes) for view in record["views"]]
+        views = read_views(out, folder)
         # A rig.json that the record does not list is the user's own, beside a run that had no ground.
         rig = read_rig(out / RIG) if RIG in record["files"] else Rig()
         ground = read_ground(out / folder / GROUND) if rig.cameras else GroundPaths.empty()
         zones = from_geojson(record["zones"]) if "zones" in record else ()
         return Result(
             views,
-            read_boxes(out / "det", names) if detections else {},
+            read_boxes(out / "det", [view.name for view in views]) if detections else {},
             [PairLink(**link) for link in record["links"]],
             record["timings"],
             rig,
             ground,
             count_zones(zones, views, ground, rig),
         )
+
+
+def read_views(out: Path, folder: str = "") -> list[Observation]:
+    """Only the views of a finished run, with their tracks."""
+    views = run_record(out)["views"]
+    with catch_damage(out), spool.spooling_near(out):
+        tracks = read_boxes(out / folder, [view["name"] for view in views])
+        labels, classes = _labels(out / folder / IDENTITIES), read_classes(out / "det")
+        return [_restore(view, tracks[view["name"]], labels, classes) for view in views]
 
 
 def read_boxes(folder: Path, views: list[str]) -> dict[str, Boxes]:

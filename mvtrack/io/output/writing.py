@@ -10,7 +10,15 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.io.names import PRIVATE, RIG
-from mvtrack.io.output.folder import Writers, check_writable, locked, own_files, publish, read_among
+from mvtrack.io.output.folder import (
+    Writers,
+    check_writable,
+    locked,
+    own_files,
+    publish,
+    read_among,
+    read_record,
+)
 from mvtrack.io.output.provenance import record_provenance
 from mvtrack.io.output.writers import CLASS_FILE, count_files, observed_files, track_files, track_names
 from mvtrack.io.zones import to_geojson
@@ -45,7 +53,7 @@ class Output:
 
 
 @contextmanager
-def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], extra: Iterable[str]) -> Iterator[Output]:
+def claim(out: Path, views: Sequence[str], inputs: Sequence[Path], extra: Iterable[str]) -> Iterator[Output]:
     """Reserves `out` for one run, and refuses now what could not be written at its end.
 
     `inputs` are the files and folders that the run reads. Those in `out` are left as they are, so a run
@@ -54,7 +62,8 @@ def claim(out: Path, views: Sequence[str], inputs: Iterable[Path], extra: Iterab
     with locked(out):
         needed = [*track_names(views), RIG, *extra]
         detections = [f"det/{view}.txt" for view in views]
-        kept = read_among(out, [*own_files(out), *needed, *detections, CLASS_FILE], inputs)
+        earlier = own_files(out, read_among(out, (read_record(out) or {}).get("files", ()), inputs))
+        kept = read_among(out, [*earlier, *needed, *detections, CLASS_FILE], inputs)
         if lost := [name for name in needed if name in kept]:
             raise InputError(f"{out / lost[0]} is an input and would be overwritten: choose another folder")
         check_writable(out, needed + [name for name in detections if name not in kept])
