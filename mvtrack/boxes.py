@@ -13,6 +13,8 @@ from mvtrack.rows import Table
 NO_ID = -1
 FILLED_SCORE = 0.002  # a box interpolated over frames in which the detector missed its target
 RECOVERED_SCORE = 0.001  # a box restored from another view
+SAME_BOX = 0.5  # the IoU from which two boxes show one target
+TALL = 1.5  # height over width from which a box of unknown class is taken for a standing person
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from mvtrack.report.outputs import open_report
 from mvtrack.settings import Detecting, Linking
 from mvtrack.spool import spooling_near
 from mvtrack.tables import Observation, Result
+from mvtrack.track.frame_rate import settle_rates
 from mvtrack.track.numbering import relabel
-from mvtrack.track.rate import settle_rates
 from mvtrack.track.tracklets import make_tracklets
 from mvtrack.windows.joining import link_in_windows
 from mvtrack.zones.counting import count_zones

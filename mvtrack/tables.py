@@ -18,6 +18,8 @@ from mvtrack.settings import DEFAULT_FPS
 from mvtrack.sources import Recording
 from mvtrack.zones.events import Counts
 
+MODELS = ("above", "mixed", "upright")  # of a pair of views, by how many of them are at eye level
+
 
 @dataclass(frozen=True)
 class Observation:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvtrack.boxes import NO_ID, iou
+from mvtrack.boxes import NO_ID, SAME_BOX, iou
 from mvtrack.calibrate.calibration import Calibration
 from mvtrack.joins import join, nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
@@ -12,7 +12,6 @@ from mvtrack.track.on_ground import GroundTracks, track_ground
 from mvtrack.track_index import TrackIndex, interpolate
 
 TOGETHER = 50.0  # log-odds that two views' tracklets of one leg are one target
-SAME_BOX = 0.5  # IoU
 
 
 def ground_evidence(calibration: Calibration) -> tuple[list[Observation], Edges]:

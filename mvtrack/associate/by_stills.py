@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mvtrack.associate.crossmot import centre_descriptors
-from mvtrack.associate.frame_pairs.explanation import FramePair, Layout, rule_out_kinds
+from mvtrack.associate.frame_pairs.explanation import FramePair, FrameTargets, rule_out_kinds
 from mvtrack.associate.frame_pairs.global_match import MIN_MATCHES
 from mvtrack.associate.frame_pairs.landmarks import SIDE, Landmarks, seed
 from mvtrack.associate.frame_pairs.moments import choose_moments, order_pairs, tracked_rows
@@ -34,7 +34,7 @@ class Still:
     """One frame's targets, and the ground round them."""
 
     boxes: Boxes
-    layout: Layout
+    targets: FrameTargets
     landmarks: Landmarks
 
 
@@ -86,7 +86,7 @@ def _read(view: Observation, frames: np.ndarray) -> dict[int, Still]:
     stills, size = {}, fit(view.size, min(SIDE, max(view.size)))
     for frame, image in view.source.read(np.unique(frames[frames > 0]).tolist(), size):
         boxes = view.boxes[tracked_rows(view, frame)]
-        stills[frame] = Still(boxes, Layout(boxes.xyxy, view.size), Landmarks.find(image, view.size))
+        stills[frame] = Still(boxes, FrameTargets(boxes.xyxy, view.size), Landmarks.find(image, view.size))
     return stills
 
 
@@ -96,5 +96,5 @@ def _pair(first: Still, second: Still) -> FramePair:
     alike = rule_out_kinds(odds - logsumexp(odds, b=1 / odds.size), first.boxes, second.boxes)
     homography = first.landmarks.map_to(second.landmarks)
     if homography is None:
-        return FramePair(first.layout, second.layout, alike, (np.zeros(0, int), np.zeros(0, int)))
-    return FramePair(first.layout, second.layout, alike, *seed(homography, first.layout, second.layout))
+        return FramePair(first.targets, second.targets, alike, (np.zeros(0, int), np.zeros(0, int)))
+    return FramePair(first.targets, second.targets, alike, *seed(homography, first.targets, second.targets))

@@ -88,9 +88,9 @@ def _find_changes(views: Sequence[Observation], identity: np.ndarray) -> dict[in
     return cuts
 
 
-def _weigh_change(descriptors: np.ndarray, at: np.ndarray, seconds_per_look: float) -> np.ndarray:
+def _weigh_change(descriptors: np.ndarray, at: np.ndarray, spacing: float) -> np.ndarray:
     """How much less than ALIKE the descriptors before and from each row are, as far as they are reliable."""
-    reach = round(WINDOW / seconds_per_look)
+    reach = round(WINDOW / spacing)
     first, stop = np.maximum(at - reach, 0), np.minimum(at + reach, len(descriptors))
-    weight = reliability((at - first) * seconds_per_look) * reliability((stop - at) * seconds_per_look)
+    weight = reliability((at - first) * spacing) * reliability((stop - at) * spacing)
     return weight * (ALIKE - compare_sides(descriptors, first, at, stop))

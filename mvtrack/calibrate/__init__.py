@@ -1,1 +1,5 @@
-"""Step 3: from all views' tracklets to their cameras and clocks."""
+"""Step 3: from all views' tracklets to their cameras and clocks.
+
+`fixed/` links fixed cameras by their real poses, on `Traces` in metres. `moving/` links the others by a map
+that drifts, on `Trajectories` in target sizes. `completion` adds what only identities can tell.
+"""

@@ -12,7 +12,7 @@ from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.single_view import Estimate, estimate_camera
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.ground_plane import is_eye_level
-from mvtrack.geometry.kinds import fit_people, move_like_people
+from mvtrack.geometry.people import fit_people, move_like_people
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.sightings import Sightings, sight
 from mvtrack.joins import paired

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.calibration import Calibration
-from mvtrack.tables import PairLink, linked_groups
+from mvtrack.tables import MODELS, PairLink, linked_groups
 
 SHARED = 5  # sightings from which two cameras of one group count as linked directly
 SHORT = 2.0  # seconds
@@ -32,11 +32,7 @@ def describe_links(calibration: Calibration, offsets: Mapping[str, float], limit
         pair = min(i, j), max(i, j)
         linked, confidence = _verdict(calibration, pair)
         known = all((views[k].boxes.id != NO_ID).any() for k in pair)
-        model = (
-            ("above", "mixed", "upright")[sum(calibration.excerpts[k].eye_level for k in pair)]
-            if known
-            else "none"
-        )
+        model = MODELS[sum(calibration.excerpts[k].eye_level for k in pair)] if known else "none"
         links[pair] = PairLink(
             views[i].name, views[j].name, linked, confidence, model, float(late[j] - late[i])
         )

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.metrics.positions import close_pairs
+from mvtrack.step_tree import StepTree
 
 FRAMES = 400  # that are compared, spread over the clip
 DRAWS = 60  # of two true positions
@@ -18,7 +18,6 @@ PAIRS = 2500  # of reported positions that are tried for each draw, at most
 ROUNDS = ((12, 2000), (60, 100), (600, 4))  # true positions that judge the hypotheses, and how many survive
 STEPS = 12  # of refinement
 SCALES = (1 / 8, 8)  # beyond these, a fit is chance
-APART = 1e9  # metres between frames in the search tree
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,12 @@ def align(truth: GroundPaths, result: GroundPaths, reach: float) -> Similarity:
     truth, result = (paths[np.isin(paths.frame, frames)] for paths in (truth, result))
     rng = np.random.default_rng(0)
     turns, shifts = _hypotheses(truth, result, rng)
-    tree = KDTree(np.column_stack([result.xy, APART * frames.searchsorted(result.frame)]))
+    tree = StepTree(result.xy, result.frame)
     for judges, survivors in ROUNDS:
         # The truth judges: shrunk onto one target that stands still, every reported position would fit.
         probes = truth[rng.permutation(len(truth))[:judges]]
         back = _planar((_points(probes) - shifts[:, None]) / turns[:, None])
-        level = np.broadcast_to(APART * frames.searchsorted(probes.frame), back.shape[:2])
-        miss = tree.query(np.dstack([back, level]))[0] * abs(turns[:, None]) / reach
+        miss = tree.query(back, probes.frame)[0][..., 0] * abs(turns[:, None]) / reach
         best = np.argsort(-np.sum(np.maximum(1 - miss, 0) ** 2, axis=1), kind="stable")[:survivors]
         turns, shifts = turns[best], shifts[best]
     refined = (Similarity(*pair).refine(truth, result, reach) for pair in zip(turns, shifts, strict=True))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mvtrack.geometry.kinds import fit_people
 from mvtrack.geometry.paths import GroundPaths
+from mvtrack.geometry.people import fit_people
 from mvtrack.geometry.places import FLOOR, SPREAD, UNIT, Places, locate
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.sightings import sight

@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from mvtrack.boxes import RECOVERED_SCORE, Boxes, areas, iou, sizes
-from mvtrack.calibrate.moving.samples import Trajectories, workers
+from mvtrack.boxes import RECOVERED_SCORE, SAME_BOX, Boxes, areas, iou, sizes
+from mvtrack.calibrate.moving.samples import Trajectories
 from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.finish.overlap import worst_overlap
 from mvtrack.geometry.camera import NEAR
@@ -21,6 +21,7 @@ from mvtrack.geometry.places import locate
 from mvtrack.geometry.rig import Rig
 from mvtrack.geometry.solids import HEIGHT, Solids, cut_edges
 from mvtrack.joins import join, nearest, paired
+from mvtrack.step_tree import workers
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.kalman import measure
 from mvtrack.track_index import TrackIndex
@@ -33,7 +34,6 @@ SECONDS, UNITS, SHAPE = 1.0, 3.0, 0.15  # the differences that make an example e
 FARTHEST = 4.0  # in those differences, the nearest example
 HELD_OUT = 1.0  # seconds of a target's own examples that are withheld when it is tried
 RELIABLE = 0.6  # the share of tried boxes that must reach SAME_BOX
-SAME_BOX = 0.5  # IoU
 IN_FRAME = 0.3  # the share of a box that must lie within the frame
 OFTEN_MISSED = 0.3  # misses for each target that both views show
 NEAR_END = 0.15  # seconds
@@ -51,10 +51,10 @@ class Placed:
 
     @classmethod
     def of(cls, view: Observation) -> Self:
-        upright = is_eye_level(view)
-        view = view if upright else _grow_cut_boxes(view)
+        eye_level = is_eye_level(view)
+        view = view if eye_level else _grow_cut_boxes(view)
         stretch = TrackIndex.of(view.boxes).number_stretches(view.boxes.frame)
-        paths = Trajectories.of(view.with_boxes(view.boxes.with_ids(stretch)), upright)
+        paths = Trajectories.of(view.with_boxes(view.boxes.with_ids(stretch)), eye_level)
         return cls(view, paths, view.boxes.id[paths.index.first])
 
 
@@ -121,7 +121,7 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     elapsed, identity, places = elapsed[used], identity[used], source.paths.places[place[used]]
     boxes, time = source.view.boxes[index.rows[place[used]]], view.times[elapsed]
     if rig.shares_fixed_ground(source.view.name, view.name):
-        anchor, size = _through_cameras(rig, source.view, view, boxes, source.paths.ground.upright)
+        anchor, size = _through_cameras(rig, source.view, view, boxes, source.paths.ground.eye_level)
     elif ground_map := rig.maps.get((source.view.name, view.name)):
         anchor, size = ground_map.carry(source.view.with_boxes(boxes), elapsed + view.first)
     else:

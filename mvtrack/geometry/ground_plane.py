@@ -9,14 +9,13 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.boxes import NO_ID, areas, centres, sizes
+from mvtrack.boxes import NO_ID, TALL, areas, centres, sizes
 from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.geometry.solids import cut_edges
 from mvtrack.tables import Observation
 
-TALL = 1.5  # height over width from which a box of unknown class is taken for a standing person
 PERSON_SIZE = 0.6  # the root of a standing person's box area, in heights; it is the unit on the ground
-HIGH = 12.0  # the camera height, in ground units, from which people no longer count as seen upright
+HIGH = 12.0  # the camera height, in ground units, from which people no longer count as seen from eye level
 POSITION_NOISE = 0.13  # of a box's size
 STATURE_NOISE = 0.06  # the relative error of a depth that is taken from a person's height
 VEHICLE_STATURE = 0.3  # the same from a vehicle's
@@ -30,29 +29,29 @@ FIT_SAMPLES = 4000
 
 @dataclass(frozen=True)
 class GroundPlane:
-    upright: bool  # people are read by their feet and height; otherwise targets by their centre and area
+    eye_level: bool  # people are read by their feet and height; otherwise targets by their centre and area
     lift: np.ndarray  # (3, 3) from a pixel to (x s, y s, s), where s is the size expected there
     trust: float  # from 0 to 1: how much the expected size counts against the measured one
 
     @classmethod
-    def of(cls, view: Observation, upright: bool) -> Self:
+    def of(cls, view: Observation, eye_level: bool) -> Self:
         rows = np.flatnonzero(view.boxes.id != NO_ID)
         whole = rows[~cut_by_frame(view)[rows].any(axis=1)]
         rows = whole if len(whole) > len(rows) / 4 else rows
-        if upright and (people := standing(view)[rows]).any():
+        if eye_level and (people := standing(view)[rows]).any():
             rows = rows[people]
         rows = rows[:: len(rows) // FIT_SAMPLES + 1]
-        anchor, size = read(view.boxes.xyxy[rows], upright)
+        anchor, size = anchor_boxes(view.boxes.xyxy[rows], eye_level)
         # The focal length is a guess. The map between two views makes up for its error.
         rays = np.array([[1, 0, -view.size[0] / 2], [0, 1, -view.size[1] / 2], [0, 0, 0.9 * max(view.size)]])
-        plane, error = _size_plane(anchor, size, view.boxes.id[rows], upright, rays[2, 2])
+        plane, error = _size_plane(anchor, size, view.boxes.id[rows], eye_level, rays[2, 2])
         down = np.linalg.solve(rays.T, plane)
         height, down = 1 / np.linalg.norm(down), down / np.linalg.norm(down)
         right = np.array([1, 0, 0]) - down[0] * down
         right /= np.linalg.norm(right)
         plane_variance = max(error**2 - STATURE_NOISE**2, (FOOT_NOISE / height) ** 2)
-        trust = STATURE_NOISE**2 / (STATURE_NOISE**2 + plane_variance) if upright else 1.0
-        return cls(upright, np.array([right @ rays, np.cross(down, right) @ rays, plane]), trust)
+        trust = STATURE_NOISE**2 / (STATURE_NOISE**2 + plane_variance) if eye_level else 1.0
+        return cls(eye_level, np.array([right @ rays, np.cross(down, right) @ rays, plane]), trust)
 
     @property
     def height(self) -> float:
@@ -67,17 +66,17 @@ class GroundPlane:
 
     def relative_size(self, xyxy: np.ndarray) -> np.ndarray:
         """Each box's size over that expected where it is."""
-        anchor, size = read(xyxy, self.upright)
+        anchor, size = anchor_boxes(xyxy, self.eye_level)
         return size / np.maximum(anchor @ self.lift[2, :2] + self.lift[2, 2], size / 5)
 
     def place(self, view: Observation) -> np.ndarray:
         """For each box: x, y, the covariance's xx, xy and yy, and the log of its size on the ground."""
         xyxy, cut = view.boxes.xyxy, cut_by_frame(view)
-        anchor, size = read(xyxy, self.upright)
+        anchor, size = anchor_boxes(xyxy, self.eye_level)
         lifted = anchor @ self.lift[:, :2].T + self.lift[:, 2]
         expected = np.clip(lifted[:, 2], size / 5, size * 5)
         # A vehicle's height says less of its depth than a person's, and its box's foot is its near side.
-        vehicle = self.upright & _vehicles(view)
+        vehicle = self.eye_level & _vehicles(view)
         stature = np.where(vehicle, VEHICLE_STATURE, STATURE_NOISE)
         trust = self.trust / (self.trust + (1 - self.trust) * (STATURE_NOISE / stature) ** 2)
         scale = size * (expected / size) ** trust
@@ -87,10 +86,10 @@ class GroundPlane:
         position *= (1 + vehicle * VEHICLE_DEPTH * extent / distance)[:, None]
 
         depth_noise = stature * np.sqrt(1 - trust)
-        if self.upright:
+        if self.eye_level:
             depth_noise = np.where(cut[:, 1] | ~(standing(view) | vehicle), CUT_NOISE, depth_noise)
         along = (depth_noise * distance) ** 2
-        if not self.upright:  # a slanted view stretches the ground
+        if not self.eye_level:  # a slanted view stretches the ground
             along += (POSITION_NOISE * extent * distance * np.linalg.norm(self.lift[2, :2])) ** 2
         around = (POSITION_NOISE * np.maximum(extent, LEAST) * (1 + cut.any(axis=1) + vehicle)) ** 2
         return np.column_stack(
@@ -101,7 +100,7 @@ class GroundPlane:
 def is_eye_level(view: Observation) -> bool:
     """Whether the view shows mostly standing people, from low enough for their height to give their depth."""
     tracked = view.boxes.id != NO_ID
-    return bool(standing(view)[tracked].mean() > 0.4) and GroundPlane.of(view, upright=True).height < HIGH
+    return bool(standing(view)[tracked].mean() > 0.4) and GroundPlane.of(view, eye_level=True).height < HIGH
 
 
 def standing(view: Observation) -> np.ndarray:
@@ -122,15 +121,15 @@ def cut_by_frame(view: Observation) -> np.ndarray:
     return edges[:, :2] | edges[:, 2:]
 
 
-def read(xyxy: np.ndarray, upright: bool) -> tuple[np.ndarray, np.ndarray]:
+def anchor_boxes(xyxy: np.ndarray, eye_level: bool) -> tuple[np.ndarray, np.ndarray]:
     """The pixel at which each target stands, and its size in pixels."""
-    if upright:
+    if eye_level:
         return np.column_stack([centres(xyxy)[:, 0], xyxy[:, 3]]), PERSON_SIZE * sizes(xyxy)[:, 1]
     return centres(xyxy), np.sqrt(areas(xyxy))
 
 
 def _size_plane(
-    anchor: np.ndarray, size: np.ndarray, tracklet: np.ndarray, upright: bool, focal: float
+    anchor: np.ndarray, size: np.ndarray, tracklet: np.ndarray, eye_level: bool, focal: float
 ) -> tuple[np.ndarray, float]:
     """Size as a linear function of the pixel, and the typical relative error of that.
 
@@ -139,18 +138,20 @@ def _size_plane(
     """
     middle, typical = np.median(anchor, axis=0), np.median(size)
     terms = np.column_stack([anchor - middle, np.ones(len(size))])
-    usual = np.array([0, 0.5 if upright else 0, typical])
-    prior = np.diag(np.array([2, 0.3, 0]) if upright else np.array([0.15, 0.03, 0]) * focal / typical) ** 2
+    usual = np.array([0, 0.5 if eye_level else 0, typical])
+    prior = np.diag(np.array([2, 0.3, 0]) if eye_level else np.array([0.15, 0.03, 0]) * focal / typical) ** 2
     which, count = np.unique(tracklet, return_inverse=True, return_counts=True)[1:]
     plane, weight, expected = usual, np.ones(len(size)), np.full(len(size), typical)
     for _ in range(6):
         rows = np.column_stack([terms / expected[:, None], np.log(size / expected) + 1])
-        if not upright:
+        if not eye_level:
             means = np.column_stack([np.bincount(which, column) / count for column in rows.T])[which]
             rows = means + OWN_CHANGE * (rows - means)
         normal = (rows.T * weight / weight.sum()) @ rows
         plane = np.linalg.solve(normal[:3, :3] + prior, normal[:3, 3] + prior @ usual)
         expected = np.clip(terms @ plane, size / 5, size * 5)
-        weight = 1 / (1 + ((rows[:, 3] - rows[:, :3] @ plane) / (2 * STATURE_NOISE if upright else 0.5)) ** 2)
+        weight = 1 / (
+            1 + ((rows[:, 3] - rows[:, :3] @ plane) / (2 * STATURE_NOISE if eye_level else 0.5)) ** 2
+        )
     error = 1.48 * float(np.median(np.abs(np.log(size / expected))))
     return np.array([*plane[:2], plane[2] - plane[:2] @ middle]), error

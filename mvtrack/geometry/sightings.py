@@ -14,7 +14,7 @@ from mvtrack.joins import nearest, spread
 from mvtrack.tables import Observation
 from mvtrack.track_index import TrackIndex
 
-TALL = 1.15  # height over width from which a box of unknown class may be a person
+OBLONG = 1.15  # height over width from which a box of unknown class may be a person
 DRIVING = 1.5  # metres a second from which a vehicle's course gives its heading
 COURSE = 0.5  # seconds on either side over which that is measured
 
@@ -96,7 +96,7 @@ def _shows_person(view: Observation, index: TrackIndex, people: bool) -> np.ndar
     xyxy, label = view.boxes.xyxy[index.rows], view.boxes.label[index.rows]
     width, height = sizes(xyxy).T
     cut = cut_edges(xyxy, view.size)
-    shape = np.where(height > TALL * width, 1.0, -1.0) * np.where(cut.any(axis=1), 0.1, 1)
+    shape = np.where(height > OBLONG * width, 1.0, -1.0) * np.where(cut.any(axis=1), 0.1, 1)
     shape[cut[:, 1] | cut[:, 3]] = 0.1
     named = (label != UNKNOWN) & ~is_own(label)
     return index.sum(np.where(named, np.where(label == PERSON, 1, -1), shape if people else -1)) > 0

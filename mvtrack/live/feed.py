@@ -17,8 +17,8 @@ from mvtrack.sources import Size
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
 from mvtrack.track.box_shape import outline_noise
-from mvtrack.track.frames import FrameBoxes, OnlineTracker
 from mvtrack.track.motion import MotionTracker
+from mvtrack.track.online import FrameBoxes, OnlineTracker
 
 NODES = 1 << 44  # numbers that each view, and each ground tracker, has for its nodes
 OUTAGE = 1.0  # seconds without a frame, and several frames' time, after which a view was away

@@ -27,7 +27,7 @@ from mvtrack.progress import silent
 from mvtrack.settings import Detecting, Linking
 from mvtrack.sources import Size
 from mvtrack.tables import Observation
-from mvtrack.track.rate import settle_rates
+from mvtrack.track.frame_rate import settle_rates
 
 if TYPE_CHECKING:
     from mvtrack.io.video.view import View

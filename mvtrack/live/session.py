@@ -27,8 +27,8 @@ from mvtrack.settings import Linking
 from mvtrack.sources import Size
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track.deepsort import DeepSort
-from mvtrack.track.frames import OnlineTracker
 from mvtrack.track.motion import MotionTracker
+from mvtrack.track.online import OnlineTracker
 from mvtrack.zones.counting import ZoneCounter
 from mvtrack.zones.shapes import allowed
 

@@ -1,9 +1,9 @@
 """Where a view's boxes are precise, a box's width and height tell its target from the neighbours."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from mvtrack.boxes import sizes
+from mvtrack.step_tree import StepTree
 from mvtrack.tables import Observation
 from mvtrack.track.kalman import SHAPE, SHAPE_NOISE, measure
 
@@ -14,14 +14,13 @@ ALTERED = 0.4  # the share of boxes whose outline changes at once, as when somet
 
 
 def outline_noise(view: Observation) -> float:
-    """How much the log of a box's width and height changes from one look to the next."""
+    """How much the log of a box's width and height changes from one examined frame to the next."""
     boxes = view.boxes[view.boxes.score >= view.strong]
     if not len(boxes):
         return SHAPE_NOISE
-    measured, look = measure(boxes.xyxy), view.examined.cumsum()[boxes.frame - view.first]
-    apart, some = 2.0 * np.ptp(boxes.xyxy), slice(None, None, len(boxes) // SAMPLES + 1)
-    places = np.column_stack([measured[:, :2], look * apart])
-    distance, nearest = KDTree(places, balanced_tree=False).query(places[some] + [0, 0, apart])
+    measured, examined = measure(boxes.xyxy), view.examined.cumsum()[boxes.frame - view.first]
+    some, tree = slice(None, None, len(boxes) // SAMPLES + 1), StepTree(measured[:, :2], examined)
+    distance, nearest = (found[:, 0] for found in tree.query(measured[some, :2], examined[some] + 1))
     same = distance < sizes(boxes.xyxy[some]).min(axis=1) / 2
     change = np.abs(measured[some][same, SHAPE] - measured[nearest[same], SHAPE]).mean(axis=1)
     return float(np.clip(SPREAD * np.median(change), FINEST, SHAPE_NOISE)) if same.any() else SHAPE_NOISE

@@ -10,7 +10,7 @@ from mvtrack.boxes import NO_ID, iou
 from mvtrack.errors import InputError
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
-from mvtrack.track.frames import FrameBoxes, track_clip
+from mvtrack.track.online import FrameBoxes, track_clip
 
 MAX_COSINE_DISTANCE = 0.3
 MAX_IOU_DISTANCE = 0.7

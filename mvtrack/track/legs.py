@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
-from scipy.spatial import KDTree
 
 from mvtrack.boxes import NO_ID
 from mvtrack.geometry.places import UNIT
 from mvtrack.geometry.planar import as_complex, as_rows, squared
 from mvtrack.joins import paired, spread, unpaired
+from mvtrack.step_tree import StepTree
 from mvtrack.tables import Edges
 from mvtrack.track.on_ground import GroundTracks
 
@@ -25,7 +25,6 @@ COURSE, BRIEFEST = 6, 3  # the time over which a course is taken, and the least
 SLOWEST = 0.12  # a step: whoever is slower has no course
 MISS, VEER = 0.3, 0.25  # by how much a course misses: at once, and for each unit that it runs on
 ONWARD, ASTRAY = 3.0, -3.0  # log-odds of a course that hits, and of one that misses
-FAR = 1e6  # metres between steps, so that one tree of neighbours serves all steps
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,8 @@ class Legs:
         legs = cls(keys, as_complex(xy) / UNIT[most], np.zeros(len(keys), int), most)
         begins = np.diff(keys, prepend=-(1 << 32)) > LOST + 1
         if passes and len(keys):
-            places = np.column_stack([as_rows(legs.xy), unpaired(keys)[1] * FAR])
-            gap = KDTree(places).query(places, [2])[0][:, 0]
+            places = as_rows(legs.xy), unpaired(keys)[1]
+            gap = StepTree(*places).query(*places, 2)[0][:, 1]
             begins |= (gap < CLOSE) & (gap == minimum_filter1d(gap, PASSING))
         return replace(legs, leg=begins.cumsum() - 1)
 

@@ -10,7 +10,7 @@ from mvtrack.boxes import NO_ID
 from mvtrack.tables import Observation
 from mvtrack.track import kalman
 from mvtrack.track.box_shape import outline_noise, outline_odds
-from mvtrack.track.frames import FrameBoxes, track_clip
+from mvtrack.track.online import FrameBoxes, track_clip
 
 GATE = 10.0  # the highest cost of a match
 WEAK_GATE = 2.0  # the same for a weak box

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import Boxes, iou
 from mvtrack.geometry.paths import GroundPaths
+from mvtrack.step_tree import StepTree
 from mvtrack.tables import Observation
 from mvtrack.track.numbering import first_times, tracklet_count
 
@@ -17,7 +17,6 @@ Tracks = TypeVar("Tracks", Boxes, GroundPaths)
 
 SAME_BOX = 0.7  # IoU; each window smooths a box in its own way
 NEAR = 1.0  # seconds from the seam at which a shared box counts half
-FAR = 1e6  # pixels between frames, so that one tree of neighbours serves all frames
 
 
 class Register:
@@ -67,7 +66,6 @@ def _share_boxes(earlier: Boxes, view: Observation) -> tuple[np.ndarray, np.ndar
     """The earlier ID, the later ID and the time of each detected box that both windows have."""
     earlier = earlier[earlier.frame >= view.first]
     later = view.boxes[(view.boxes.frame <= earlier.frame.max(initial=0)) & ~view.boxes.inferred]
-    old, new = (np.column_stack([boxes.xyxy, FAR * boxes.frame]) for boxes in (earlier, later))
-    earlier = earlier[KDTree(old).query(new)[1]]
+    earlier = earlier[StepTree(earlier.xyxy, earlier.frame).query(later.xyxy, later.frame)[1][:, 0]]
     same = (earlier.frame == later.frame) & (iou(earlier.xyxy, later.xyxy) > SAME_BOX)
     return earlier.id[same], later.id[same], view.time_of(later.frame[same])

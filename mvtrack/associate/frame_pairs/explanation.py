@@ -24,7 +24,7 @@ Matches = tuple[np.ndarray, np.ndarray]  # rows of the first view's boxes, and o
 
 
 @dataclass(frozen=True)
-class Layout:
+class FrameTargets:
     """Where the targets of one frame are."""
 
     xyxy: np.ndarray
@@ -51,8 +51,8 @@ class Layout:
 class FramePair:
     """Two views of one moment."""
 
-    first: Layout
-    second: Layout
+    first: FrameTargets
+    second: FrameTargets
     alike: np.ndarray  # (M, N) what appearance says about each two boxes
     seeds: Matches  # from the local match, or from landmarks
     leeway: float = 1.0  # the share of the frame in which the seeds could have been found
@@ -90,7 +90,7 @@ def score_likeness(alike: np.ndarray) -> float:
 
 
 def score_landings(
-    homography: np.ndarray, source: Layout, target: Layout, widening: float = 1.0
+    homography: np.ndarray, source: FrameTargets, target: FrameTargets, widening: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Evidence (M, N) from place and size that two boxes are one target, and which sources land in view."""
     points, growth = project(homography, source.points)

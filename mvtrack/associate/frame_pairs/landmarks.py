@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from mvtrack.associate.frame_pairs.explanation import Layout, Matches, best_matches
+from mvtrack.associate.frame_pairs.explanation import FrameTargets, Matches, best_matches
 from mvtrack.geometry.homography import project
 
 SIDE = 960  # pixels, at most, at which a frame is searched
@@ -47,7 +47,7 @@ class Landmarks:
         return homography if homography is not None and agree.sum() >= FEWEST else None
 
 
-def seed(homography: np.ndarray, first: Layout, second: Layout) -> tuple[Matches, float]:
+def seed(homography: np.ndarray, first: FrameTargets, second: FrameTargets) -> tuple[Matches, float]:
     """The boxes that the ground's map lays near each other, and the share of the frame that is near."""
     points, growth = project(homography, first.points)
     reach = LEAN * second.sizes

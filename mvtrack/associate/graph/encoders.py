@@ -78,7 +78,7 @@ class Encoder(ABC):
         return encoded
 
 
-class Trained(Encoder):
+class TrainedEncoder(Encoder):
     def __init__(self, network: JointNet, heads: GraphHeads, device: str) -> None:
         super().__init__(device)
         self.network, self.heads = network, heads
@@ -102,7 +102,7 @@ class Trained(Encoder):
             return self.heads.key_logits(own.pyramid, other.pyramid, [own.xyxy])[0].mean(dim=1).sigmoid()
 
 
-class Pretrained(Encoder):
+class BackboneEncoder(Encoder):
     """ImageNet features, which need no training of ours."""
 
     even, slope = 0.62, 10.0
@@ -137,10 +137,10 @@ def load_encoder(path: Path | None, device: str) -> Encoder:
     device = choose_device(device)
     if path and (state := weights.load_head(path, HEAD_NAME)):
         network = weights.load(path)
-        return Trained(network, GraphHeads.of(network.channels, state), device)
+        return TrainedEncoder(network, GraphHeads.of(network.channels, state), device)
     if path:
         logging.getLogger(__name__).warning(
             f"{path} has no graph heads, so {BACKBONE} describes the graph; "
             "`mvtrack train --model graph` adds them"
         )
-    return Pretrained(device)
+    return BackboneEncoder(device)

@@ -9,7 +9,7 @@ from torch import Tensor
 from mvtrack.associate.frame_pairs.explanation import (
     IMPOSSIBLE,
     FramePair,
-    Layout,
+    FrameTargets,
     best_matches,
     rule_out_kinds,
 )
@@ -70,8 +70,8 @@ def _solve(encoder: Encoder, encoded: Sequence[tuple[EncodedFrame, EncodedFrame]
         alike = encoder.slope * (cosine - encoder.even)
         alike = rule_out_kinds(alike, a.boxes, b.boxes).astype(np.float16)
         kept = alike[own[i], other[j]] > IMPOSSIBLE
-        layouts = Layout(a.boxes.xyxy, a.frame_size), Layout(b.boxes.xyxy, b.frame_size)
-        pairs.append(FramePair(*layouts, alike, (own[i[kept]], other[j[kept]])))
+        targets = FrameTargets(a.boxes.xyxy, a.frame_size), FrameTargets(b.boxes.xyxy, b.frame_size)
+        pairs.append(FramePair(*targets, alike, (own[i[kept]], other[j[kept]])))
     return pairs
 
 

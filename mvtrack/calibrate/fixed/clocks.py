@@ -9,8 +9,8 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed.matching import Matching, Poses
-from mvtrack.calibrate.fixed.pair_test import LATE, LATE_SHARE, LEAST_LAG
+from mvtrack.calibrate.fixed.pose_fit import LATE, LATE_SHARE, LEAST_LAG
+from mvtrack.calibrate.fixed.relative_pose import Matching, RelativePoses
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.single_view import Estimate
@@ -28,7 +28,7 @@ SEARCH = 2.0  # seconds around a change of lag in which the break in the footage
 
 
 def follow_lag(first: Traces, second: Traces, reach: int, usual: float) -> tuple[np.ndarray, np.ndarray]:
-    """The steps from which each lag holds, and those lags, for traces on one ground. See `Poses`.
+    """The steps from which each lag holds, and those lags, for traces on one ground. See `RelativePoses`.
 
     The `usual` lag, that of the clocks as the user gave them, holds unless another is clearly better.
     There is none if the views have no moving target in common.
@@ -69,7 +69,7 @@ def find_break(view: Observation, time: float) -> int:
 
 
 def _gain(first: Traces, second: Traces, rows: np.ndarray, lag: float) -> np.ndarray:
-    matching = Matching(first, second, Poses.same(np.array([lag])), (rows, 0 * rows))
+    matching = Matching(first, second, RelativePoses.same(np.array([lag])), (rows, 0 * rows))
     gain = np.log(matching.found * np.exp(matching.log_ratio()) + 1 - matching.found)
     return np.where(matching.covered(), gain, gain.clip(0))[0]
 

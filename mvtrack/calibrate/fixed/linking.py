@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.calibrate.bundle import Bundle
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed.pair_test import PoseFit
+from mvtrack.calibrate.fixed.pose_fit import PoseFit
 from mvtrack.calibrate.fixed.proposals import propose
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout

@@ -8,8 +8,8 @@ import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt
 from mvtrack.calibrate.fixed.linking import known_traces, matched_places
-from mvtrack.calibrate.fixed.matching import Matching, Poses
-from mvtrack.calibrate.fixed.pair_test import PoseFit
+from mvtrack.calibrate.fixed.pose_fit import PoseFit
+from mvtrack.calibrate.fixed.relative_pose import Matching, RelativePoses
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
 from mvtrack.geometry.planar import fit_turn
@@ -65,4 +65,4 @@ def _find_moved(layout: Layout, excerpts: Sequence[Excerpt], group: list[int], r
 
 
 def _match_as_given(first: Traces, second: Traces, lags: np.ndarray) -> Matching:
-    return Matching(first, second, Poses.same(lags), first.choose(ROWS))
+    return Matching(first, second, RelativePoses.same(lags), first.choose(ROWS))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvtrack.calibrate.fixed.matching import HORIZON, Poses, nearest_rows
+from mvtrack.calibrate.fixed.relative_pose import HORIZON, RelativePoses, nearest_rows
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.geometry.planar import squared
 
@@ -17,7 +17,7 @@ UNLIKE = 0.5  # the most by which the logs of one target's speeds, or of one dis
 NEAR, FAR = 0.3, 0.1  # the error of a guess: in units, and for each metre from its anchor
 
 
-def guess(first: Traces, second: Traces, reach: float) -> tuple[Poses, np.ndarray]:
+def guess(first: Traces, second: Traces, reach: float) -> tuple[RelativePoses, np.ndarray]:
     """Hypotheses in step and at lags up to `reach`, each with its anchor in the first view."""
     count = round(GUESSES * np.clip(FEW_ROWS / len(first), 1, 4))
     lags = LAG_STRIDE * np.arange(1, round(reach / LAG_STRIDE) + 1)
@@ -26,12 +26,14 @@ def guess(first: Traces, second: Traces, reach: float) -> tuple[Poses, np.ndarra
         for own in (np.zeros(1, int), np.append(-lags, lags))
         if len(own)
     ]
-    return Poses.concatenate([poses for poses, _ in found]), np.concatenate([anchor for _, anchor in found])
+    return RelativePoses.concatenate([poses for poses, _ in found]), np.concatenate(
+        [anchor for _, anchor in found]
+    )
 
 
 def propose(
     first: Traces, second: Traces, lags: np.ndarray, count: int, effort: float = 1.0
-) -> tuple[Poses, np.ndarray, np.ndarray]:
+) -> tuple[RelativePoses, np.ndarray, np.ndarray]:
     """The best distinct guesses at these lags, with their anchors in the first view and their scores."""
     rows = first.choose(600)[0]
     crowd, widest = len(second) / len(second.steps), second.at_step.shape[1]
@@ -54,7 +56,7 @@ def propose(
         np.abs(lag[order] - lag[order, None]) <= LAG_STRIDE
     )
     best = order[~np.triu(alike, 1).any(axis=0)][:count]
-    return Poses.of(turn[best], shift[best], lag[best]), first.xy[anchor[best]], score[best]
+    return RelativePoses.of(turn[best], shift[best], lag[best]), first.xy[anchor[best]], score[best]
 
 
 def _some(rows: np.ndarray, count: int) -> np.ndarray:

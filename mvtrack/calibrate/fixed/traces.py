@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import ConvexHull
 
 from mvtrack.calibrate.single_view import VARIED, Estimate
 from mvtrack.geometry.places import FLOOR, UNIT, locate
@@ -13,6 +13,7 @@ from mvtrack.geometry.planar import Noise, as_complex, as_rows, squared
 from mvtrack.geometry.sightings import Sightings
 from mvtrack.geometry.smoothing import smooth_paths, velocities
 from mvtrack.joins import paired
+from mvtrack.step_tree import StepTree
 
 # Times are in steps, in which a brisk target covers about a sixth of its size. Lengths are in `UNIT`s.
 SIZE_FLOOR = np.array([0.12, 0.04])  # the error of the log of a stature that no box shows
@@ -23,7 +24,6 @@ BEND_STEPS = 6  # over which a path must bend, to say anything that its start di
 BEND = 0.25  # and by how much
 NEAR = 0.5  # the reach of the kernel from which the density of strangers is estimated
 SPARSEST = 0.01  # targets a square unit
-APART = 1e6  # metres between steps, so that one tree of neighbours serves all steps
 REFERENCES, COMPARISONS = 400, 3_000_000  # the most rows that it is estimated from, and pairs of rows
 STRAYS = 0.003  # the share of places on each side that lie outside where a view finds targets
 
@@ -113,18 +113,9 @@ class Traces:
         table[self.step[order], slot] = order
         return table
 
-    def near(self, place: np.ndarray, index: np.ndarray, count: int) -> np.ndarray:
-        """(..., count) the rows nearest to each place at its step's `index`, padded with -1."""
-        rows = self._tree.query(
-            np.dstack([place.real, place.imag, index * APART]),
-            range(1, count + 1),
-            distance_upper_bound=APART / 2,
-        )[1]
-        return np.where(rows < len(self), rows, -1)
-
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(np.column_stack([as_rows(self.xy), self.step * APART]), balanced_tree=False)
+    def tree(self) -> StepTree:
+        return StepTree(as_rows(self.xy), self.step)
 
     @cached_property
     def velocity_variance(self) -> np.ndarray:

@@ -141,7 +141,7 @@ class Moment:
         """The second view's samples that may be at each place: all of a few, or the nearest of many."""
         if len(self.b) <= FEW:
             return np.arange(len(self.b))
-        return self.b.nearest(as_rows(place), self.b.step[:1], NEAREST, np.inf)[1]
+        return self.b.tree.query(as_rows(place), self.b.step[0], NEAREST)[1]
 
 
 def follow(pair: Pair) -> Course:

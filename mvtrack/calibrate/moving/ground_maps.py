@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 
 from mvtrack.boxes import NO_ID
+from mvtrack.calibrate.moving.candidates import rows_of
 from mvtrack.calibrate.moving.maps import as_homographies
-from mvtrack.calibrate.moving.matches import rows_of
-from mvtrack.calibrate.moving.pairing import step_seconds
+from mvtrack.calibrate.moving.pairing import sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.geometry.ground_map import GroundMap
@@ -55,7 +55,7 @@ def complete_maps(views: Sequence[Observation], links: Sequence[PairLink], rig: 
     for names in ((link.first, link.second) for link in links if link.linked):
         if names not in maps and not rig.shares_fixed_ground(*names) and named.keys() >= set(names):
             (first, ours), (second, theirs) = map(trace, names)
-            pair = Pair.of(first, second, 0.0, step_seconds(first, second))
+            pair = Pair.of(first, second, 0.0, sample_spacing(first, second))
             a, b = rows_of(pair, ours[pair.a.tracklet], theirs[pair.b.tracklet])
             if len(a) >= MIN_SHARED:
                 maps |= both_ways(named[names[0]], named[names[1]], pair, fit_maps(pair, a, b).maps)

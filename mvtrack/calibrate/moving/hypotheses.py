@@ -60,11 +60,10 @@ class Guesser:
         a, b, rows = self.a, self.b, self.a.rows(step + lag)
         anchors, which = np.unique(guesses.anchor, return_inverse=True)
         count = min(WITNESSES, rows.stop - rows.start)
-        witnesses = a.nearest(a.xy[anchors], np.array(step + lag), count, np.inf)[1][which]
+        witnesses = a.tree.query(a.xy[anchors], step + lag, count)[1][which]
         variance = (NEAR + FAR * np.abs(a.place[witnesses] - guesses.middle[:, None])) ** 2
         landed, steps = apply(guesses.maps, a.xy[witnesses])[0], (step + lag + guesses.shift)[:, None]
-        distance, found = (x[..., 0] for x in b.nearest(landed, steps, 1, 3.0))
-        found = np.minimum(found, len(b) - 1)
+        distance, found = (x[..., 0] for x in b.tree.query(landed, steps, 1, 3.0))
         odds = np.exp(-(distance**2) / variance / 2 - b.chance[found]) / (2 * np.pi * variance)
         guesses = replace(guesses, score=guesses.score + np.log1p(odds).sum(axis=1))
         partner = np.where(odds > 2, found - b.step.searchsorted(steps), -1)
@@ -99,7 +98,7 @@ class Guesser:
 
 def _segments(samples: Samples) -> np.ndarray:
     """The rows (2, S) at the ends of all segments, in the order of the first."""
-    distance, near = samples.nearest(samples.xy, samples.step, NEIGHBOURS + 1, 1e3)
+    distance, near = samples.tree.query(samples.xy, samples.step, NEIGHBOURS + 1, 1e3)
     near[:, 0] = later = samples.later(LATER)
     distance[:, 0] = (later >= 0) * np.linalg.norm(samples.xy[later] - samples.xy, axis=1)
     start, column = np.nonzero((distance > MIN_LENGTH) & np.isfinite(distance))

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.linalg import matrix_power
 
 from mvtrack.calibrate.moving.maps import FIXED
-from mvtrack.calibrate.moving.pairing import Pairing, Pairings, step_seconds
+from mvtrack.calibrate.moving.pairing import Pairing, Pairings, sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.time_offset import at_any_offset, exact_offset
 from mvtrack.geometry.ground_plane import is_eye_level
@@ -45,13 +45,13 @@ def link_moving(
         return pairings, delays
     views = [view.shifted(delay) for view, delay in zip(views, delays, strict=True)]
     paths = {
-        i: Trajectories.of(views[i], old.ground.upright) if delays[i] else old for i, old in paths.items()
+        i: Trajectories.of(views[i], old.ground.eye_level) if delays[i] else old for i, old in paths.items()
     }
     # All views together know more than any pair, so each is fitted again on its neighbours' matches too.
     same = _chain_matches(pairings, tracklet_count(views))
     for i, j in pairs:
         if groups.connected(i, j):
-            pair = Pair.of(paths[i], paths[j], 0.0, step_seconds(paths[i], paths[j]) / 2)
+            pair = Pair.of(paths[i], paths[j], 0.0, sample_spacing(paths[i], paths[j]) / 2)
             pairings[i, j] = Pairing.from_tracklets(pair, same, pairings.get((i, j)))
     return pairings, delays
 
@@ -125,7 +125,7 @@ def _synchronise(pairings: Pairings, groups: DisjointSet, limit: float) -> np.nd
     ):
         pair = pairing.pair
         offset = delays[j] - delays[i] if groups.connected(i, j) else exact_offset(pairing, limit)
-        if abs(offset - pair.offset) > step_seconds(pair.first, pair.second):
+        if abs(offset - pair.offset) > sample_spacing(pair.first, pair.second):
             pairings[i, j] = Pairing.search(pair.first, pair.second, offset)
         delays[list(groups.subset(j))] += offset - (delays[j] - delays[i])
         groups.merge(i, j)

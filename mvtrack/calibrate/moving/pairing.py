@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from mvtrack.calibrate.moving.beam_search import follow
-from mvtrack.calibrate.moving.link_test import LinkScore
-from mvtrack.calibrate.moving.matches import Candidates, rows_matched
+from mvtrack.calibrate.moving.candidates import Candidates, rows_matched
+from mvtrack.calibrate.moving.link_score import LinkScore
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.geometry.homography import interpolate
@@ -18,7 +18,7 @@ STEP_LENGTH = 0.5  # ground units that the faster targets cover in one step
 STEP_SECONDS = (0.1, 0.4)
 
 
-def step_seconds(first: Trajectories, second: Trajectories) -> float:
+def sample_spacing(first: Trajectories, second: Trajectories) -> float:
     """Set by the targets' speed, because a frame rate may be assumed or wrong."""
     return float(np.clip(STEP_LENGTH / max(min(first.speed, second.speed), 1e-6), *STEP_SECONDS))
 
@@ -33,7 +33,7 @@ class Pairing:
         cls, first: Trajectories, second: Trajectories, offset: float, most: int = 0
     ) -> Pairing | None:
         """From nothing but the two views' paths: all of them, or at `most` so many steps of their middle."""
-        pair = Pair.of(first, second, offset, step_seconds(first, second))
+        pair = Pair.of(first, second, offset, sample_spacing(first, second))
         if 0 < most < len(pair.times):
             pair = Pair.at(first, second, offset, pair.times[(len(pair.times) - most) // 2 :][:most])
         if not len(pair.times):
@@ -54,7 +54,7 @@ class Pairing:
             return None
         if earlier and earlier.score.strong and not found.score.strong:
             found = replace(found, score=earlier.score)  # what is proven stays proven
-        # Among upright people a leftover is more often a box that occlusion has spoilt.
+        # From eye level, a leftover is more often a box that occlusion has spoilt.
         return replace(found, candidates=found.candidates.calibrate()) if pair.model == "above" else found
 
     @classmethod

@@ -5,24 +5,19 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import ConvexHull
 
-from mvtrack.geometry.ground_plane import GroundPlane, read
+from mvtrack.geometry.ground_plane import GroundPlane, anchor_boxes
 from mvtrack.geometry.planar import Noise, as_complex
 from mvtrack.joins import nearest, paired, spread
 from mvtrack.rows import Table
-from mvtrack.tables import Observation
+from mvtrack.step_tree import StepTree
+from mvtrack.tables import MODELS, Observation
 from mvtrack.track_index import TrackIndex
 
-APART = 1e6  # ground units between steps, so that one tree of neighbours serves all steps
 CROWD_RADIUS = 2.5  # ground units
 SMOOTH = 0.2  # seconds on either side
 ECHO = 0.4  # seconds for which a box's error lasts
-
-
-def workers(places: np.ndarray) -> int:
-    """The threads that a search of a tree for so many places repays."""
-    return min(1 + places.size // 6000, 2)
 
 
 @dataclass(frozen=True)
@@ -66,20 +61,13 @@ class Samples(Table):
         return np.where(keys[rows] == wanted, rows, -1)
 
     @cached_property
-    def tree(self) -> KDTree:
-        return KDTree(np.column_stack([self.xy, self.step * APART]), balanced_tree=False)
-
-    def nearest(
-        self, xy: np.ndarray, step: np.ndarray, k: int, reach: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Distances and rows (..., k) of the samples nearest to each place at its step, within `reach`."""
-        places = np.concatenate([xy, np.broadcast_to(step, xy.shape[:-1])[..., None] * APART], axis=-1)
-        return self.tree.query(places, range(1, k + 1), distance_upper_bound=reach, workers=workers(places))
+    def tree(self) -> StepTree:
+        return StepTree(self.xy, self.step)
 
     @cached_property
     def chance(self) -> np.ndarray:
         """The log density of targets around each sample: how easily something lands on one by accident."""
-        distance = self.nearest(self.xy, self.step, 6, 3 * CROWD_RADIUS)[0] / CROWD_RADIUS
+        distance = self.tree.query(self.xy, self.step, 6, 3 * CROWD_RADIUS)[0] / CROWD_RADIUS
         return np.log(np.exp(-(distance**2) / 2).sum(axis=1) / (2 * np.pi * CROWD_RADIUS**2))
 
 
@@ -96,10 +84,10 @@ class Trajectories:
     period: float  # seconds between frames
 
     @classmethod
-    def of(cls, view: Observation, upright: bool) -> Self:
+    def of(cls, view: Observation, eye_level: bool) -> Self:
         index = TrackIndex.of(view.boxes)
         view = _smooth(view, index)
-        ground = GroundPlane.of(view, upright)
+        ground = GroundPlane.of(view, eye_level)
         places = ground.place(view)[index.rows]
         origin = np.median(places[:, :2], axis=0)
         places[:, :2] -= origin
@@ -127,7 +115,7 @@ class Trajectories:
 
     def place(self, xyxy: np.ndarray) -> np.ndarray:
         """Roughly where boxes are, as `covers` takes it."""
-        anchor, size = read(xyxy, self.ground.upright)
+        anchor, size = anchor_boxes(xyxy, self.ground.eye_level)
         lifted = anchor @ self.ground.lift[:, :2].T + self.ground.lift[:, 2]
         scale = size * (np.clip(lifted[:, 2], size / 5, size * 5) / size) ** self.ground.trust
         return lifted[:, :2] / scale[:, None] - self.origin
@@ -215,4 +203,4 @@ class Pair:
 
     @staticmethod
     def model_of(first: Trajectories, second: Trajectories) -> str:
-        return ("above", "mixed", "upright")[first.ground.upright + second.ground.upright]
+        return MODELS[first.ground.eye_level + second.ground.eye_level]

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from mvtrack.calibrate.moving.candidates import Candidates, rows_matched
 from mvtrack.calibrate.moving.hypotheses import LATER, Guesser
-from mvtrack.calibrate.moving.link_test import movement
-from mvtrack.calibrate.moving.matches import Candidates, rows_matched
-from mvtrack.calibrate.moving.pairing import Pairing, best, step_seconds
+from mvtrack.calibrate.moving.link_score import movement
+from mvtrack.calibrate.moving.pairing import Pairing, best, sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.joins import paired
@@ -32,7 +32,7 @@ def at_any_offset(
     in_step: Pairing | None, first: Trajectories, second: Trajectories, limit: float
 ) -> Pairing | None:
     """For views that are not sure of their link as they are, the best one within `limit` seconds."""
-    if len(Pair.of(first, second, 0.0, step_seconds(first, second)).times) <= TRIAL:
+    if len(Pair.of(first, second, 0.0, sample_spacing(first, second)).times) <= TRIAL:
         return _try_offsets(in_step, first, second, limit)
     found = _try_offsets(Pairing.search(first, second, 0.0, TRIAL), first, second, limit)
     if found and found.pair.offset and found.score.log_likelihood_ratio > 0:
@@ -47,7 +47,7 @@ def _try_offsets(
     limit: float,
 ) -> Pairing | None:
     """A map that is partly right at a wrong offset points to a better one, so each try is followed up."""
-    seconds = step_seconds(first, second)
+    seconds = sample_spacing(first, second)
     limit = min(limit, max(first.time.max() - second.time.min(), second.time.max() - first.time.min()))
     reach, tried = int(limit / seconds), {0: in_step}
 
@@ -103,7 +103,7 @@ def exact_offset(pairing: Pairing, limit: float) -> float:
     """A pairing's offset, from a step down to a frame. Views are in step unless that is clearly worse."""
     pair = pairing.pair
     gain = _gain(pairing, int(np.clip(len(pair.times) / 2, *EXACT_STEPS)))
-    offset, spacing = pair.offset, step_seconds(pair.first, pair.second)
+    offset, spacing = pair.offset, sample_spacing(pair.first, pair.second)
     while spacing > pair.second.period / 2:
         better = max(np.clip([offset, offset - spacing, offset + spacing], -limit, limit), key=gain)
         offset, spacing = better, spacing / 2 if better == offset else spacing

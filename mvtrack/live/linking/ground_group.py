@@ -10,7 +10,7 @@ from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import PERSON, UNKNOWN, is_own
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.places import likeliest_heading, locate_across
-from mvtrack.geometry.sightings import DRIVING, TALL
+from mvtrack.geometry.sightings import DRIVING, OBLONG
 from mvtrack.geometry.solids import Solids, cut_edges
 from mvtrack.live.feed import NO_BOXES, NODES, Feed, FrameState
 from mvtrack.live.identity_table import IdentityTable
@@ -103,7 +103,7 @@ class GroundGroup:
         )
         habits = np.array([(*feed.size, feed.people, feed.strong) for feed in self.feeds])[view]
         cut, (width, height) = cut_edges(xyxy, habits[:, :2]), sizes(xyxy).T
-        tall = (habits[:, 2] > 0) & ((height > TALL * width) | cut[:, 1] | cut[:, 3])
+        tall = (habits[:, 2] > 0) & ((height > OBLONG * width) | cut[:, 1] | cut[:, 3])
         person = np.where((label == UNKNOWN) | is_own(label), tall, label == PERSON)
         heading, cameras, targets = np.full(len(view), np.nan), self.tracker.cameras, self.tracker.targets
         if not person.all():  # a tracklet stays what its target is, and faces the way that it drives

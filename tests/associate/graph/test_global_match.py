@@ -9,7 +9,7 @@ from mvtrack.associate.frame_pairs.explanation import (
     IMPOSSIBLE,
     Explanation,
     FramePair,
-    Layout,
+    FrameTargets,
     TwoWayMap,
     explain,
 )
@@ -34,7 +34,9 @@ def frame_pair(points, seeds, rng, alike=0.0, others=None):
         boxes(mapped + rng.normal(0, 1.5, mapped.shape), 20 * growth) if others is None else boxes(others)
     )
     likeness = alike * (2 * np.eye(len(points)) - 1)
-    return FramePair(Layout(boxes(points), SIZE), Layout(second, SIZE), likeness, tuple(np.array(seeds)))
+    return FramePair(
+        FrameTargets(boxes(points), SIZE), FrameTargets(second, SIZE), likeness, tuple(np.array(seeds))
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -86,7 +88,7 @@ def test_mirroring_and_collinear_maps_are_refused():
 
 
 def test_only_matches_made_both_ways_and_of_one_kind_are_kept():
-    layout = Layout(boxes(np.array([[100.0, 100], [700, 100]])), SIZE)
+    layout = FrameTargets(boxes(np.array([[100.0, 100], [700, 100]])), SIZE)
     shift = np.array([[1.0, 0, -600], [0, 1, 0], [0, 0, 1]])
     pair = FramePair(layout, layout, np.diag([0, IMPOSSIBLE]), (np.arange(2), np.arange(2)))
     assert np.array(explain(TwoWayMap(np.eye(3), np.eye(3)), pair).matches).tolist() == [[0], [0]]

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from mvtrack.boxes import centres, sizes
+from mvtrack.boxes import TALL, centres, sizes
+from mvtrack.step_tree import StepTree
 from mvtrack.tables import Observation
 
 FRAMES = 300  # of each view, in which boxes are followed
-TALL = 1.5  # height over width, of those who stand
 # Sizes a second, of vehicles and of people: what the brisker ones do, and what no crowd of them can.
 USUAL, IMPOSSIBLE = np.array([3.0, 0.8]), np.array([18.0, 2.6])
 RATES = np.array([1, 2, 3, 4, 5, 6, 7.5, 10, 12.5, 15])
@@ -53,11 +52,11 @@ def _speeds(view: Observation) -> tuple[np.ndarray, np.ndarray]:
     if not len(boxes):
         return np.zeros(0), np.zeros(0, bool)
     size, middle = sizes(boxes.xyxy), centres(boxes.xyxy)
-    places = np.column_stack([middle, size, count * 1e6])
-    tree, rows = KDTree(places), np.arange(len(boxes))
-    before, after = (tree.query(places + np.eye(5)[4] * step * 1e6)[1] for step in (-1, 1))
+    places, rows = np.hstack([middle, size]), np.arange(len(boxes))
+    tree = StepTree(places, count)
+    before, after = (tree.query(places, count + step)[1][:, 0] for step in (-1, 1))
     first, second = middle - middle[before], middle[after] - middle
-    steady = (count[after] - count[before] == 2) & (after[before] == rows) & (before[after] == rows)
+    steady = (np.minimum(before, after) >= 0) & (after[before] == rows) & (before[after] == rows)
     steady &= (
         np.linalg.norm(first - second, axis=1)
         < 0.15 * size.max(axis=1) + np.linalg.norm(first + second, axis=1) / 4

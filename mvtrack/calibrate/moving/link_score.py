@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit, xlogy
 
-from mvtrack.calibrate.moving.matches import Candidates
+from mvtrack.calibrate.moving.candidates import Candidates
 from mvtrack.calibrate.moving.samples import ECHO, Samples
 
 CHANCE = 25.0  # the log-likelihood that a search over maps and offsets can find between unrelated views

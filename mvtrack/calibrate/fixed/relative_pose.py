@@ -12,7 +12,7 @@ import numpy as np
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.geometry.likelihood import student_log_density
 from mvtrack.geometry.places import UNIT
-from mvtrack.geometry.planar import Noise, squared
+from mvtrack.geometry.planar import Noise, as_rows, squared
 from mvtrack.rows import Table
 
 TAIL = 5.0  # degrees of freedom of the errors
@@ -31,7 +31,7 @@ COUNT = 13  # of the unknowns: turn and shift (2 each), each camera's errors (4 
 
 
 @dataclass(frozen=True)
-class Poses(Table):
+class RelativePoses(Table):
     """K hypotheses: the first view's `z` at step `t` is the second's `turn * z + shift` at `t + lag`."""
 
     turn: np.ndarray
@@ -62,7 +62,7 @@ class Matching:
     """What each of K hypotheses makes of S rows of the first view. Arrays are (K, S)."""
 
     def __init__(
-        self, first: Traces, second: Traces, poses: Poses, chosen: tuple[np.ndarray, np.ndarray]
+        self, first: Traces, second: Traces, poses: RelativePoses, chosen: tuple[np.ndarray, np.ndarray]
     ) -> None:
         self.first, self.second, self.poses, (rows, self.novelty) = first, second, poses, chosen
         self.rows, each = rows, np.arange(len(poses))[:, None]
@@ -177,9 +177,9 @@ def nearest_rows(
     if traces.at_step.shape[1] <= CROWD:
         rows = traces.at_step[index]
     else:  # `xy` differs from the traces' own places alike for neighbours, so the nearest tells by how much
-        near = traces.near(place, index, 1)[..., 0]
+        near = traces.tree.query(as_rows(place), index)[1][..., 0]
         moved = (xy[near] if xy.ndim == 1 else np.take_along_axis(xy, near, 1)) - traces.xy[near]
-        rows = traces.near(place - moved, index, NEIGHBOURS)
+        rows = traces.tree.query(as_rows(place - moved), index, NEIGHBOURS)[1]
     padded = np.concatenate([xy, np.full((*xy.shape[:-1], 1), 1e9)], axis=-1).astype("c8")
     theirs = padded[rows] if xy.ndim == 1 else padded[np.arange(len(xy))[:, None, None], rows]
     distance = np.abs(theirs - place.astype("c8")[..., None])
@@ -197,7 +197,7 @@ def prior_deviations(first: Traces, second: Traces, reach: float) -> np.ndarray:
 
 def refine(
     matching: Matching, covariance: np.ndarray, deviations: np.ndarray, share: float = 1.0
-) -> tuple[Poses, np.ndarray]:
+) -> tuple[RelativePoses, np.ndarray]:
     """One Gauss-Newton step on soft matches, which count by `share`: the hypotheses and their covariances."""
     poses, odds = matching.poses, matching.found * np.exp(matching.log_ratio(covariance))
     belief = odds / (odds + 1 - matching.found)
@@ -231,14 +231,14 @@ def refine(
     return replace(poses, turn=poses.turn * np.exp(change), shift=shift, errors=errors, lag=lag), covariance
 
 
-def unknowns(poses: Poses) -> np.ndarray:
+def unknowns(poses: RelativePoses) -> np.ndarray:
     """(K, COUNT) how far each is from what is likeliest before any match."""
     values = np.zeros((len(poses), COUNT))
     values[:, 0], values[:, 4:12] = np.log(np.abs(poses.turn)), poses.errors
     return values
 
 
-def freedom(poses: Poses, covariance: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+def freedom(poses: RelativePoses, covariance: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     """The log-likelihood that fitting the unknowns would gain by chance (Laplace's approximation)."""
     narrowing = np.log(deviations).sum() - np.linalg.slogdet(covariance)[1] / 2
     return narrowing + ((unknowns(poses) / deviations) ** 2).sum(axis=1) / 2

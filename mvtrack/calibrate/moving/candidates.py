@@ -38,8 +38,8 @@ class Candidates:
         first, second = pair.a, pair.b
         seen = Projection.of(fit.maps[first.step], first)
         xy = as_rows(seen.place)
-        distance, near = second.nearest(xy, first.step, RIVALS, 1e3)
-        a, column = np.nonzero(np.isfinite(distance))
+        near = second.tree.query(xy, first.step, RIVALS, 1e3)[1]
+        a, column = np.nonzero(near >= 0)
         b = near[a, column]
         unsure = Noise.through(seen.jacobian[:, None], fit.covariance[first.step])
         noise = (seen.noise[a] + second.noise[b]) * fit.roughness + unsure[a, 0]

@@ -6,8 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from mvtrack.calibrate.fixed.matching import COUNT, Matching, Poses, freedom, prior_deviations, refine
 from mvtrack.calibrate.fixed.proposals import FAR, NEAR, guess
+from mvtrack.calibrate.fixed.relative_pose import (
+    COUNT,
+    Matching,
+    RelativePoses,
+    freedom,
+    prior_deviations,
+    refine,
+)
 from mvtrack.calibrate.fixed.traces import Traces
 
 FINALISTS = 5
@@ -29,7 +36,7 @@ CONTRADICTION = 0.3  # the share of matches that two explanations must make diff
 class PoseFit:
     """The best explanation of two views."""
 
-    pose: Poses  # of one hypothesis
+    pose: RelativePoses  # of one hypothesis
     evidence: float  # its log-likelihood against chance, once its freedom is paid for
     rival: float  # the same of the best explanation that matches the targets otherwise
     rows: tuple[np.ndarray, np.ndarray]  # of both views' traces, that it matches
@@ -82,7 +89,7 @@ class PoseFit:
         return cls._judge(first, second, poses, freedom(poses, covariance, deviations))
 
     @classmethod
-    def _judge(cls, first: Traces, second: Traces, poses: Poses, cost: np.ndarray) -> Self:
+    def _judge(cls, first: Traces, second: Traces, poses: RelativePoses, cost: np.ndarray) -> Self:
         forth = Matching(first, second, poses, first.choose(FINE_ROWS))
         evidence, belief = forth.evidence()
         back = Matching(second, first, poses.invert(), second.choose(FINE_ROWS)).evidence()[0]
@@ -95,7 +102,7 @@ class PoseFit:
         return cls(poses[[best]], float(total[best] - poses.late[best] * LATE), float(rival), matches)
 
 
-def _first_covariance(first: Traces, second: Traces, poses: Poses, anchor: np.ndarray) -> np.ndarray:
+def _first_covariance(first: Traces, second: Traces, poses: RelativePoses, anchor: np.ndarray) -> np.ndarray:
     """(K, COUNT, COUNT) of guesses that are right at their anchors, and less so farther off."""
     ways, arm = np.zeros((len(poses), COUNT, 4)), poses.turn * anchor
     ways[:, [0, 1, 2, 3], [0, 1, 2, 3]] = [1.5 * FAR, 1.5 * FAR, NEAR * second.unit, NEAR * second.unit]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvtrack.boxes import centres, sizes
+from mvtrack.boxes import TALL, centres, sizes
 from mvtrack.classes import PERSON
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.places import locate
@@ -10,7 +10,6 @@ from mvtrack.geometry.solids import Solids, cut_edges
 from mvtrack.tables import Observation
 from mvtrack.track_index import TrackIndex
 
-SLIM = 1.5  # height over width
 GIANT = 1.7  # the stature from which a tall box is no person
 SAMPLES = 300
 
@@ -30,7 +29,7 @@ def move_like_people(view: Observation) -> bool:
         return True
     size = sizes(boxes.xyxy[index.rows])
     whole = ~cut_edges(boxes.xyxy[index.rows], view.size).any(axis=1)
-    slim = index.mean(whole * np.sign(size @ [-SLIM, 1])) > 0
+    slim = index.mean(whole * np.sign(size @ [-TALL, 1])) > 0
     # What all targets do is the camera's doing, unless they are few.
     before, after = index.neighbours()
     step = centres(boxes.xyxy[after])[:, 0] - centres(boxes.xyxy[before])[:, 0]
