@@ -1,35 +1,50 @@
 """Where a long clip is cut, and what a window holds of each view."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from mvtrack import spool
 from mvtrack.tables import Observation
 
-BOXES = 1_000_000  # of all views between two seams; linking takes about 400 bytes for each
-APPEARANCE = 100  # bytes of descriptors that take as much memory, in linking, as a box
+BOXES = 1_000_000  # of all views in a window, margins apart; linking takes about 500 bytes for each
+APPEARANCE = 170  # bytes of descriptors that take as much memory, in linking, as a box
 MARGIN, MARGIN_FRAMES = 15.0, 30  # seconds, and examined frames, that a window sees past its seams at least
 SHORTEST = 6  # margins between two seams, so that most of the work is done only once
 
 
-def choose_margin(views: Sequence[Observation], max_offset: float) -> float:
-    """In seconds."""
-    return max(MARGIN, MARGIN_FRAMES * min(view.seconds_per_look for view in views)) + max_offset
+@dataclass(frozen=True)
+class Window:
+    """In seconds. What is linked reaches past the seams, between which it counts."""
+
+    seen: tuple[float, float]
+    seams: tuple[float, float]  # infinite at the clip's ends
 
 
-def choose_seams(views: Sequence[Observation], margin: float) -> np.ndarray:
-    """The times at which one window hands over to the next. A clip that fits one window has none."""
+def choose_windows(views: Sequence[Observation], max_offset: float) -> list[Window]:
+    """With descriptors, each also sees all of the one before, so that whoever comes back is recognised."""
+    margin = max(MARGIN, MARGIN_FRAMES * min(view.seconds_per_look for view in views)) + max_offset
+    back = int(any(map(_descriptor_bytes, views)))
+    seams = [-np.inf, *_choose_seams(views, margin, 1 + back), np.inf]
+    return [
+        Window((seams[max(k - back, 0)] - margin, stop + margin), (start, stop))
+        for k, (start, stop) in enumerate(pairwise(seams))
+    ]
+
+
+def _choose_seams(views: Sequence[Observation], margin: float, parts: int) -> list[float]:
+    """At equal shares of the work, of which so many `parts` fill a window. A clip that fits one has none."""
     start, end = min(view.times[0] for view in views), max(view.times[-1] for view in views)
     times = np.linspace(start, end, int((end - start) / margin) + 2)
-    load = sum(np.interp(times, view.times, _load(view).cumsum()) for view in views)
-    count = int(np.ceil(np.max(load) / BOXES))
+    load = np.sum([np.interp(times, view.times, _load(view).cumsum()) for view in views], axis=0)
+    count = int(np.ceil(load[-1] / BOXES * parts))
     seams = [start]
-    for time in np.interp(np.arange(1, count) / count * np.max(load), load, times):
+    for time in np.interp(np.arange(parts, count) / count * load[-1], load, times):
         if seams[-1] + SHORTEST * margin <= time <= end - SHORTEST * margin / 2:
             seams.append(time)
-    return np.array(seams[1:])
+    return seams[1:]
 
 
 def cut_window(view: Observation, start: float, stop: float) -> Observation:
@@ -55,5 +70,9 @@ def cut_window(view: Observation, start: float, stop: float) -> Observation:
 
 def _load(view: Observation) -> np.ndarray:
     """What each frame costs, in boxes: its own, those carried from it to skipped frames, and itself."""
-    appearance = view.boxes.descriptor[:1].nbytes + view.boxes.embedding[:1].nbytes
-    return view.count_boxes() * (1 / max(view.examined.mean(), 1e-3) + appearance / APPEARANCE) + 0.5
+    weight = 1 / max(view.examined.mean(), 1e-3) + _descriptor_bytes(view) / APPEARANCE
+    return weight * view.count_boxes() + 0.5
+
+
+def _descriptor_bytes(view: Observation) -> int:
+    return view.boxes.descriptor[:1].nbytes + view.boxes.embedding[:1].nbytes

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from mvtrack.geometry.rig import Rig
 from mvtrack.progress import Progress, silent
 from mvtrack.spool import Spool
 from mvtrack.tables import Observation, PairLink, Result
-from mvtrack.windows.cutting import choose_margin, choose_seams, cut_window
+from mvtrack.windows.cutting import choose_windows, cut_window
 from mvtrack.windows.identities import Register
 
 Link = Callable[[Sequence[Observation], Progress], Result]
@@ -26,19 +25,19 @@ def link_in_windows(
     views: Sequence[Observation], rig: Rig, max_offset: float, link: Link, progress: Progress
 ) -> Result:
     """The clip is one window if it is short, or unless `rig` gives all windows the same ground."""
-    if not _holds(rig, views) or not len(
-        seams := choose_seams(views, margin := choose_margin(views, max_offset))
-    ):
+    windows = choose_windows(views, max_offset) if _holds(rig, views) else []
+    if len(windows) < 2:
         return link(views, progress)
     joined = Joined(views)
-    for done, (start, stop) in enumerate(pairwise([-np.inf, *seams, np.inf])):
-        progress(TASK, done, len(seams) + 1)
-        window = [cut_window(view, start - margin, stop + margin) for view in joined.views]
-        part = link(window, silent)
+    for done, window in enumerate(windows):
+        progress(TASK, done, len(windows))
+        given = [cut_window(view, *window.seen) for view in joined.views]
+        part = link(given, silent)
         if not done and any(camera.moves for camera in part.rig.cameras.values()):
             return link(views, progress)  # its poses are found for a whole clip at once
-        joined.add(window, part, start, stop)
-    progress(TASK, 1, 1)
+        joined.add(given, part, *window.seams)
+        del given, part  # or they would share the memory with the next
+    progress(TASK, len(windows), len(windows))
     return joined.close()
 
 
@@ -81,15 +80,12 @@ class Joined:
         if len(given.boxes):
             rest, frames = view.times[taken:], view.first + np.arange(taken, len(view.times))
             rest += np.interp(frames, given.first + np.arange(len(given.times)), linked.times - given.times)
-            if taken:  # a clock that is set back must not run backwards: it goes slowly until it is right
-                slowest = view.seconds_per_frame / 2 * np.arange(1, len(rest) + 1)
-                np.maximum(
-                    rest, view.times[taken - 1] + slowest, out=rest, where=rest[:1] <= view.times[taken - 1]
-                )
+            if taken and (rest[:1] <= (last := view.times[taken - 1])).any():
+                # A clock that is set back must not run backwards: it goes slowly until it is right.
+                rest[:] = np.maximum(rest, last + view.seconds_per_frame / 2 * np.arange(1, len(rest) + 1))
         self.taken[k] = max(int(view.times.searchsorted(stop)), taken)
-        return linked.with_boxes(
-            linked.boxes[linked.boxes.rows(view.first + taken, view.first + self.taken[k] - 1)]
-        )
+        rows = linked.boxes.rows(view.first + taken, view.first + self.taken[k] - 1)
+        return linked.with_boxes(linked.boxes[rows])
 
     def _add_ground(self, part: Result, start: float, stop: float) -> None:
         """The first window's rig is the result's. Positions count only where they are on its ground."""

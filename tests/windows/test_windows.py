@@ -126,6 +126,32 @@ def test_newcomers_are_numbered_on_after_an_empty_night(scene, settings, windows
     assert np.unique(result.ground.id[result.ground.seconds > 100]).tolist() == [5, 6, 7, 8]
 
 
+def test_whoever_comes_back_after_a_seam_is_recognised(scene, settings, windows, monkeypatch):
+    monkeypatch.setattr(cutting, "BOXES", 4000)
+    outfits, truth = np.eye(16)[::3], {}
+    for view, boxes in scene.truth(0.5).items():
+        boxes = boxes[(boxes.id != 1) | (boxes.frame < 34 * FPS) | (boxes.frame > 58 * FPS)]
+        truth[view] = replace(boxes, descriptor=outfits[boxes.id].astype(np.float16))
+    result = api.associate({view: own.with_ids(api.NO_ID) for view, own in truth.items()}, linking=settings)
+    assert 44 < windows[0] < 56
+    assert result.ground.id.max() == 4 and agreement(truth, result)["cvidf1"] > 0.95
+
+
+def test_a_camera_that_is_knocked_is_calibrated_again_from_there(scene, settings, windows):
+    camera = scene.cameras["view3"]
+    turned = {"view3": replace(camera, pose=camera.pose + np.radians(12) * np.eye(6)[3])}
+    before, after = (own.detections() for own in (scene, replace(scene, cameras=scene.cameras | turned)))
+    parts = (
+        before["view3"][before["view3"].frame < 36 * FPS],
+        after["view3"][after["view3"].frame >= 36 * FPS],
+    )
+    result = api.associate(before | {"view3": api.Boxes.concatenate(parts)}, linking=settings)
+    assert list(result.rig.notes) == ["view3"] and "has moved" in result.rig.notes["view3"]
+    assert np.allclose(result.rig.cameras["view3"].rotation, scene.rig().cameras["view3"].rotation)
+    scores = api.evaluate(scene.ground_paths(), result.ground, frames=(55 * FPS, SECONDS * FPS)).overall
+    assert scores["mota"] > 0.95
+
+
 def test_a_rig_that_lacks_a_view_gives_one_window(scene, windows):
     rig = scene.rig()
     rig = replace(rig, cameras={"view1": rig.cameras["view1"]})
