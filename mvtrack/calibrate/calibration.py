@@ -23,6 +23,8 @@ from mvtrack.progress import Progress
 from mvtrack.tables import Observation
 from mvtrack.track import pace
 
+ROUNDS = 3  # of setting clocks and adjusting cameras, at most
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -96,10 +98,8 @@ def find_cameras(
     views, shared = _delay(views, layout.delays), dict[tuple[int, int], int]()
     for group in ([view for view in group if view in fixed] for group in layout.groups()):
         if len(group) > 1:
-            shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
-            before, views = views, synchronise(views, layout, group, excerpts, shared, limit)
-            if any(views[k].times[-1] != before[k].times[-1] for k in group):
-                shared |= adjust_on_tracks(layout, excerpts, views, group, tempo)
+            views, found = _refine(views, layout, excerpts, group, limit, tempo)
+            shared |= found
 
     moving |= {k for k in fixed if len(layout.members(k)) == 1 and cannot_tell(excerpts[k])}
 
@@ -114,6 +114,27 @@ def find_cameras(
     maps, delays = link_moving(views, pairs, moving, layout.group, limit, progress)
     progress("linking", 1, 1)
     return Calibration(_delay(views, delays), layout, fits, shared, maps, excerpts, tempo, range(len(views)))
+
+
+def _refine(
+    views: Sequence[Observation],
+    layout: Layout,
+    excerpts: Sequence[Excerpt],
+    group: Sequence[int],
+    limit: float,
+    tempo: float,
+) -> tuple[Sequence[Observation], dict[tuple[int, int], int]]:
+    """One group's cameras and clocks in turn, since cameras make up for a part of a clock's error.
+
+    Returns the views on their clocks, and the sightings that each pair shares.
+    """
+    shared = adjust_on_tracks(layout, excerpts, views, group, tempo)
+    for _ in range(ROUNDS):
+        before, views = views, synchronise(views, layout, group, excerpts, shared, limit)
+        if all(abs(views[k].times[-1] - before[k].times[-1]) < views[k].seconds_per_frame for k in group):
+            break
+        shared = adjust_on_tracks(layout, excerpts, views, group, tempo)
+    return views, shared
 
 
 def _delay(views: Sequence[Observation], delays: np.ndarray) -> list[Observation]:

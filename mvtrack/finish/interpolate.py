@@ -75,7 +75,7 @@ def extend_ends(view: Observation) -> Observation:
 
 
 def fill_gaps(view: Observation, views: Sequence[Observation], tempo: float = 1.0) -> Observation:
-    """The view with short index of misses bridged."""
+    """The view with short runs of misses bridged."""
     before, after = TrackIndex.of(view.boxes).neighbours()
     missed = _count_misses(view, before, after) * view.seconds_per_look
     short = (missed > 0) & (missed <= max(MAX_GAP / tempo, view.seconds_per_look))

@@ -33,10 +33,12 @@ def finish(
     views = [view.with_boxes(keep_surest(view.boxes)) for view in views]
     tempo = pace.tempo(views)
     labelled = {view.name for view in views if may_be_labels(view)}
-    views = [carry_between_keyframes(v if v.name in labelled else smooth_jitter(v, tempo)) for v in views]
+    views = [carry_between_keyframes(view) for view in views]
+    views = [fill_gaps(view, views, tempo) for view in views] if fill else views
+    # With the gaps closed, a box beside one has neighbours on both sides.
+    views = [view if view.name in labelled else smooth_jitter(view, tempo) for view in views]
     if fill:
-        views = recover([fill_gaps(view, views, tempo) for view in views], links, rig, spare)
-        views = [drop_hidden(view, view.name in labelled) for view in views]
+        views = [drop_hidden(view, view.name in labelled) for view in recover(views, links, rig, spare)]
     return _number_identities([extend_ends(view) for view in views])
 
 

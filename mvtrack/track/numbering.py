@@ -1,4 +1,4 @@
-"""The numbers of tracklets and identities, which track across all views."""
+"""The numbers of tracklets and identities, which run across all views."""
 
 from collections.abc import Sequence
 
