@@ -3,11 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 import numpy as np
 
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.classes import kind
+from mvtrack.finish.interpolate import may_be_labels
 from mvtrack.geometry.frame_size import guess_size
 from mvtrack.geometry.ground_plane import is_eye_level
 from mvtrack.observe.strong_score import strong_score
@@ -24,6 +26,7 @@ NODES = 1 << 44  # numbers that each view, and each ground tracker, has for its 
 OUTAGE = 1.0  # seconds without a frame, and several frames' time, after which a view was away
 SAMPLE = 20.0  # seconds from which the habits of a view's boxes are learnt
 STILL = np.eye(2, 3)  # the camera's motion over a frame that was skipped
+SECONDS = attrgetter("seconds")
 NO_BOXES, NO_NODES = Boxes.of([], []), np.zeros(0, int)
 
 
@@ -51,6 +54,7 @@ class Feed:
         self.period = 1 / DEFAULT_FPS  # seconds between frames
         self.people = True  # see `Excerpt`
         self.skips = False  # whether supplied boxes lie on keyframes, so that an empty frame is no miss
+        self.labelled = True  # see `may_be_labels`
         self.offset = 0.0  # seconds from its own clock to the shared one
         self.frames: list[FrameState] = []
         self.tracked = 0  # how many of `frames`
@@ -98,7 +102,7 @@ class Feed:
 
     def is_observed(self, time: float) -> bool:
         """Whether all its frames up to this time have their boxes."""
-        index = bisect_left(self.frames, time - self.offset, key=lambda frame: frame.seconds)
+        index = bisect_left(self.frames, time - self.offset, key=SECONDS)
         return index < len(self.frames) and self.frames[max(index - 1, 0)].known < np.inf
 
     def track(self, until: float, allowed: Callable[["Feed", Boxes], Boxes]) -> None:
@@ -131,10 +135,12 @@ class Feed:
 
     def recent(self, seconds: float) -> list[FrameState]:
         """The frames of so many seconds up to the last that was tracked."""
-        if not self.tracked:
-            return []
-        since = self.frames[self.tracked - 1].seconds - seconds
-        return self.frames[bisect_left(self.frames, since, key=lambda r: r.seconds) : self.tracked]
+        return self.tracked_between(self.frames[self.tracked - 1].seconds - seconds) if self.tracked else []
+
+    def tracked_between(self, start: float, end: float = np.inf) -> list[FrameState]:
+        """By the view's own clock."""
+        first = bisect_left(self.frames, start, key=SECONDS)
+        return self.frames[first : bisect_right(self.frames, end, hi=self.tracked, key=SECONDS)]
 
     def window(self, frames: Sequence[FrameState]) -> Observation:
         """Successive frames as a clip on the shared clock. Its boxes have the ids that the user gave."""
@@ -163,7 +169,7 @@ class Feed:
 
     def keyframe_after(self, time: float) -> int:
         """An index of `keyframes`, or their number."""
-        return bisect_left(self.keyframes, time - self.offset, key=lambda frame: frame.seconds)
+        return bisect_left(self.keyframes, time - self.offset, key=SECONDS)
 
     def boxes_at(self, time: float) -> tuple[FrameState, Boxes] | None:
         """The nearest examined frame, and its boxes moved on to `time`, with tracklets for ids."""
@@ -185,7 +191,7 @@ class Feed:
 
     def forget(self, before: float) -> None:
         """Drops the tracked frames before a time, but for the last."""
-        count = bisect_left(self.frames, before - self.offset, key=lambda frame: frame.seconds)
+        count = bisect_left(self.frames, before - self.offset, key=SECONDS)
         count = max(min(count, self.tracked - 1), 0)
         del self.frames[:count], self.keyframes[: self.keyframe_after(before)]
         self.tracked -= count
@@ -208,4 +214,5 @@ class Feed:
             self.tracker.noise = outline_noise(view)
         if (view.boxes.id != NO_ID).any():
             self.people = is_eye_level(view)
+        self.labelled = may_be_labels(view)
         self.skips = self.supplied and not examined_frames(view).all()

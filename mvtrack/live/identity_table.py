@@ -9,8 +9,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mvtrack.boxes import NO_ID
 from mvtrack.classes import UNKNOWN
+from mvtrack.live.feed import Feed, FrameState
 from mvtrack.live.steps import Merge
+from mvtrack.tables import Observation
 
 INHERITED = 0.1  # the weight of a new node's claim to the identity that its tracklet had before
 
@@ -48,6 +51,14 @@ class IdentityTable:
             identity.id = self.last_id = self.last_id + 1
         identity.first, identity.last = min(identity.first, seconds), max(identity.last, seconds)
         return identity.id
+
+    def identify(self, feed: Feed, frames: Sequence[FrameState], numbers: dict[Identity, int]) -> Observation:
+        """The frames as a clip whose ids are the identities' entries in `numbers`, which it adds to."""
+        nodes, which = np.unique(np.concatenate([frame.nodes for frame in frames]), return_inverse=True)
+        known = map(self.by_node.get, nodes.tolist())
+        ids = [numbers.setdefault(own, len(numbers)) if own else NO_ID for own in known]
+        view = feed.window(frames)
+        return view.with_boxes(view.boxes.without_appearance().with_ids(np.array(ids, int)[which]))
 
     def assign(
         self, groups: Sequence[Sequence[int]], weights: Mapping[int, float], sure: Collection[int]

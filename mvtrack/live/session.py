@@ -16,7 +16,8 @@ from mvtrack.io.survey import read_survey, warn_of_new_views
 from mvtrack.io.zones import read_zones
 from mvtrack.limits import MAX_DELAY
 from mvtrack.live.feed import Feed, FrameState
-from mvtrack.live.finishing.filling import Filler, Shown
+from mvtrack.live.finishing.carrying import Carrier
+from mvtrack.live.finishing.lookahead import Lookahead, Shown
 from mvtrack.live.finishing.recovery import PAST, Recovery
 from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.live.linking.calibrator import WINDOW, Calibrator
@@ -72,7 +73,8 @@ class Session:
             OnlineAssociator(feeds, self.identities, calibrator),
             Gallery(feeds, self.identities),
         )
-        self.fillers = {feed.name: Filler(feed, self.identities, linking.fill) for feed in feeds}
+        self.carriers = {feed.name: Carrier(feed, self.identities) for feed in feeds}
+        self.lookahead = Lookahead(feeds, self.identities, linking.fill)
         self.recovery, self._fill = Recovery(feeds, self.identities, background), linking.fill
         self.seconds, self.number = -np.inf, 0  # of the last step
         self._shown: dict[str, tuple[FrameState, Shown]] = {}  # each view's last frame
@@ -102,26 +104,21 @@ class Session:
             feed.track(head, self._allowed)
         self.associator.advance(head)
         self.gallery.update(seconds, self._links)
+        self.lookahead.update(seconds, self.associator.tempo)
         self.recovery.update(seconds, self._links if self._fill else (), self.rig)
 
         reach = seconds + min(next(iter(self.feeds.values())).period / 2, self.delay) + EPSILON
-        due = {name: self._unshown(feed, reach) for name, feed in self.feeds.items()}
-        new: dict[str, list[tuple[FrameState, Shown]]] = {name: [] for name in due}
-        for turn in range(max(map(len, due.values()))):
-            frames = {name: own[turn] for name, own in due.items() if turn < len(own)}
-            for name, frame in frames.items():
-                self.fillers[name].read_to(frame, self.associator.seconds)
-            seen = {own for name in self._running(frames) for own in self.fillers[name].seen()}
-            for name, frame in frames.items():
-                shown = self.fillers[name].show(frame, seen, self.recovery.of(name, frame.number))
-                new[name].append((frame, shown))
+        new = {
+            name: [self._show(name, own) for own in self._unshown(feed, reach)]
+            for name, feed in self.feeds.items()
+        }
         tracks = {name: self._as_boxes(name, own) for name, own in new.items()}
         self._shown |= {name: own[-1] for name, own in new.items() if own}
         nearest = {
             name: min(
                 new[name] or [self._shown[name]], key=lambda own: abs(self._time(name, own[0]) - seconds)
             )
-            for name in self._running({name: own[-1] for name, own in due.items() if own})
+            for name in self._running([name for name, own in new.items() if own])
         }
         targets = self._targets({name: shown for name, (_, shown) in nearest.items()})
         numbers = {name: frame.number for name, (frame, _) in nearest.items()}
@@ -139,10 +136,15 @@ class Session:
     def _unshown(self, feed: Feed, until: float) -> list[FrameState]:
         return feed.frames_after(self._shown[feed.name][0].number if feed.name in self._shown else 0, until)
 
+    def _show(self, name: str, frame: FrameState) -> tuple[FrameState, Shown]:
+        self.carriers[name].read_to(frame, self.associator.seconds)
+        finished = self.recovery.of(name, frame.number) | self.lookahead.of(name, frame.number)
+        return frame, self.carriers[name].show(frame, finished)
+
     def _time(self, name: str, frame: FrameState) -> float:
         return self.feeds[name].time_of(frame)
 
-    def _running(self, new: Mapping[str, FrameState]) -> list[str]:
+    def _running(self, new: Sequence[str]) -> list[str]:
         """The views with a `new` frame, and those that are slower, whose last frame still stands."""
         return [
             name

@@ -1,7 +1,6 @@
 """Boxes that a view misses and a linked one sees, restored as `track` does, on frames within the delay."""
 
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,9 +11,9 @@ from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps
 from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig
 from mvtrack.live.feed import Feed
-from mvtrack.live.finishing.filling import Shown
+from mvtrack.live.finishing.lookahead import Shown, by_frame
 from mvtrack.live.identity_table import Identity, IdentityTable
-from mvtrack.tables import Observation, PairLink
+from mvtrack.tables import PairLink
 from mvtrack.track_index import keep_surest
 
 PAST = 5.0  # seconds of shown frames, from which it learns how boxes correspond
@@ -39,25 +38,19 @@ class Recovery:
         if len(feeds) < 2:
             return
         start, numbers = time.thread_time(), dict[Identity, int]()
-        views = [self._identify(feed, PAST + ends[feed] - seconds, numbers) for feed in feeds]
+        views = [
+            self.identities.identify(feed, feed.recent(PAST + ends[feed] - seconds), numbers)
+            for feed in feeds
+        ]
         spare = [view.boxes[view.boxes.id == NO_ID] for view in views]
         views = [carry_between_keyframes(view.with_boxes(keep_surest(view.boxes))) for view in views]
         ids = {view.name: set(view.boxes.id.tolist()) for view in views}
         links = [link for link in links if ids.get(link.first, set()) & ids.get(link.second, set())]
-        self._boxes, identities = defaultdict(dict), list(numbers)
         rig = complete_maps(views, links, rig)
+        self._boxes, identities = {}, list(numbers)
         for view in recover([fill_gaps(view, views) for view in views], links, rig, spare):
             boxes = view.boxes[view.boxes.score == RECOVERED_SCORE]
             boxes = boxes[view.time_of(boxes.frame) > seconds - LEAST]
-            for frame, own, xyxy in zip(boxes.frame.tolist(), boxes.id.tolist(), boxes.xyxy, strict=True):
-                self._boxes[view.name, frame][identities[own]] = xyxy, RECOVERED_SCORE
+            self._boxes |= by_frame(view.name, boxes, identities)
         rest = self.hurried * (time.thread_time() - start) / SHARE
         self.until = max(min(ends[feed] for feed in feeds), seconds + rest)
-
-    def _identify(self, feed: Feed, seconds: float, numbers: dict[Identity, int]) -> Observation:
-        """The view's last seconds, with `numbers` for the identities that have been shown."""
-        view = feed.window(frames := feed.recent(seconds))
-        nodes, which = np.unique(np.concatenate([frame.nodes for frame in frames]), return_inverse=True)
-        known = map(self.identities.by_node.get, nodes.tolist())
-        ids = [numbers.setdefault(own, len(numbers)) if own and own.id else NO_ID for own in known]
-        return view.with_boxes(view.boxes.without_appearance().with_ids(np.array(ids, int)[which]))

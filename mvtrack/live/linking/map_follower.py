@@ -15,7 +15,7 @@ from mvtrack.classes import kind
 from mvtrack.live.feed import Feed
 from mvtrack.live.linking.health import Health
 
-MEMORY = 2.0  # seconds for which a vote counts
+MEMORY = 1.0  # seconds for which a vote counts
 FAINT = 0.05  # log-odds under which it is forgotten
 
 

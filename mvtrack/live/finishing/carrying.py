@@ -1,25 +1,23 @@
-"""A view's boxes on each frame: the detected ones, and those of targets that it skipped or missed there."""
+"""A view's boxes on each frame. Where no later frame has been examined yet, they are carried on."""
 
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from mvtrack.assignment import assign
-from mvtrack.boxes import FILLED_SCORE, centres, iou
-from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
+from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, centres, iou
+from mvtrack.finish.interpolate import MAX_GAP
 from mvtrack.geometry.planar import as_complex
 from mvtrack.live.feed import Feed, FrameState
+from mvtrack.live.finishing.lookahead import Shown
 from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.live.linking.online_associator import PROVEN
 
 SAME_BOX = 0.5  # IoU from which a box without an identity goes on with one that the frame lacks
 STAYED, RETURN = 0.3, 3.0  # the same across an outage, and the seconds after it for which that holds
+INFERRED = (FILLED_SCORE, RECOVERED_SCORE)
 INERTIA = 0.3  # seconds over which a box's velocity is averaged
 CARRY = 2.0  # seconds for which a box is carried on while no frame is examined
-
-Shown = dict[Identity, tuple[np.ndarray, float]]
-"""Boxes as left, top, right and bottom, with their scores."""
 
 
 @dataclass(slots=True)
@@ -43,9 +41,9 @@ class LastBox:
         self.velocity = before.velocity + error / (seconds + INERTIA)
 
 
-class Filler:
-    def __init__(self, feed: Feed, identities: IdentityTable, fill: bool) -> None:
-        self.feed, self.identities, self.fill = feed, identities, fill
+class Carrier:
+    def __init__(self, feed: Feed, identities: IdentityTable) -> None:
+        self.feed, self.identities = feed, identities
         self.last_boxes: dict[Identity, LastBox] = {}
         self.read = 0  # the last frame whose boxes are in `last_boxes`
         self._seconds = np.inf  # of that frame
@@ -68,29 +66,18 @@ class Filler:
             if own.examined or len(own.boxes):
                 self._read(own, self.feed.time_of(own) > associated - PROVEN)
 
-    def seen(self) -> Iterator[Identity]:
-        return (identity for identity, last in self.last_boxes.items() if not last.missed)
-
-    def show(self, frame: FrameState, seen: Collection[Identity], recovered: Shown) -> Shown:
-        """`seen` are the identities that some view has found on its last examined frame."""
-        now = frame.seconds
-        shown = {own: (last.xyxy, last.score) for own, last in self.last_boxes.items() if last.seconds == now}
-        lacking = {
-            own: t for own, t in self.last_boxes.items() if own not in shown and (self.fill or not t.missed)
-        }
-        coming = self._find_next(frame, lacking) if lacking else {}
-        for identity, last in lacking.items():
-            age, score = now - last.seconds, FILLED_SCORE if last.missed else last.score
-            if identity in coming:
-                seconds, xyxy = coming[identity]
-                gap, longest = seconds - last.seconds, MAX_GAP if identity in seen else MAX_LONE_GAP
-                if not last.missed or gap <= longest + self.feed.period:
-                    shown[identity] = last.xyxy + (xyxy - last.xyxy) * age / gap, score
-            elif not last.missed and age <= CARRY:
-                left, top, right, bottom = xyxy = last.at(now)
+    def show(self, frame: FrameState, finished: Shown) -> Shown:
+        """What was `finished` may be some steps old, so whose a detection is, is decided here."""
+        finished = {identity.current: box for identity, box in finished.items()}
+        shown = {own: box for own, box in finished.items() if not frame.examined or box[1] in INFERRED}
+        for identity, last in self.last_boxes.items():
+            if last.seconds == frame.seconds:
+                shown[identity.current] = finished.get(identity, (last.xyxy,))[0], last.score
+            elif identity not in shown and not last.missed and frame.seconds - last.seconds <= CARRY:
+                left, top, right, bottom = xyxy = last.at(frame.seconds)
                 if 0 < left + right < 2 * self.feed.size[0] and 0 < top + bottom < 2 * self.feed.size[1]:
-                    shown[identity] = xyxy, score
-        return {identity.current: box for identity, box in (recovered | shown).items()}
+                    shown[identity.current] = xyxy, last.score
+        return shown
 
     def _read(self, frame: FrameState, early: bool) -> None:
         boxes, now, identities = frame.boxes, frame.seconds, self.identities.by_node
@@ -141,17 +128,3 @@ class Filler:
             for ours, theirs in zip(*assign(1 - overlap, 1 - STAYED), strict=True):
                 self.identities.merge(lost[ours], new[theirs])
         return {identity.current: row for identity, row in rows.items()}
-
-    def _find_next(
-        self, frame: FrameState, wanted: Collection[Identity]
-    ) -> dict[Identity, tuple[float, np.ndarray]]:
-        """Each one's next box, among the frames that the delay has let it track."""
-        found: dict[Identity, tuple[float, np.ndarray]] = {}
-        for later in self.feed.frames[self.feed.index_of(frame.number) + 1 : self.feed.tracked]:
-            for row, node in enumerate(later.nodes.tolist()):
-                identity = self.identities.by_node.get(node)
-                if identity and identity in wanted and identity not in found:
-                    found[identity] = later.seconds, later.boxes.xyxy[row]
-            if len(found) == len(wanted) or later.seconds - frame.seconds > CARRY:
-                break
-        return found
