@@ -78,6 +78,7 @@ class Session:
         self.recovery, self._fill = Recovery(feeds, self.identities, background), linking.fill
         self.seconds, self.number = -np.inf, 0  # of the last step
         self._shown: dict[str, tuple[FrameState, Shown]] = {}  # each view's last frame
+        self._running: list[str] = []  # the views that had a frame at the last step
         self._rig, self.groups, self._tidied = self.rig, self.associator.groups, -np.inf
 
     @property
@@ -108,17 +109,19 @@ class Session:
         self.recovery.update(seconds, self._links if self._fill else (), self.rig)
 
         reach = seconds + min(next(iter(self.feeds.values())).period / 2, self.delay) + EPSILON
+        confirmed = {own for name in self._running for own in self.carriers[name].seen if self._fill}
         new = {
-            name: [self._show(name, own) for own in self._unshown(feed, reach)]
+            name: [self._show(name, own, confirmed) for own in self._unshown(feed, reach)]
             for name, feed in self.feeds.items()
         }
         tracks = {name: self._as_boxes(name, own) for name, own in new.items()}
         self._shown |= {name: own[-1] for name, own in new.items() if own}
+        self._running = [name for name, own in new.items() if own or self._still_stands(name)]
         nearest = {
             name: min(
                 new[name] or [self._shown[name]], key=lambda own: abs(self._time(name, own[0]) - seconds)
             )
-            for name in self._running([name for name, own in new.items() if own])
+            for name in self._running
         }
         targets = self._targets({name: shown for name, (_, shown) in nearest.items()})
         numbers = {name: frame.number for name, (frame, _) in nearest.items()}
@@ -136,25 +139,18 @@ class Session:
     def _unshown(self, feed: Feed, until: float) -> list[FrameState]:
         return feed.frames_after(self._shown[feed.name][0].number if feed.name in self._shown else 0, until)
 
-    def _show(self, name: str, frame: FrameState) -> tuple[FrameState, Shown]:
+    def _show(self, name: str, frame: FrameState, confirmed: set[Identity]) -> tuple[FrameState, Shown]:
         self.carriers[name].read_to(frame, self.associator.seconds)
         finished = self.recovery.of(name, frame.number) | self.lookahead.of(name, frame.number)
-        return frame, self.carriers[name].show(frame, finished)
+        return frame, self.carriers[name].show(frame, finished, confirmed)
 
     def _time(self, name: str, frame: FrameState) -> float:
         return self.feeds[name].time_of(frame)
 
-    def _running(self, new: Sequence[str]) -> list[str]:
-        """The views with a `new` frame, and those that are slower, whose last frame still stands."""
-        return [
-            name
-            for name, feed in self.feeds.items()
-            if name in new
-            or (
-                name in self._shown
-                and abs(self.seconds - self._time(name, self._shown[name][0])) < 0.99 * feed.period
-            )
-        ]
+    def _still_stands(self, name: str) -> bool:
+        """Whether the last frame of a slower view serves for this step too."""
+        age = self.seconds - self._time(name, self._shown[name][0]) if name in self._shown else np.inf
+        return abs(age) < 0.99 * self.feeds[name].period
 
     def _allowed(self, feed: Feed, boxes: Boxes) -> Boxes:
         return boxes[allowed(self.zones, feed.name, feed.size, boxes, self.rig)] if self.zones else boxes

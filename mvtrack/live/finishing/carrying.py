@@ -1,12 +1,13 @@
 """A view's boxes on each frame. Where no later frame has been examined yet, they are carried on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from mvtrack.assignment import assign
 from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, centres, iou
-from mvtrack.finish.interpolate import MAX_GAP
+from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
 from mvtrack.geometry.planar import as_complex
 from mvtrack.live.feed import Feed, FrameState
 from mvtrack.live.finishing.lookahead import Shown
@@ -66,17 +67,28 @@ class Carrier:
             if own.examined or len(own.boxes):
                 self._read(own, self.feed.time_of(own) > associated - PROVEN)
 
-    def show(self, frame: FrameState, finished: Shown) -> Shown:
-        """What was `finished` may be some steps old, so whose a detection is, is decided here."""
+    @property
+    def seen(self) -> set[Identity]:
+        """Those on its last examined frame."""
+        return {identity for identity, last in self.last_boxes.items() if not last.missed}
+
+    def show(self, frame: FrameState, finished: Shown, confirmed: Collection[Identity]) -> Shown:
+        """What was `finished` may be some steps old, so whose a detection is, is decided here.
+
+        A missed target that another view has `confirmed` is carried briefly, unless the boxes are labels.
+        """
         finished = {identity.current: box for identity, box in finished.items()}
         shown = {own: box for own, box in finished.items() if not frame.examined or box[1] in INFERRED}
         for identity, last in self.last_boxes.items():
             if last.seconds == frame.seconds:
                 shown[identity.current] = finished.get(identity, (last.xyxy,))[0], last.score
-            elif identity not in shown and not last.missed and frame.seconds - last.seconds <= CARRY:
+            elif identity not in shown:
+                held = identity in confirmed and not self.feed.labelled
+                if frame.seconds - last.seconds > (MAX_LONE_GAP * held if last.missed else CARRY):
+                    continue
                 left, top, right, bottom = xyxy = last.at(frame.seconds)
                 if 0 < left + right < 2 * self.feed.size[0] and 0 < top + bottom < 2 * self.feed.size[1]:
-                    shown[identity.current] = xyxy, last.score
+                    shown[identity.current] = xyxy, FILLED_SCORE if last.missed else last.score
         return shown
 
     def _read(self, frame: FrameState, early: bool) -> None:
