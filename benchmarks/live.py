@@ -1,6 +1,6 @@
 """`mvtrack live`, scored on the lines that it gives as it goes, warm-up included.
 
-    python -m benchmarks.live [GROUP...] [--hours N]
+    python -m benchmarks.live [GROUP...] [--hours N] [--fps N]
 
 The groups are cmc3, people, drones, rtsp, no-rig, outage and day; by default all. The three on RTSP need
 mediamtx and a quiet machine, and take two minutes each.
@@ -186,9 +186,9 @@ def outage() -> Rows:
     )
 
 
-def day(hours: float) -> Rows:
+def day(hours: float, fps: float) -> Rows:
     """Rendered boxes in four views with no rig, played forwards and backwards in each five minutes."""
-    scene = walkers(1, kinds=("fixed",) * 4, recording=Recording(seconds=150, fps=10))
+    scene = walkers(1, kinds=("fixed",) * 4, recording=Recording(seconds=150, fps=fps))
     views, count = scene.detections(), round(150 * scene.fps)
     frames = [{name: boxes[boxes.rows(k + 1)] for name, boxes in views.items()} for k in range(count)]
     frames += frames[::-1]
@@ -197,11 +197,13 @@ def day(hours: float) -> Rows:
     for part in range(round(hours * 3600 * scene.fps / steps)):
         start = time.process_time()
         for k in range(part * steps, (part + 1) * steps):
-            tracker.update(k / scene.fps, frames[k % len(frames)])
+            step = tracker.update(k / scene.fps, frames[k % len(frames)])
         yield (
             f"to hour {(part + 1) * steps / scene.fps / 3600:g}",
             {
                 "ms a step": 1000 * (time.process_time() - start) / steps,
+                "groups": len(set(tracker.rig.groups.values())),
+                "newest ID": max((target.id for target in step.targets), default=0),
                 "resident MB": int(Path("/proc/self/statm").read_text().split()[1])
                 * resource.getpagesize()
                 / 2**20,
@@ -217,11 +219,12 @@ if __name__ == "__main__":
         "rtsp": with_rig,
         "no-rig": no_rig,
         "outage": outage,
-        "day": lambda: day(chosen.hours),
+        "day": lambda: day(chosen.hours, chosen.fps),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*")
-    parser.add_argument("--hours", type=float, default=24)
+    parser.add_argument("--hours", type=float, default=24, help="of the day")
+    parser.add_argument("--fps", type=float, default=10, help="of the day")
     chosen = parser.parse_args()
     if set(chosen.groups) - set(groups) or not (PEOPLE or chosen.groups == ["day"]):
         sys.exit(f"{__doc__}\nIt needs MVTRACK_DATA, the folder that holds data/.")

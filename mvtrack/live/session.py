@@ -61,10 +61,10 @@ class Session:
     ) -> None:
         """See `Calibrator` for `background`. IDs start after `last_id`."""
         survey, self.zones = read_survey(linking, sizes), read_zones(linking.zones, list(sizes))
-        warn_of_new_views(survey[0], sizes)
+        warn_of_new_views(survey.rig, sizes)
         feeds = [Feed(name, index, ONLINE_TRACKERS[linking.tracker]()) for index, name in enumerate(sizes)]
         for feed in feeds:
-            camera = survey[0].cameras.get(feed.name)
+            camera = survey.rig.cameras.get(feed.name)
             feed.stated_size = camera.size if camera else sizes[feed.name]
         self.feeds, self.delay, self.class_names = {f.name: f for f in feeds}, delay, dict(CLASS_NAMES)
         self.identities, self.counter = IdentityTable(last_id), ZoneCounter(self.zones)

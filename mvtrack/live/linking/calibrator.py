@@ -46,9 +46,9 @@ class Calibrator:
     def __init__(self, feeds: Sequence[Feed], survey: Survey, limit: float, background: bool) -> None:
         """In the `background`, steps do not wait for it, and so a run does not repeat exactly."""
         self.feeds, self.survey, self.limit, self.background = feeds, survey, limit, background
-        self.rig, self.moving = survey[0], False
+        self.rig, self.moving = survey.rig, False
         self.busy = self.last = 0.0  # seconds with targets in view: so far, and at the last attempt
-        self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey[1] else FIRST
+        self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey.points else FIRST
         self.failed = self.changed = 0.0  # the same: when a link last failed, and when a camera last moved
         self.drifting = 0.0  # until when cameras are taken to move, since fixed ones soon stopped fitting
         self.doubts = 0  # attempts in a row that a failing link has called for
@@ -84,7 +84,7 @@ class Calibrator:
 
     def _may_drift(self) -> bool:
         """Whether only their boxes have said that the cameras are fixed."""
-        known = self.survey[0].cameras or self.survey[1] or all(feed.pixels for feed in self.feeds)
+        known = self.survey.rig.cameras or self.survey.points or all(feed.pixels for feed in self.feeds)
         return bool(self.rig.cameras) and not known
 
     def _steady(self, found: Calibrated) -> Calibrated:
@@ -98,7 +98,7 @@ class Calibrator:
             return float(np.clip(self.age / 6, FIRST, SEARCH))
         if found.maps:
             return min(self.busy, FOLLOW)
-        given = found.rig.cameras.keys() <= self.survey[0].cameras.keys() - found.rig.notes.keys()
+        given = found.rig.cameras.keys() <= self.survey.rig.cameras.keys() - found.rig.notes.keys()
         return CHECK if given or self.age > WINDOW / 2 else self.age
 
     def _prepare(self) -> Callable[[], Calibrated]:
@@ -110,7 +110,7 @@ class Calibrator:
             check_units(self.survey, {view.name: view.boxes for view in views})
         doubted = _lone(self.rig) | (self.rig.notes.keys() if self.age < WINDOW else set())
         settled = self.busy > WINDOW + SEARCH and self.doubts < 2
-        survey = (_without(self.rig, doubted), {}) if settled else self.survey
+        survey = Survey(_without(self.rig, doubted), {}) if settled else self.survey
         return partial(_calibrate, views, delays, survey, self.limit, alone, self.busy < self.drifting)
 
 
