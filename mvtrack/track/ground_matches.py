@@ -164,9 +164,9 @@ class Matches:
         beliefs = (others + self.priors).reshape(-1, 3, 4)
         covariance = invert(beliefs[..., :3])[0]
         mean = np.einsum("nij,nj->ni", covariance, beliefs[..., 3])
-        gain, misfit = log_density(
-            found.mean - mean.take(found.slot, 0), covariance.take(found.slot, 0) + found.noise
-        )
+        error, noise = found.mean - mean.take(found.slot, 0), covariance.take(found.slot, 0) + found.noise
+        gain, misfit = log_density(error, noise)
+        gain[error[:, 0] ** 2 + error[:, 1] ** 2 > GATE**2 * (noise[:, 0, 0] + noise[:, 1, 1])] = -np.inf
         gain += found.log_odds + SUPPORT * (others[..., 0, 0] > 1e-6).take(found.slot)
         chosen = _best_matches(found.box, found.slot, gain)
         return found.box[chosen], found.target[chosen], misfit[chosen]
@@ -174,7 +174,8 @@ class Matches:
     def _take(self, rows: np.ndarray, targets: np.ndarray, misfit: np.ndarray) -> None:
         self.target[rows], self._misfit[rows] = targets, misfit
         weight = np.minimum((TAIL + 3) / (TAIL + misfit), 1)
-        self.told[self.view[rows], targets] = self._beliefs.take(rows, 0) * weight[:, None, None]
+        # A tracklet that two targets have had comes twice, and only the last one takes it.
+        self.told[self.view[rows], self.target[rows]] = self._beliefs.take(rows, 0) * weight[:, None, None]
 
 
 def log_density(error: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
