@@ -10,7 +10,9 @@ from benchmarks.accuracy.measures import judge_pairs
 from mvtrack.boxes import Boxes
 
 
-@pytest.mark.parametrize("row", ["people/mvmhat-5", "ground/cmc1", "stored/two-way", "time/opposite-lane"])
+@pytest.mark.parametrize(
+    "row", ["people/mvmhat-5", "ground/cmc1", "stored/two-way", "time/opposite-lane", "time/4-s-lost"]
+)
 def test_a_figure_on_real_or_stored_boxes_holds(shared, row):
     assert main([row]) == []
 

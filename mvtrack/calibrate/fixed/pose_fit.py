@@ -96,6 +96,7 @@ class PoseFit:
         total = (evidence.sum(axis=1) + back.sum(axis=1)) / 2 - cost
         best = int(np.argmax(total - poses.late * (LATE + LATE_SHARE * np.abs(total))))
         poses = replace(poses, lag=poses.lag * (np.abs(poses.lag) >= LEAST_LAG))
+        belief *= _within_best_stretch(evidence, first.step[forth.rows])
         rival = (total - poses.late * LATE)[_contradict(forth, belief)[best]].max(initial=-2 * DOUBT)
         sure = forth.log_ratio()[best] > 1
         matches = forth.rows[sure], forth.partner[best, sure]
@@ -114,6 +115,15 @@ def _first_covariance(first: Traces, second: Traces, poses: RelativePoses, ancho
 def _flow(matching: Matching, belief: np.ndarray) -> np.ndarray:
     """The matched targets' mean velocity: where all go one way, a shift can stand for a lag."""
     return (belief * matching.second.velocity[matching.partner]).sum(axis=1) / (belief.sum(axis=1) + 1e-9)
+
+
+def _within_best_stretch(evidence: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """(K, S) the rows of the time that each hypothesis explains. At other times it matches by chance."""
+    rank = np.argsort(order := np.argsort(step, kind="stable"))
+    total = np.pad(evidence[:, order], ((0, 0), (1, 0))).cumsum(axis=1)
+    stop = (total - np.minimum.accumulate(total, axis=1)).argmax(axis=1, keepdims=True)
+    start = np.where(np.arange(len(step) + 1) <= stop, total, np.inf).argmin(axis=1, keepdims=True)
+    return (start <= rank) & (rank < stop)
 
 
 def _contradict(matching: Matching, belief: np.ndarray) -> np.ndarray:
