@@ -13,6 +13,7 @@ from mvtrack.calibrate.moving.poses import follow_cameras
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
 from mvtrack.calibrate.survey import lay_on_points, lay_survey
 from mvtrack.classes import CLASSES, PERSON, UNKNOWN
+from mvtrack.geometry.people import are_no_cars
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.planar import as_complex, fit_turn
 from mvtrack.geometry.rig import Rig
@@ -25,6 +26,10 @@ EARLY = 30  # shared sightings by which a moving camera is laid on another
 LENS_ERROR = 0.25  # how far a lone view's depths may be off, with a lens that is little more than guessed
 RULERS, FEW_RULERS = [UNKNOWN, PERSON, CLASSES["car"]], 0.2  # whose size is known, and their least share
 NO_RULER = "it shows too few people or cars for a metre to be known, so it has no positions; give --points"
+NO_CLASS = (
+    "its boxes have no class, and are shaped neither as cars nor as people seen from the side, "
+    "so it has no positions; give their classes"
+)
 TOO_FEW = "it shows too few targets for its ground to be known, so it has no positions; give --points"
 ADRIFT = "its camera moves and nothing holds it to the ground, so it has no positions"
 
@@ -62,6 +67,10 @@ def complete_rig(
         labels = np.concatenate([excerpts[k].view.boxes.label for k in members])
         if np.isin(labels, RULERS).mean() < FEW_RULERS:
             layout.forget(members, NO_RULER)
+            continue
+        by_cars = layout.scales[layout.group[members[0]]].source == "vehicles"
+        if by_cars and all(not layout.cameras[k].moves and are_no_cars(excerpts[k].view) for k in members):
+            layout.forget(members, NO_CLASS)
             continue
         face_first(layout, members)
         if len(members) == 1:

@@ -10,6 +10,7 @@ SPREAD = np.array([0.09, 0.05])  # of cars, and of adults
 SHORTER, TALLER = np.array([0.2, 0.3]), np.array([0.2, 0.005])  # the shares of all the others
 BIAS = np.array([0.1, 0.05])  # what no number of targets removes: their true mean, and how tight boxes are
 SLANT = np.array([0.2, 0.0])  # more of that under a level camera, whose lens vehicles tell badly
+STEEP = np.array([0.0, 0.16])  # and under a plumb one, which shows how wide people are and not how tall
 FACTORS = np.linspace(-1, 1, 401)
 FEW = 5  # sightings from which a target counts in full
 
@@ -27,6 +28,7 @@ def measure_scale(bundle: Bundle) -> tuple[float, Scale]:
     density = (1 - SHORTER[kind] - TALLER[kind]) * usual + np.where(stature < 0, SHORTER[kind], TALLER[kind])
     likelihood = np.log(density) @ weight
     best, belief = FACTORS[likelihood.argmax()], np.exp(likelihood - likelihood.max())
-    level = 1 - np.abs(bundle.rotation[:, 2, 2]).max()
-    error = np.sqrt((BIAS + SLANT * level)[kind] ** 2 + belief @ (FACTORS - best) ** 2 / belief.sum())
+    down = np.abs(bundle.rotation[:, 2, 2])
+    bias = BIAS + SLANT * (1 - down.max()) + STEEP * down.min() ** 4
+    error = np.sqrt(bias[kind] ** 2 + belief @ (FACTORS - best) ** 2 / belief.sum())
     return float(np.exp(best)), Scale(("vehicles", "people")[kind], round(float(error), 3))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvtrack.boxes import TALL, centres, sizes
-from mvtrack.classes import PERSON
+from mvtrack.classes import PERSON, UNKNOWN
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.places import locate
 from mvtrack.geometry.solids import Solids, cut_edges
@@ -11,6 +11,8 @@ from mvtrack.tables import Observation
 from mvtrack.track_index import TrackIndex
 
 GIANT = 1.7  # the stature from which a tall box is no person
+CAR = 2.4  # length over width
+STUBBY = 1.6  # times narrower than a car that goes the same way, from which a box is none
 SAMPLES = 300
 
 
@@ -38,3 +40,15 @@ def move_like_people(view: Observation) -> bool:
     across = np.bincount(index.ids.searchsorted(boxes.id[after]), step, len(index.ids))
     across = np.abs(across) / index.mean(size[:, 1])
     return bool(slim.mean() > 0.6 and (across > 1) @ np.where(slim, 1, -3) > 0)
+
+
+def are_no_cars(view: Observation) -> bool:
+    """Whether the boxes that cross the picture are too narrow for cars, as are people from straight above."""
+    boxes, index = view.boxes, TrackIndex.of(view.boxes)
+    first, last = (index.rows[ends] for ends in index.window(max(round(0.3 / view.seconds_per_look), 1)))
+    size, move = sizes(boxes.xyxy[index.rows]), centres(boxes.xyxy[last]) - centres(boxes.xyxy[first])
+    across, along = np.abs(move).T
+    crossing = (across > np.maximum(3 * along, 0.3 * size[:, 0])) & (boxes.label[index.rows] == UNKNOWN)
+    crossing &= ~cut_edges(boxes.xyxy[index.rows], view.size).any(axis=1)
+    narrow = STUBBY * size[:, 0] * (CAR * along + across) < size[:, 1] * (CAR * across + along)
+    return bool(np.count_nonzero(crossing & narrow) > max(crossing.sum() / 2, 0.02 * len(crossing)))

@@ -1,14 +1,18 @@
 """Cameras, metres and paths from the targets alone."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from mvtrack import api
 from mvtrack.boxes import iou
+from mvtrack.classes import PERSON
 from mvtrack.joins import join, paired
 from mvtrack.simulate.scene import CASES, Cast, Recording, drones, walkers
+from mvtrack.simulate.scene.installation import Installation, count_steps, mount
+from mvtrack.simulate.scene.routes import walk
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -131,3 +135,22 @@ def test_another_associator_gets_a_rig_too(square, link, monkeypatch):
     result = link(square, associator="truth")
     assert result.rig.groups == dict.fromkeys(square.cameras, 1)
     assert on_ground(square, result)["error"] < 0.15
+
+
+@pytest.fixture(scope="module")
+def ceiling():
+    rng, steps = np.random.default_rng(0), count_steps(15)
+    cameras = [mount(rng, (x, 0), bearing, 1.5, 5) for x, bearing in ((-0.7, -1.6), (0.7, 2.1))]
+    return Installation.of(0, 15, cameras, walk(rng, steps, 4, 2, np.zeros((0, 2)), np.zeros((steps, 0, 2))))
+
+
+def test_the_metre_is_said_to_be_rough_under_ceiling_cameras(ceiling):
+    people = {name: replace(b, label=np.full(len(b), PERSON)) for name, b in ceiling.detections().items()}
+    result = api.associate(people, linking=api.Linking(fps=ceiling.fps))
+    assert abs(on_ground(ceiling, result)["scale"] - 1) < 1.5 * result.rig.scales[1].error < 0.35
+
+
+def test_people_from_above_without_a_class_are_not_measured_as_cars(ceiling):
+    result = api.associate(ceiling.detections(), linking=api.Linking(fps=ceiling.fps))
+    assert not len(result.ground)
+    assert "give their classes" in result.rig.notes["a"]
