@@ -1,7 +1,7 @@
 """Counts and dwell times against exact truth, on rendered scenes: python -m benchmarks.counts [SCENE...]
 
 Each run is `associate` on a scene's noisy detections, with one view's points, a line and an area. The truth
-is worked out here from the true paths, by the rules in docs/zones.md but without mvtrack's counter.
+is worked out here from the true paths, by the rules in docs/ground.md but without mvtrack's counter.
 """
 
 import argparse

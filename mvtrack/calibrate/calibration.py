@@ -11,12 +11,12 @@ from mvtrack.calibrate.fixed.clocks import synchronise
 from mvtrack.calibrate.fixed.linking import Fits, adjust_on_tracks, link_fixed
 from mvtrack.calibrate.fixed.moved import release_moved
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.moving.ground_maps import both_ways
 from mvtrack.calibrate.moving.linking import keep_linked, link_moving
+from mvtrack.calibrate.moving.pair_maps import both_ways
 from mvtrack.calibrate.moving.pairing import Pairings
 from mvtrack.calibrate.shake import MOVING, SUSPECT, cannot_tell, shake
 from mvtrack.calibrate.survey import lay_survey
-from mvtrack.geometry.ground_map import GroundMap
+from mvtrack.geometry.pair_map import PairMap
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey
 from mvtrack.progress import Progress
@@ -41,7 +41,7 @@ class Calibration:
 
     @property
     def rig(self) -> Rig:
-        maps = dict[tuple[str, str], GroundMap]()
+        maps = dict[tuple[str, str], PairMap]()
         for (i, j), found in keep_linked(self.maps).items():
             maps |= both_ways(self.views[i], self.views[j], found.pair, found.candidates.fit.maps)
         return replace(self.layout.to_rig([view.name for view in self.views]), maps=maps)

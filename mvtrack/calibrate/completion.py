@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
 from mvtrack.calibrate.fixed.linking import adjust
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.moving.ground_maps import complete_maps
+from mvtrack.calibrate.moving.pair_maps import complete_maps
 from mvtrack.calibrate.moving.poses import follow_cameras
 from mvtrack.calibrate.shake import MOVING, SUSPECT, shake
 from mvtrack.calibrate.survey import lay_on_points, lay_survey

@@ -122,8 +122,8 @@ def _predict(source: Placed, target: Placed, rig: Rig, weak: Boxes) -> Boxes:
     boxes, time = source.view.boxes[index.rows[place[used]]], view.times[elapsed]
     if rig.shares_fixed_ground(source.view.name, view.name):
         anchor, size = _through_cameras(rig, source.view, view, boxes, source.paths.ground.eye_level)
-    elif ground_map := rig.maps.get((source.view.name, view.name)):
-        anchor, size = ground_map.carry(source.view.with_boxes(boxes), elapsed + view.first)
+    elif pair_map := rig.maps.get((source.view.name, view.name)):
+        anchor, size = pair_map.carry(source.view.with_boxes(boxes), elapsed + view.first)
     else:
         return Boxes.of([], [])
     shape = measure(boxes.xyxy)[:, 2:]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mvtrack.geometry.camera import Camera
 
 if TYPE_CHECKING:
-    from mvtrack.geometry.ground_map import GroundMap
+    from mvtrack.geometry.pair_map import PairMap
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Rig:
     errors: Mapping[str, float] = field(default_factory=dict)  # by view: its median misfit, in box heights
     notes: Mapping[str, str] = field(default_factory=dict)  # by view: why it has no camera, or a new one
     # From one linked view to another, where they share no fixed ground. They are not saved.
-    maps: Mapping[tuple[str, str], "GroundMap"] = field(default_factory=dict)
+    maps: Mapping[tuple[str, str], "PairMap"] = field(default_factory=dict)
 
     def views_of(self, group: int) -> list[str]:
         return [name for name, own in self.groups.items() if own == group]

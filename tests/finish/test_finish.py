@@ -7,7 +7,7 @@ import pytest
 
 from mvtrack import api, pipeline
 from mvtrack.boxes import FILLED_SCORE, NO_ID, RECOVERED_SCORE, Boxes, iou
-from mvtrack.calibrate.moving.ground_maps import complete_maps
+from mvtrack.calibrate.moving.pair_maps import complete_maps
 from mvtrack.finish.hidden import drop_hidden
 from mvtrack.finish.interpolate import extend_ends, fill_gaps
 from mvtrack.finish.reproject import recover

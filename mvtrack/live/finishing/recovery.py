@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mvtrack.boxes import NO_ID, RECOVERED_SCORE
-from mvtrack.calibrate.moving.ground_maps import complete_maps
+from mvtrack.calibrate.moving.pair_maps import complete_maps
 from mvtrack.finish.interpolate import carry_between_keyframes, fill_gaps
 from mvtrack.finish.reproject import recover
 from mvtrack.geometry.rig import Rig

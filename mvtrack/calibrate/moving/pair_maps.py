@@ -12,8 +12,8 @@ from mvtrack.calibrate.moving.maps import as_homographies
 from mvtrack.calibrate.moving.pairing import sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
-from mvtrack.geometry.ground_map import GroundMap
 from mvtrack.geometry.ground_plane import is_eye_level
+from mvtrack.geometry.pair_map import PairMap
 from mvtrack.geometry.rig import Rig
 from mvtrack.tables import Observation, PairLink
 from mvtrack.track_index import TrackIndex, keep_surest
@@ -23,14 +23,14 @@ MIN_SHARED = 4  # matched samples
 
 def both_ways(
     first: Observation, second: Observation, pair: Pair, maps: np.ndarray
-) -> dict[tuple[str, str], GroundMap]:
+) -> dict[tuple[str, str], PairMap]:
     """`maps` are those of the pair's steps."""
 
-    def one_way(source: Trajectories, target: Trajectories, view: Observation, own: np.ndarray) -> GroundMap:
+    def one_way(source: Trajectories, target: Trajectories, view: Observation, own: np.ndarray) -> PairMap:
         before, after = np.eye(3), np.eye(3)
         before[:2, 2], after[:2, 2] = -source.origin, target.origin
         own = after @ (own / own[:, 2:, 2:]) @ before
-        return GroundMap(source.ground, target.ground, view.frame_at(pair.times), own)
+        return PairMap(source.ground, target.ground, view.frame_at(pair.times), own)
 
     forth = as_homographies(maps)
     return {

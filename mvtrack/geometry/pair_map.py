@@ -10,7 +10,7 @@ from mvtrack.tables import Observation
 
 
 @dataclass(frozen=True)
-class GroundMap:
+class PairMap:
     source: GroundPlane
     target: GroundPlane
     frames: np.ndarray  # (T,) of the target view, increasing
