@@ -8,24 +8,13 @@ PACKAGE = Path(mvtrack.__file__).parent
 # A part imports only those before it. The small modules at the top that are not listed come first of all.
 ORDER = [
     *("geometry", "tables", "stretches", "backends", "zones", "io", "nets", "metrics"),
-    *(
-        "detect",
-        "track",
-        "appearance",
-        "observe",
-        "inputs",
-        "calibrate",
-        "associate",
-        "finish",
-        "edits",
-        "report",
-    ),
+    *("detect", "track", "appearance", "observe", "inputs"),
+    *("calibrate", "associate", "finish", "edits", "report"),
     *("windows", "pipeline", "live", "evaluation", "simulate", "train", "api", "cli", "__main__"),
 ]
 AGAINST_THE_ORDER = {
     ("geometry", "tables"),  # `Result` holds a `Rig`, and geometry reads an `Observation`
     ("tables", "zones"),  # `Result` holds the `Counts`
-    ("zones", "io"),
 }
 
 

@@ -50,7 +50,8 @@ class Reference:
 
     def score(self, reported: dict[str, Boxes]) -> Scores:
         """Of boxes from `select` or `check`."""
-        return score_scene(*close_gaps(self.counted, reported))
+        truth, result = close_gaps(self.counted, reported)
+        return score_scene(truth, result)
 
     def select(self, result: Mapping[str, Boxes]) -> dict[str, Boxes]:
         """The reported boxes that count."""
