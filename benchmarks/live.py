@@ -2,8 +2,8 @@
 
     python -m benchmarks.live [GROUP...] [--hours N] [--fps N]
 
-The groups are cmc3, people, drones, rtsp, no-rig, outage and day; by default all. The three on RTSP need
-mediamtx and a quiet machine, and take two minutes each.
+The groups are cmc3, people, drones, flying, rtsp, no-rig, outage and day; by default all. The three on RTSP
+need mediamtx and a quiet machine, and take two minutes each.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from mvtrack.io.video.view import open_view
 from mvtrack.live.live_run import run_live
 from mvtrack.live.live_tracker import LiveTracker
 from mvtrack.live.steps import Step, to_paths
-from mvtrack.simulate.scene import Recording, walkers
+from mvtrack.simulate.scene import Recording, drones, walkers
 
 TERRACE, CMC3 = DATA / "video/terrace", DATA / "rigs/cmc3"
 ROOM = shapely.box(2.03, 0, 6.3, 3.41)  # where cmc3 is labelled
@@ -48,6 +48,10 @@ def tracks_of(steps: Iterable[Step]) -> dict[str, api.Boxes]:
     return {name: api.Boxes.concatenate(own) for name, own in parts.items()}
 
 
+def paths_of(steps: Iterable[Step]) -> api.GroundPaths:
+    return api.GroundPaths.concatenate([to_paths(step.number, step.seconds, step.targets) for step in steps])
+
+
 def replay(views: Mapping[str, api.Boxes], **options) -> list[Step]:
     with tempfile.TemporaryDirectory() as folder:
         for name, boxes in views.items():
@@ -61,8 +65,9 @@ def cmc3() -> Rows:
         start = time.process_time()
         steps = list(run_live([str(CMC3 / "det")], linking=linking, delay=delay, fast=True))
         speed = len(steps) / 4 / (time.process_time() - start)
-        paths = api.GroundPaths.concatenate([to_paths(s.number, s.seconds, s.targets) for s in steps])
-        found = evaluate_ground(CMC3 / "ground.csv", paths, inside=lambda xy: shapely.intersects_xy(ROOM, xy))
+        found = evaluate_ground(
+            CMC3 / "ground.csv", paths_of(steps), inside=lambda xy: shapely.intersects_xy(ROOM, xy)
+        )
         yield f"delay {delay}", {"mota": found["mota"], "idf1": found["idf1"], "times real time": speed}
 
 
@@ -72,6 +77,21 @@ def without_rig(scenes: list[Path]) -> Rows:
         speed = steps[-1].seconds / (time.process_time() - start)
         row = scores(read(scene / "gt"), tracks_of(steps), "cvma", "cvidf1", "mda")
         yield scene.name, row | {"times real time": speed}
+
+
+def flying() -> Rows:
+    """Two rendered drones, from boxes: the positions, within a car's length."""
+    for seed in range(2):
+        scene = drones(seed, recording=Recording(seconds=20, fps=10))
+        with tempfile.TemporaryDirectory() as out:
+            linking = api.Linking(fps=scene.fps, size=scene.cameras["view1"].size)
+            steps = replay(scene.detections(), linking=linking, out=Path(out))
+            found = evaluate_ground(scene.ground_paths(), out, within=4.3)
+        first = next(step.seconds for step in steps if any(target.group for target in step.targets))
+        yield (
+            f"seed {seed}",
+            {name: found[name] for name in ("mota", "idf1", "error", "scale")} | {"from s": first},
+        )
 
 
 def stream(*options: object, outage: bool = False) -> Lines:
@@ -216,6 +236,7 @@ if __name__ == "__main__":
         "cmc3": cmc3,
         "people": lambda: without_rig(PEOPLE),
         "drones": lambda: without_rig(DRONES),
+        "flying": flying,
         "rtsp": with_rig,
         "no-rig": no_rig,
         "outage": outage,

@@ -87,6 +87,11 @@ class Camera:
             self, rotation=self.rotation[poses], centre=self.centre[poses], frames=self.frames[poses]
         )
 
+    def hold(self, frame: int) -> Self:
+        """A fixed camera, as this one stands at a frame."""
+        rotation, centre = self.pose(frame)
+        return replace(self, rotation=rotation[None], centre=centre[None], frames=np.ones(1, int))
+
     def move(self, turn: complex, shift: complex = 0j) -> Self:
         """The same camera over a ground on which each place `z = x + iy` has become `turn * z + shift`."""
         matrix = np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, abs(turn)]])

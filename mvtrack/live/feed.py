@@ -56,6 +56,7 @@ class Feed:
         self.skips = False  # whether supplied boxes lie on keyframes, so that an empty frame is no miss
         self.labelled = True  # see `may_be_labels`
         self.offset = 0.0  # seconds from its own clock to the shared one
+        self.began = np.inf  # the time of its first frame
         self.frames: list[FrameState] = []
         self.tracked = 0  # how many of `frames`
         self.keyframes: list[FrameState] = []  # the tracked ones that were examined
@@ -82,6 +83,7 @@ class Feed:
 
     def announce(self, number: int, seconds: float) -> None:
         """Frames come in order, and none is left out."""
+        self.began = min(self.began, seconds)
         self.frames.append(FrameState(number, seconds))
         if len(self.frames) > 1 and (len(self.frames) < 10 or number % 32 == 0):
             self.period = float(np.median(np.diff([frame.seconds for frame in self.frames[-10:]])))

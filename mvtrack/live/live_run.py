@@ -59,7 +59,7 @@ def run_live(
         session, steps = run.boxes(given.boxes) if given.boxes else run.pictures(given)
         for step in steps:
             if recorder:
-                recorder.write(step, session.rig)
+                recorder.write(step, session.positions.rig)
             if viewer:
                 viewer.update(step, session)
             yield step

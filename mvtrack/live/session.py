@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
-from math import hypot
 
 import numpy as np
 
@@ -22,11 +20,13 @@ from mvtrack.live.finishing.recovery import PAST, Recovery
 from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.live.linking.calibrator import WINDOW, Calibrator
 from mvtrack.live.linking.gallery import Gallery
-from mvtrack.live.linking.online_associator import RECENT, OnlineAssociator
+from mvtrack.live.linking.online_associator import RECENT, OnlineAssociator, link_all
+from mvtrack.live.linking.pose_follower import FITTED
+from mvtrack.live.linking.positions import Positions
 from mvtrack.live.steps import Event, Link, Step, Target, to_paths
 from mvtrack.settings import Linking
 from mvtrack.sources import Size
-from mvtrack.tables import Observation, PairLink
+from mvtrack.tables import Observation
 from mvtrack.track.deepsort import DeepSort
 from mvtrack.track.motion import MotionTracker
 from mvtrack.track.online import OnlineTracker
@@ -59,7 +59,7 @@ class Session:
         background: bool = False,
         last_id: int = 0,
     ) -> None:
-        """See `Calibrator` for `background`. IDs start after `last_id`."""
+        """See `Job` for `background`. IDs start after `last_id`."""
         survey, self.zones = read_survey(linking, sizes), read_zones(linking.zones, list(sizes))
         warn_of_new_views(survey.rig, sizes)
         feeds = [Feed(name, index, ONLINE_TRACKERS[linking.tracker]()) for index, name in enumerate(sizes)]
@@ -69,10 +69,9 @@ class Session:
         self.feeds, self.delay, self.class_names = {f.name: f for f in feeds}, delay, dict(CLASS_NAMES)
         self.identities, self.counter = IdentityTable(last_id), ZoneCounter(self.zones)
         calibrator = Calibrator(feeds, survey, linking.max_offset, background)
-        self.associator, self.gallery = (
-            OnlineAssociator(feeds, self.identities, calibrator),
-            Gallery(feeds, self.identities),
-        )
+        self.associator = OnlineAssociator(feeds, self.identities, calibrator)
+        self.gallery = Gallery(feeds, self.identities)
+        self.positions = Positions(self.associator, survey.points, background)
         self.carriers = {feed.name: Carrier(feed, self.identities) for feed in feeds}
         self.lookahead = Lookahead(feeds, self.identities, linking.fill)
         self.recovery, self._fill = Recovery(feeds, self.identities, background), linking.fill
@@ -104,9 +103,9 @@ class Session:
         for feed in self.feeds.values():
             feed.track(head, self._allowed)
         self.associator.advance(head)
-        self.gallery.update(seconds, self._links)
+        self.gallery.update(seconds, links := link_all(self.groups))
         self.lookahead.update(seconds, self.associator.tempo)
-        self.recovery.update(seconds, self._links if self._fill else (), self.rig)
+        self.recovery.update(seconds, links if self._fill else (), self.rig)
 
         reach = seconds + min(next(iter(self.feeds.values())).period / 2, self.delay) + EPSILON
         confirmed = {own for name in self._running for own in self.carriers[name].seen if self._fill}
@@ -131,10 +130,6 @@ class Session:
         if seconds >= self._tidied + TIDY:
             self._tidy()
         return Step(self.number, seconds, numbers, targets, events, tracks, self.class_names)
-
-    @property
-    def _links(self) -> list[PairLink]:
-        return [PairLink(*pair, True, 1.0, "") for names in self.groups for pair in combinations(names, 2)]
 
     def _unshown(self, feed: Feed, until: float) -> list[FrameState]:
         return feed.frames_after(self._shown[feed.name][0].number if feed.name in self._shown else 0, until)
@@ -173,11 +168,7 @@ class Session:
             xyxy[:, 2:] -= xyxy[:, :2]
             for identity, box in zip(own, xyxy.round(2).tolist(), strict=True):
                 boxes.setdefault(identity.current, {})[name] = tuple(box)
-        places = {
-            self.identities.by_node.get(node): (*_round_motion(*motion.tolist()), link.group)
-            for link in self.associator.grounds
-            for node, motion in link.locate(self.seconds).items()
-        }
+        places = self.positions.update(self.seconds, self.groups)
         return sorted(Target(own.id, own.label, some, *places.get(own, ())) for own, some in boxes.items())
 
     def _events(self, targets: Sequence[Target], tracks: Mapping[str, Boxes]) -> list[Event]:
@@ -197,7 +188,7 @@ class Session:
         if self.counter.watches:
             in_views = {name: (boxes, self.seconds) for name, boxes in tracks.items()}
             events += self.counter.update(
-                self.seconds, to_paths(self.number, self.seconds, targets), self.rig, in_views
+                self.seconds, to_paths(self.number, self.seconds, targets), self.positions.rig, in_views
             )
         return events
 
@@ -206,11 +197,9 @@ class Session:
         for feed in self.feeds.values():
             feed.forget(self.seconds - WINDOW)
             nodes.update(
-                *(frame.nodes.tolist() for frame in feed.recent(max(RECENT, PAST) + self.delay + feed.offset))
+                *(
+                    frame.nodes.tolist()
+                    for frame in feed.recent(max(RECENT, PAST, FITTED) + self.delay + feed.offset)
+                )
             )
         self.identities.keep_only(nodes)
-
-
-def _round_motion(x: float, y: float, *velocity: float) -> tuple[float, float, float]:
-    """A place and a speed, to the millimetre."""
-    return round(x, 3), round(y, 3), round(hypot(*velocity), 3)

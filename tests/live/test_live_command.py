@@ -11,6 +11,7 @@ from shapely import LineString, box
 
 from mvtrack import api
 from mvtrack.io.zones import to_geojson
+from mvtrack.simulate.scene import Recording, drones
 
 
 def lines_of(result):
@@ -165,3 +166,12 @@ def test_videos_are_played(mvtrack, example, tmp_path, fast):
     lines = lines_of(mvtrack("live", *given, *fast, "-o", tmp_path))
     assert [line["frames"]["pole"] for line in lines] == list(range(11, 23))
     assert not fast or api.evaluate(example / "gt/pole.txt", tmp_path, frames=(11, 22)).overall["idf1"] > 0.9
+
+
+def test_moving_cameras_give_positions_on_one_ground(mvtrack, tmp_path):
+    folder = drones(0, recording=Recording(seconds=5, fps=6)).save(tmp_path / "scene", videos=False)
+    options = "--fps", 6, "--size", "640x360", "--fast", "-o", tmp_path / "out"
+    lines = lines_of(mvtrack("live", folder / "det", *options))
+    assert {target["group"] for line in lines[15:] for target in line["targets"]} - {None} == {1}
+    found = api.evaluate(folder / "ground.csv", tmp_path / "out", frames=(16, 30)).overall
+    assert found["idf1"] > 0.8 and found["error"] < 0.4

@@ -124,3 +124,16 @@ def test_a_camera_that_is_knocked_is_calibrated_again(tmp_path, caplog):
         len(target.boxes) > 1 for step in steps[-9:] for target in step.targets if "view2" in target.boxes
     ]
     assert "view2: its camera has moved" in caplog.text and np.mean(shared) > 0.8
+
+
+def test_jitter_is_smoothed_within_the_delay():
+    noise, tracker = np.random.default_rng(0).normal(0, 3, (60, 1, 4)), api.LiveTracker(["a"], delay=0.5)
+    steps = [tracker.update(k / 20, {"a": standing(100) + own}) for k, own in enumerate(noise)]
+    assert np.std([step.targets[0].boxes["a"][0] for step in steps[30:]]) < 1.5
+
+
+def test_a_missed_target_is_carried_briefly_while_another_view_has_it(scene, saved):
+    tracker, views = api.LiveTracker(["view1", "view2"], linking=api.Linking(rig=saved)), scene.detections()
+    views["view2"] = views["view2"][views["view2"].frame <= 20]
+    tracks = [step.tracks["view2"] for step in run(tracker, views, 10, range(1, 26))]
+    assert len(tracks[20]) >= 3 and tracks[20].inferred.all() and not len(tracks[24])

@@ -40,16 +40,19 @@ def follow_cameras(
     views: Mapping[int, tuple[Observation, bool]],
     moving: Collection[int],
     kept: Collection[int],
+    resumed: bool = False,
 ) -> bool:
     """Gives the `moving` views their poses, from their cameras in `layout`; False if nothing holds them.
 
     Each view comes with whether its tall boxes are people. The cameras of those `kept` stay as they are.
+    If `resumed`, so do all lenses and first poses.
     """
     ends = [time for view, _ in views.values() for time in view.times[[0, -1]]]
     times = np.linspace(min(ends), max(ends), round(np.ptp(ends) / SPACING) + 1)
     sightings = {k: sight(view, times, people) for k, (view, people) in views.items()}
     cameras, windows, held = {k: layout.cameras[k].keep(np.array([0])) for k in views}, [], []
     for first in range(0, max(len(times) - 1, 1), WINDOW):
+        resumed |= first > 0
         steps = np.arange(first, min(first + WINDOW + 1, len(times)))
         seen = {k: own[(own.step >= first) & (own.step <= steps[-1])] for k, own in sightings.items()}
         flows = {
@@ -65,21 +68,37 @@ def follow_cameras(
             anchored | (np.bincount(unpaired(marks)[0] - first, minlength=len(steps)) >= LANDMARKS)
         ).tolist()
         if any(map(len, seen.values())) and np.mean(held) >= HELD:
-            bundle = Bundle(cameras, _thin(seen, still), views.keys() - set(moving) if first else kept, still)
-            _tie(bundle, moving, flows, resumed=first > 0)
-            clicked = [] if first else [k for k in views if k in layout.points]
+            bundle = Bundle(
+                cameras, _thin(seen, still), views.keys() - set(moving) if resumed else kept, still
+            )
+            _tie(bundle, moving, flows, resumed)
+            clicked = [] if resumed else [k for k in views if k in layout.points]
             for k in clicked:
                 bundle.add_points(k, layout.points[k])
                 bundle.free_statures()
             bundle.solve(20 if clicked else 10)
             cameras, layout.errors = bundle.cameras(), layout.errors | bundle.errors()
-            if not (first or kept or clicked):
+            if not (resumed or kept or clicked):
                 factor, layout.scales[layout.group[next(iter(views))]] = measure_scale(bundle)
                 cameras = {k: camera.move(factor) for k, camera in cameras.items()}
         windows.append(cameras)
         cameras = {k: camera.keep(np.array([-1])) for k, camera in cameras.items()}
     layout.cameras |= cameras | {k: _join([own[k] for own in windows], views[k][0], times) for k in moving}
     return bool(np.mean(held) >= HELD) and all(layout.errors.get(k, 0) < MISFIT for k in moving)
+
+
+def extend_poses(
+    cameras: Mapping[int, Camera],
+    views: Mapping[int, tuple[Observation, bool]],
+    times: np.ndarray,
+) -> dict[int, Camera]:
+    """The cameras that move, with poses at `times` that are chained from the first, and not adjusted."""
+    moving = [k for k in views if cameras[k].moves]
+    start = {k: cameras[k].hold(int(view.frame_at(times[:1])[0])) for k, (view, _) in views.items()}
+    seen = {k: sight(view, times, people) for k, (view, people) in views.items()}
+    flows = {k: _flow(views[k][0], times) if start[k].centre[0, 2] > ALOFT else None for k in moving}
+    chained = _chain(start, seen, flows, np.arange(len(times)))
+    return {k: _join([camera], views[k][0], times) for k, camera in chained.items()}
 
 
 def _join(windows: list[Camera], view: Observation, times: np.ndarray) -> Camera:

@@ -96,7 +96,7 @@ class Viewer:
         if not self._step:
             return b"{}"
         step, session = self._step
-        rig, groups = session.rig, session.groups
+        rig, groups = session.positions.rig, session.groups
         views = [
             {
                 "name": name,
@@ -111,8 +111,8 @@ class Viewer:
                 "cameras": [
                     {
                         "name": name,
-                        "xy": own.centre[0, :2],
-                        "ahead": own.rotation[0, 2, :2] - own.rotation[0, 1, :2],
+                        "xy": own.centre[-1, :2],
+                        "ahead": own.rotation[-1, 2, :2] - own.rotation[-1, 1, :2],
                     }
                     for name, own in rig.cameras.items()
                     if rig.groups[name] == group

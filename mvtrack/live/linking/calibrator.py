@@ -1,8 +1,6 @@
 """Calibrates the cameras from the last minute: often until they link, and then now and again as a check."""
 
-import logging
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,16 +11,13 @@ from mvtrack.calibrate.completion import face_first
 from mvtrack.calibrate.links import describe_links
 from mvtrack.calibrate.moving.linking import keep_linked
 from mvtrack.calibrate.moving.pairing import Pairing
-from mvtrack.errors import InputError
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey, check_units
-from mvtrack.live.background import in_background
+from mvtrack.live.background import Job
 from mvtrack.live.feed import Feed
 from mvtrack.progress import silent
 from mvtrack.tables import Observation, linked_groups
 from mvtrack.track.numbering import number_tracklets
-
-logger = logging.getLogger(__name__)
 
 # All are seconds. Those between attempts count only while targets are in view.
 WINDOW, SHORT_WINDOW = 60.0, 15.0  # the second is for cameras that move
@@ -40,19 +35,20 @@ class Calibrated:
     groups: Mapping[str, int]  # see `linked_groups`
     delays: Mapping[str, float]  # from each view's own clock to that of the maps
     tempo: float
+    moving: Collection[str]  # the views that show targets, and have no fixed camera for that reason
 
 
 class Calibrator:
     def __init__(self, feeds: Sequence[Feed], survey: Survey, limit: float, background: bool) -> None:
-        """In the `background`, steps do not wait for it, and so a run does not repeat exactly."""
-        self.feeds, self.survey, self.limit, self.background = feeds, survey, limit, background
-        self.rig, self.moving = survey.rig, False
+        fixed = {name for name, camera in survey.rig.cameras.items() if not camera.moves}
+        self.feeds, self.survey, self.limit = feeds, survey, limit
+        self.rig, self.moving = only(survey.rig, fixed), False
         self.busy = self.last = 0.0  # seconds with targets in view: so far, and at the last attempt
         self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey.points else FIRST
         self.failed = self.changed = 0.0  # the same: when a link last failed, and when a camera last moved
         self.drifting = 0.0  # until when cameras are taken to move, since fixed ones soon stopped fitting
         self.doubts = 0  # attempts in a row that a failing link has called for
-        self.job: Future[Calibrated] | None = None
+        self.job = Job[Calibrated]("calibration", background)
 
     @property
     def age(self) -> float:
@@ -69,16 +65,13 @@ class Calibrator:
         self.failed = self.busy if failing else self.failed
         retry = min(RETRY * 2**self.doubts, FOLLOW if self.moving else CHECK)
         urgent = failing and self.busy - max(self.last, self.changed + ONSET) >= retry
-        if not self.job and (urgent or self.busy >= self.due):
+        if not self.job.is_running and (urgent or self.busy >= self.due):
             self.last, self.doubts = self.busy, min(self.doubts + 1, 10) if failing else 0
-            self.job = in_background(self._prepare())
-        if not self.job or (self.background and not self.job.done()):
+            self.due = self.busy + SEARCH
+            self.job.start(self._prepare())
+        if not (found := self.job.take()):
             return None
-        job, self.job, self.due = self.job, None, self.busy + SEARCH
-        if (error := job.exception()) and not isinstance(error, InputError):
-            logger.warning(f"calibration failed, and will be tried again: {error!r}")  # the cameras still run
-            return None
-        found = self._steady(job.result())
+        found = self._steady(found)
         self.rig, self.moving, self.due = found.rig, bool(found.maps), self.busy + self._pause(found)
         return found
 
@@ -110,7 +103,7 @@ class Calibrator:
             check_units(self.survey, {view.name: view.boxes for view in views})
         doubted = _lone(self.rig) | (self.rig.notes.keys() if self.age < WINDOW else set())
         settled = self.busy > WINDOW + SEARCH and self.doubts < 2
-        survey = Survey(_without(self.rig, doubted), {}) if settled else self.survey
+        survey = Survey(only(self.rig, self.rig.cameras.keys() - doubted), {}) if settled else self.survey
         return partial(_calibrate, views, delays, survey, self.limit, alone, self.busy < self.drifting)
 
 
@@ -127,6 +120,7 @@ def _calibrate(
     if drifting and not keep_linked(found.maps):
         found = find_cameras(views, *survey, limit, silent)
     layout, maps = found.layout, keep_linked(found.maps)
+    moving = {k for k, own in enumerate(found.excerpts) if len(own.sightings)} - layout.cameras.keys()
     for members in layout.groups():
         if not layout.is_fixed(members[0]):
             face_first(layout, members)
@@ -139,6 +133,7 @@ def _calibrate(
         linked_groups(views, describe_links(found, {}, limit)),
         dict(zip(names, np.add(delays, shifts).tolist(), strict=True)),
         found.tempo,
+        {names[k] for k in moving.union(*maps) - layout.cameras.keys()},
     )
 
 
@@ -149,8 +144,9 @@ def _lone(rig: Rig) -> set[str]:
     }
 
 
-def _without(rig: Rig, names: set[str]) -> Rig:
-    kept = [name for name in rig.cameras if name not in names]
+def only(rig: Rig, names: Collection[str]) -> Rig:
+    """The cameras of these views, without notes."""
+    kept = [name for name in rig.cameras if name in names]
     return Rig(
         {name: rig.cameras[name] for name in kept}, {name: rig.groups[name] for name in kept}, rig.scales
     )

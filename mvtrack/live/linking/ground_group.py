@@ -1,8 +1,6 @@
 """Views whose cameras are fixed and known: the ground tracker makes each target one node in all of them."""
 
-from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,22 +13,12 @@ from mvtrack.geometry.solids import Solids, cut_edges
 from mvtrack.live.feed import NO_BOXES, NODES, Feed, FrameState
 from mvtrack.live.identity_table import IdentityTable
 from mvtrack.live.linking.health import Health
+from mvtrack.live.linking.snapshots import Snapshots
 from mvtrack.track.ground_matches import Measurements
 from mvtrack.track.ground_tracker import HIT, GroundTracker
 
 AGREED = 2 * HIT  # the score from which a target is shown although it is not confirmed yet
 CHECK_EVERY = 5  # updates
-
-
-class Snapshot(NamedTuple):
-    seconds: float
-    nodes: list[int]
-    motion: np.ndarray  # (T, 4) x, y and the velocity
-
-    def at(self, seconds: float) -> np.ndarray:
-        moved = self.motion.copy()
-        moved[:, :2] += (seconds - self.seconds) * moved[:, 2:]
-        return moved
 
 
 class GroundGroup:
@@ -41,7 +29,7 @@ class GroundGroup:
         self.feeds, self.group, self.base = feeds, group, serial * NODES
         self.tracker = GroundTracker(cameras, tempo)
         self.health = [Health() for _ in feeds]
-        self.states: deque[Snapshot] = deque()
+        self.snapshots, self.seconds = Snapshots[int](), -np.inf  # by node
         self._used, self._updates = [0] * len(feeds), 0  # the last frame of each view
 
     @property
@@ -61,7 +49,7 @@ class GroundGroup:
         boxes = self._measure(tables, view)
         found, targets = self.tracker.advance(time, boxes, view, running), self.tracker.targets
         motion = targets.mean[:, [0, 1, 3, 4]] * [1, 1, self.tracker.tempo, self.tracker.tempo]
-        self.states.append(Snapshot(time, self.nodes, motion))
+        self.snapshots.add(time, self.nodes, motion)
         self._updates += 1
         if self._updates % CHECK_EVERY == 0:
             self._check(time, boxes, view, running, found)
@@ -72,21 +60,7 @@ class GroundGroup:
                     self._place(feed, own[0], nodes[view == k], identities)
             for gone, kept in self.tracker.merged:
                 identities.join(self.base + kept, self.base + gone)
-
-    def locate(self, time: float) -> dict[int, np.ndarray]:
-        """By node: x, y and the velocity, from the states on either side of a time that never goes back."""
-        while len(self.states) > 2 and self.states[1].seconds < time:
-            self.states.popleft()
-        if not self.states:
-            return {}
-        before, after = self.states[0], self.states[min(1, len(self.states) - 1)]
-        found = {}
-        if time < after.seconds:
-            found = dict(zip(before.nodes, before.at(time), strict=True))
-        share = (time - before.seconds) / max(after.seconds - before.seconds, 1e-9)
-        for node, motion in zip(after.nodes, after.at(time), strict=True):
-            found[node] = found[node] + max(share, 0) * (motion - found[node]) if node in found else motion
-        return found
+        self.seconds = time
 
     def _fresh(self, view: int, time: float) -> tuple[FrameState, Boxes] | None:
         """No frame counts twice."""
@@ -130,9 +104,8 @@ class GroundGroup:
             if before.get(tracklet, node) != node:
                 identities.predecessors[node].add(before[tracklet])
         feed.nodes, frame.nodes = before | now, nodes
-        since = self.states[-2].seconds if len(self.states) > 1 else -np.inf
-        middle = (since + feed.time_of(frame)) / 2
-        for other in feed.keyframes[feed.keyframe_after(since + feed.period / 2) :]:
+        middle = (self.seconds + feed.time_of(frame)) / 2
+        for other in feed.keyframes[feed.keyframe_after(self.seconds + feed.period / 2) :]:
             if other is not frame:
                 stale = (other.nodes == NO_ID) | (feed.time_of(other) > middle)
                 other.nodes = np.where(stale, feed.nodes_of(other.tracklets), other.nodes)

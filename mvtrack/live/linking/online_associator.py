@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, count
 
 import numpy as np
@@ -16,7 +16,7 @@ from mvtrack.live.identity_table import IdentityTable
 from mvtrack.live.linking.calibrator import Calibrated, Calibrator
 from mvtrack.live.linking.ground_group import GroundGroup
 from mvtrack.live.linking.map_follower import MapFollower
-from mvtrack.tables import Edges
+from mvtrack.tables import Edges, PairLink
 from mvtrack.track.cluster import cluster
 from mvtrack.track.pace import STEP
 from mvtrack.track.stitching import FIT, REACH, score_within_view
@@ -40,6 +40,7 @@ class OnlineAssociator:
         self.rig, self.tempo, self.seconds = Rig(), 1.0, -np.inf
         self.grounds: list[GroundGroup] = []
         self.maps: dict[tuple[str, str], MapFollower] = {}
+        self.moving: Collection[str] = ()  # see `Calibrated`
         self._serials = count(len(feeds))
         self._lay(calibrator.rig, retimed=False)
 
@@ -89,7 +90,7 @@ class OnlineAssociator:
             if not link.health.is_failing and found.groups.get(pair[0]) != found.groups.get(pair[1])
         }
         retimed = self._retime(found, {name for pair in kept for name in pair})
-        self.tempo = found.tempo
+        self.tempo, self.moving = found.tempo, found.moving
         self._lay(found.rig, retimed)
         self.maps = kept
         for (first, second), pairing in found.maps.items():
@@ -114,9 +115,7 @@ class OnlineAssociator:
         """A ground tracker for each group of fixed cameras. One whose cameras are as they were goes on."""
         before, self.grounds, self.rig = self.grounds, [], rig
         for group in sorted(set(rig.groups.values())):
-            names = [
-                name for name in self.feeds if name in rig.views_of(group) and not rig.cameras[name].moves
-            ]
+            names = [name for name in self.feeds if name in rig.views_of(group)]
             feeds, cameras = [self.feeds[name] for name in names], [rig.cameras[name] for name in names]
             same = (link for link in before if link.feeds == feeds and not retimed)
             if link := next(
@@ -194,6 +193,11 @@ class OnlineAssociator:
             if node in self.identities.by_node and node // NODES in group:
                 kin[self.identities.by_node[node], group[node // NODES]].append(node)
         return found + [(a, b, HOLD) for own in kin.values() for a, b in combinations(own, 2)]
+
+
+def link_all(groups: Sequence[Sequence[str]]) -> list[PairLink]:
+    """Groups of views, as the steps of `track` take them."""
+    return [PairLink(*pair, True, 1.0, "") for names in groups for pair in combinations(names, 2)]
 
 
 def _are_alike(a: Camera, b: Camera) -> bool:
