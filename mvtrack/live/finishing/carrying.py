@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtrack.assignment import assign
-from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, centres, iou
+from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, SAME_BOX, centres, iou
 from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
 from mvtrack.geometry.planar import as_complex
 from mvtrack.live.feed import Feed, FrameState
@@ -14,8 +14,7 @@ from mvtrack.live.finishing.lookahead import Shown
 from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.live.linking.online_associator import PROVEN
 
-SAME_BOX = 0.5  # IoU from which a box without an identity goes on with one that the frame lacks
-STAYED, RETURN = 0.3, 3.0  # the same across an outage, and the seconds after it for which that holds
+STAYED, RETURN = 0.3, 3.0  # the IoU of one who stayed through an outage, and for how many seconds after it
 INFERRED = (FILLED_SCORE, RECOVERED_SCORE)
 INERTIA = 0.3  # seconds over which a box's velocity is averaged
 CARRY = 2.0  # seconds for which a box is carried on while no frame is examined

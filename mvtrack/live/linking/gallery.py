@@ -37,10 +37,10 @@ class Gallery:
 
     def _sample(self, feed: Feed, seconds: float) -> None:
         for frame in feed.keyframes[: feed.keyframe_after(seconds)][-1:]:
-            own = [self.identities.by_node.get(node) for node in frame.nodes.tolist()]
-            boxes = frame.boxes[np.array([identity is not None for identity in own], bool)]
-            if frame.number > self._taken[feed] and boxes.descriptor.size + boxes.embedding.size:
-                self.samples[feed].append((boxes, [identity for identity in own if identity]))
+            if frame.number > self._taken[feed] and frame.boxes.descriptor.size + frame.boxes.embedding.size:
+                own = [self.identities.by_node.get(node) for node in frame.nodes.tolist()]
+                if len(boxes := frame.boxes[np.array([identity is not None for identity in own], bool)]):
+                    self.samples[feed].append((boxes, [identity for identity in own if identity]))
                 self._taken[feed] = frame.number
 
     def _compare(self, seconds: float, links: Sequence[PairLink]) -> None:
