@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.spatial import KDTree
 
 from mvtrack import spool
 from mvtrack.boxes import centres
+from mvtrack.step_tree import StepTree
 from mvtrack.tables import Observation
 
 Colour = tuple[int, int, int]  # RGB
@@ -34,7 +34,7 @@ PALETTE: list[Colour] = [
 ]
 ALIKE = 130.0  # the distance between two colours at which they begin to look alike
 SAME = 10.0  # how much worse it is for two neighbours to have one colour
-SAMPLED = 100_000  # boxes of a view among which neighbours are sought
+SAMPLED, EVERY = 50_000, 0.3  # boxes of a view among which neighbours are sought, and seconds between them
 NEIGHBOURS = 8  # of each box
 REACH = 0.1  # of the frame's side: a neighbour this far off matters half as much
 
@@ -64,9 +64,10 @@ def choose_colours(views: Sequence[Observation]) -> Colours:
 
 def _neighbours(view: Observation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pairs of identities in one frame, and how near each pair is, from 0 to 1."""
-    step = len(view.boxes) // SAMPLED + 1
-    boxes = spool.select(view.boxes, lambda block: block.frame % step == 0)
-    points = np.column_stack([centres(boxes.xyxy) / max(view.size), 10.0 * boxes.frame])
-    distance, other = KDTree(points).query(points, range(2, NEIGHBOURS + 2), distance_upper_bound=2)
+    step = max(len(view.boxes) // SAMPLED + 1, int(EVERY / view.interval))
+    boxes = spool.select(view.boxes, lambda block: (block.frame - view.first) % step == 0)
+    points = centres(boxes.xyxy) / max(view.size)
+    found = StepTree(points, boxes.frame).query(points, boxes.frame, NEIGHBOURS + 1, 2)
+    distance, other = (column[:, 1:] for column in found)  # the nearest is the box itself
     own, rank = np.nonzero(np.isfinite(distance))
     return boxes.id[own], boxes.id[other[own, rank]], 1 / (1 + (distance[own, rank] / REACH) ** 2)
