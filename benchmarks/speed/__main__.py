@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import boxes, gpu, pixels
+from benchmarks.speed import boxes, gpu, keyframes, pixels
 from benchmarks.speed.measure import DATA
 from mvtrack.detect.device import cores, has_cuda
 
@@ -13,6 +13,7 @@ NEED_DATA = (
     pixels.terrace,
     pixels.pets2009,
     pixels.overhead,
+    keyframes.keyframes,
     pixels.int8,
     pixels.resolution,
     boxes.associate,

@@ -59,6 +59,14 @@ def record(out):
     return json.loads((out / "run.json").read_text())
 
 
+def examined(out):
+    views = record(out)["views"]
+    share = sum(view["examined_frames"] for view in views) / sum(
+        view["frames"][-1] - view["frames"][0] + 1 for view in views
+    )
+    return f"{share:.0%} of frames examined"
+
+
 def peer(job, *arguments):
     return process(peer_python(), "-m", "benchmarks.speed.peers", job, *arguments)
 

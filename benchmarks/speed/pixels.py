@@ -8,7 +8,17 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from benchmarks.speed.measure import DATA, WEIGHTS, costs, duration, faster, mvtrack, peer, record, seconds_of
+from benchmarks.speed.measure import (
+    DATA,
+    WEIGHTS,
+    costs,
+    duration,
+    examined,
+    faster,
+    mvtrack,
+    peer,
+    seconds_of,
+)
 from mvtrack.assignment import assign
 from mvtrack.boxes import iou
 from mvtrack.detect import load_detector
@@ -84,12 +94,6 @@ class Instant:
 
     def __call__(self, images):
         return list(islice(self.answers, len(images)))
-
-
-def examined(out):
-    views = record(out)["views"]
-    share = sum(view["examined_frames"] for view in views) / sum(view["frames"][-1] for view in views)
-    return f"{share:.0%} of frames examined"
 
 
 def int8(work, samples=15):

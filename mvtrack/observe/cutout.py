@@ -16,8 +16,9 @@ from mvtrack.observe.camera_motion import IDENTITY
 from mvtrack.observe.chunk import CHUNK, Chunk, find_changes
 
 MARGIN = 0.03  # of the frame's short side, around all that was found or has changed
-NARROWEST = 0.4  # of that side: a detector needs some surroundings
 CELL = 32  # input pixels, as a network's coarsest features go: a part of one costs as much as the whole
+NARROWEST = 9  # cells: in less, DETR misplaces boxes by enough to lose small targets
+SUFFICIENT = 0.6  # of a frame's side, where that is less
 
 
 class Cutout(NamedTuple):
@@ -62,5 +63,5 @@ def _choose_lines(active: np.ndarray, count: int, side: int, cell: float) -> np.
     """Of `count` rows or columns, whole cells of those nearest to the thumbnail's `active` ones."""
     idle = ~active[np.arange(count) * len(active) // count]
     distance = cv2.distanceTransform(idle.view(np.uint8)[None], cv2.DIST_L1, 3)[0]
-    needed = max((distance <= MARGIN * side).sum(), NARROWEST * side)
+    needed = max((distance <= MARGIN * side).sum(), min(NARROWEST * cell, SUFFICIENT * count))
     return np.sort(distance.argsort(kind="stable")[: int(np.ceil(needed / cell) * cell)])

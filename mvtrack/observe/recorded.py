@@ -28,7 +28,7 @@ from mvtrack.settings import Detecting, Linking
 from mvtrack.sources import Frame
 from mvtrack.tables import Observation
 
-FORMAT = 6  # of the stored work: raise it whenever a change alters what is observed
+FORMAT = 7  # of the stored work: raise it whenever a change alters what is observed
 PIXEL_BUDGET = 256e6  # bytes in one chunk of each of the views that advance together
 
 

@@ -173,7 +173,7 @@ def test_between_whole_frames_only_the_rows_and_columns_with_targets_are_searche
 
     footage = view(targets, 31, size=(160, 120)[turn])
     [seen] = observe(footage)
-    assert detector.shapes[:2] == [(120, 160)[turn]] * 2 and np.prod(detector.shapes[2:], 1).max() <= 64 * 96
+    assert detector.shapes[:2] == [(120, 160)[turn]] * 2 and np.prod(detector.shapes[2:], 1).max() <= 96 * 96
     [whole] = observe(footage, detect_every=1)
     assert (seen.boxes.xyxy == whole.boxes.xyxy[np.isin(whole.boxes.frame, keyframes(seen))]).all()
 

@@ -24,14 +24,14 @@ from mvtrack.settings import Detecting
 from mvtrack.sources import Size
 
 # Strong and weak scores. These models' softmax is overconfident; the others' sigmoid is not.
-THRESHOLDS = {"detr": (0.97, 0.3), "yolos": (0.9, 0.3)}
+THRESHOLDS = {"detr": (0.95, 0.5), "yolos": (0.9, 0.3)}
 SIGMOID_THRESHOLDS = (0.5, 0.2)
 # The families whose ONNX traces hold at any size, and at one. Others run in torch.
 ANY_SIZE = {"detr", "conditional_detr", "yolos"}
 ONE_SIZE = {"rt_detr", "rt_detr_v2", "d_fine"}
 SETTINGS = ("config.json", "preprocessor_config.json")
 UNNAMED = {"0": "LABEL_0", "1": "LABEL_1"}  # transformers' default, which it leaves out of config.json
-REVISION = 4  # of the exported graph: raise it when a change makes cached files stale
+REVISION = 5  # of the exported graph: raise it when a change makes cached files stale
 
 
 class HubDetector:

@@ -15,9 +15,9 @@ from torch.nn import functional
 HEADS = 8
 NORM_EPSILON = 1e-5
 TEMPERATURE = 10_000  # of the position encoding
-# It learnt from images of 15 cells or more along a side. Spread over fewer, its positions make boxes too
+# It learnt from images of 15 cells or more along a side. Spread over far fewer, its positions make boxes too
 # small and split targets, so a small image is placed as the top left of one with this many.
-FEWEST_CELLS = 14
+FEWEST_CELLS = 12
 
 State = Mapping[str, Tensor]
 Module = TypeVar("Module", bound=nn.Module)
