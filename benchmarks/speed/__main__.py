@@ -19,7 +19,7 @@ NEED_DATA = (
     boxes.associate,
     boxes.evaluate,
 )
-RENDERED = (pixels.light, pixels.length, boxes.rrwm, boxes.scale, boxes.hour, gpu.gpu)
+RENDERED = (pixels.light, pixels.length, boxes.rrwm, boxes.scale, boxes.unlinked, boxes.hour, gpu.gpu)
 GROUPS = {group.__name__: group for group in NEED_DATA + RENDERED}
 
 

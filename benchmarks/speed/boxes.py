@@ -13,7 +13,7 @@ from mvtrack.geometry.rig import Rig
 from mvtrack.io.mot.files import read_folder, write_mot
 from mvtrack.progress import silent
 from mvtrack.settings import Linking
-from mvtrack.simulate.scene import CASES, Cast, Recording, walkers
+from mvtrack.simulate.scene import CASES, Cast, Recording, drones, walkers
 from mvtrack.track import motion
 from mvtrack.track.tracklets import make_tracklets
 
@@ -92,6 +92,22 @@ def calibrating(minutes):
     boxes = CASES["five-minutes"](902, seconds=60 * minutes).detections()
     views = make_tracklets(pipeline.observe_boxes(boxes, linking=Linking(fps=15)), motion.track, silent)
     return seconds_of(lambda: find_cameras(views, Rig(), {}, Linking.max_offset, silent))
+
+
+def unlinked(work):
+    """Most pairs of a corridor's cameras share nothing, and nor do two scenes' drones."""
+    for cameras in (8, 16, 32):
+        boxes = write(work / str(cameras), CASES["corridor"](902, cameras=cameras).detections())
+        usage = mvtrack("associate", boxes, "--fps", 15, "-o", work / f"out{cameras}")
+        linked = sum(link["linked"] for link in record(work / f"out{cameras}")["links"])
+        name = f"`associate`, a minute of a corridor of {cameras} cameras"
+        yield name, duration(usage.seconds), "", "", f"{linked} pairs linked"
+    one, other = (drones(seed, recording=Recording(120, fps=10)).detections() for seed in (902, 903))
+    related, unrelated = (
+        mvtrack("associate", write(work / name, views), "--fps", 10, "-o", work / f"out-{name}").seconds
+        for name, views in {"related": one, "unrelated": one | {"view2": other["view2"]}}.items()
+    )
+    yield costs("refusing two minutes of unrelated drones, beside linking related ones", unrelated, related)
 
 
 def hour(work):
