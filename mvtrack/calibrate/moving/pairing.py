@@ -54,8 +54,6 @@ class Pairing:
         found = cls.from_matches(pair, *rows_matched(pair, *same.nonzero()), start)
         if found is None:
             return None
-        if earlier and earlier.score.strong and not found.score.strong:
-            found = replace(found, score=earlier.score)  # what is proven stays proven
         # From eye level, a leftover is more often a box that occlusion has spoilt.
         return replace(found, candidates=found.candidates.calibrate()) if pair.model == "above" else found
 

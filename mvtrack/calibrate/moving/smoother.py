@@ -12,7 +12,6 @@ from mvtrack.calibrate.moving.samples import Pair
 from mvtrack.geometry.planar import as_rows
 
 RATES = (maps.FIXED, 0.25, maps.MOVING, 3.0)
-JUMP = 30.0  # the squared change, in standard deviations, from which a map jumps rather than wanders
 DRAWS = 24  # from the posterior
 TYPICAL_MISMATCH = 0.8  # the median squared Mahalanobis distance that leaves the noise as it is
 ROUGHNESS = (0.6, 3.0)
@@ -50,18 +49,16 @@ def fit_maps(
         normal = np.zeros((steps, 9, 9))
         normal[present] = np.add.reduceat(rows @ rows.mT, starts)
         normal[:, :8, :8] += prior.precision / steps
-        change = np.diff(course, axis=0)
-        slack = np.maximum(seconds, ((change @ stiffness) * change).sum(axis=1) / JUMP / max(rates) ** 2)
         tried = rates if remaining < 2 else (max(rates),)
         _, rate, course, factor = max(
-            (_smooth(normal, stiffness, slack, r) for r in tried), key=lambda x: x[0]
+            (_smooth(normal, stiffness, seconds, r) for r in tried), key=lambda x: x[0]
         )
 
     # Laplace's approximation: the maps' distance from the prior, and how much narrower the posterior is.
     change = np.diff(course, axis=0)
-    cost = (((change @ stiffness) * change).sum(axis=1) / (slack * rate**2)).sum() / 2
+    cost = (((change @ stiffness) * change).sum(axis=1) / (seconds * rate**2)).sum() / 2
     cost += ((course @ prior.precision) * course).sum() / steps / 2 + np.log(factor[0]).sum()
-    cost += (8 * np.log(slack * rate**2) - np.linalg.slogdet(stiffness)[1]).sum() / 2
+    cost += (8 * np.log(seconds * rate**2) - np.linalg.slogdet(stiffness)[1]).sum() / 2
     cost -= np.linalg.slogdet(prior.precision)[1] / 2
     return MapFit(course, _covariance(factor), rate, min(roughness, ROUGHNESS[1]), float(cost))
 

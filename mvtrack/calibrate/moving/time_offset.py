@@ -25,7 +25,6 @@ EXACT_STEPS = (32, 128)  # the same for the last refinement, in a short clip and
 SCAN_REACH = 10.0  # seconds from a try, past which its matches say nothing
 LIKELY_SHARE = 0.4  # of moving targets matched, under which parked ones may be all that links
 KEEP, KEEP_GAIN = 0.02, 8.0  # the share and the log-likelihood by which an offset must beat none
-KEEP_SLOW = 0.12  # the most that the latter may be, as a share, among people
 
 
 def at_any_offset(
@@ -107,9 +106,7 @@ def exact_offset(pairing: Pairing, limit: float) -> float:
     while spacing > pair.second.period / 2:
         better = max(np.clip([offset, offset - spacing, offset + spacing], -limit, limit), key=gain)
         offset, spacing = better, spacing / 2 if better == offset else spacing
-    # Strollers count for little at any offset. From above, so does the jitter of parked vehicles.
-    margin = KEEP_GAIN if pair.model == "above" else min(KEEP_GAIN, KEEP_SLOW * gain(0.0))
-    return float(offset) if gain(offset) > (1 + KEEP) * gain(0.0) + margin else 0.0
+    return float(offset) if gain(offset) > (1 + KEEP) * gain(0.0) + KEEP_GAIN else 0.0
 
 
 def _gain(pairing: Pairing, count: int) -> Callable[[float], float]:
