@@ -53,7 +53,9 @@ class Camera:
 
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
         """Where a camera with no distortion and a focal length of 1 would show pixels (..., 2)."""
-        bent = (pixels - self.K[:2, 2]) @ self._from_pixels
+        return self._undistort((pixels - self.K[:2, 2]) @ self._from_pixels)
+
+    def _undistort(self, bent: np.ndarray) -> np.ndarray:
         if not self.dist.any():
             return bent
         ray = self._unbend(bent)
@@ -122,6 +124,8 @@ class Cameras:
         self.rotation = np.array([camera.rotation[0] for camera in members])
         self.centre = np.array([camera.centre[0] for camera in members])
         self._K = np.array([camera.K[:2].T for camera in members])
+        self._from_pixels = np.array([camera._from_pixels for camera in members])
+        self._bending = [k for k, camera in enumerate(members) if camera.dist.any()]
         self._dist = np.array([camera.dist for camera in members]).T[..., None, None]
         self._widest = np.array([camera._lens[0][-1] for camera in members])[:, None, None]
 
@@ -132,14 +136,15 @@ class Cameras:
         """(V, N) whether each camera has each of the points (N, 3) within its picture."""
         local = (points - self.centre[:, None]) @ self.rotation.mT
         ray = local[..., :2] / np.maximum(local[..., 2:], NEAR)
-        bent = _distort(ray, self._dist, self._widest) if self._dist.any() else ray
+        bent = _distort(ray, self._dist, self._widest) if self._bending else ray
         return _is_within(bent @ self._K[:, :2] + self._K[:, 2:], local[..., 2], self.sizes[:, None])
 
     def unproject(self, pixels: np.ndarray, view: np.ndarray) -> np.ndarray:
-        """See `Camera.unproject`. The rows of `pixels` are sorted by their `view`."""
-        bounds = view.searchsorted(np.arange(len(self) + 1)).tolist()
-        parts = zip(self.members, bounds, bounds[1:], strict=False)
-        return np.concatenate([camera.unproject(pixels[start:stop]) for camera, start, stop in parts])
+        """See `Camera.unproject`. Each row of `pixels` (N, M, 2) has its `view`."""
+        rays = (pixels - self._K[view, 2:]) @ self._from_pixels[view]
+        for k in self._bending:
+            rays[view == k] = self.members[k]._undistort(rays[view == k])
+        return rays
 
 
 def _radial(squared: np.ndarray, dist: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def locate(camera: Camera, solids: Solids) -> Places:
 
 
 def locate_across(cameras: Cameras, view: np.ndarray, solids: Solids) -> Places:
-    """As `locate`, for the boxes of several cameras, sorted by their `view`."""
+    """As `locate`, for the boxes of several cameras, each of which has its `view`."""
     edges = cameras.unproject(solids.midpoints, view)[:, EDGES, AXIS]
     return _solve(cameras.rotation[view], cameras.centre[view], edges, solids)[0]
 

@@ -158,13 +158,13 @@ class Session:
         )
         number, ids, label, score, xyxy = zip(*rows, strict=True) if rows else [()] * 5
         blank = np.zeros((len(rows), 0), np.float16)
-        columns = np.array(number, int), np.array(ids, int), np.reshape(xyxy, (-1, 4)), np.array(score)
+        columns = np.array(number, int), np.array(ids, int), np.array(xyxy).reshape(-1, 4), np.array(score)
         return Boxes(*columns, np.array(label, int), blank, blank)
 
     def _targets(self, shown: Mapping[str, Shown]) -> list[Target]:
         boxes: dict[Identity, dict[str, tuple[float, float, float, float]]] = {}
         for name, own in shown.items():
-            xyxy = np.reshape([box for box, _ in own.values()], (-1, 4))
+            xyxy = np.array([box for box, _ in own.values()]).reshape(-1, 4)
             xyxy[:, 2:] -= xyxy[:, :2]
             for identity, box in zip(own, xyxy.round(2).tolist(), strict=True):
                 boxes.setdefault(identity.current, {})[name] = tuple(box)

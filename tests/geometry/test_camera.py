@@ -110,7 +110,7 @@ def test_several_cameras_answer_as_each_does_alone():
     poses = [aimed(random, "fixed", (640, 480), k, 12, 5, 14).pinhole(np.zeros(1)) for k in range(3)]
     lenses = np.array([[0, 0, 0, 0, 0], [-0.3, 0.02, 0, 0, 0], [-0.2, 0.05, 0.01, -0.02, 0]])
     members = [replace(camera, dist=dist) for camera, dist in zip(poses, lenses, strict=True)]
-    points, pixels = random.uniform([-20, -20, 0], [20, 20, 2], (2000, 3)), random.uniform(0, 480, (3, 2))
+    points, pixels = random.uniform([-20, -20, 0], [20, 20, 2], (2000, 3)), random.uniform(0, 480, (3, 4, 2))
     shown = Cameras(members).shows(points)
     assert 0.05 < shown.mean() < 0.95 and (shown == [camera.shows(points) for camera in members]).all()
     rays = Cameras(members).unproject(pixels, np.array([0, 2, 2]))

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtrack.assignment import assign
-from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, SAME_BOX, centres, iou
+from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, SAME_BOX, iou
 from mvtrack.finish.interpolate import MAX_GAP, MAX_LONE_GAP
-from mvtrack.geometry.planar import as_complex
 from mvtrack.live.feed import Feed, FrameState
 from mvtrack.live.finishing.lookahead import Shown
 from mvtrack.live.identity_table import Identity, IdentityTable
@@ -16,6 +15,7 @@ from mvtrack.live.linking.online_associator import PROVEN
 
 STAYED, RETURN = 0.3, 3.0  # the IoU of one who stayed through an outage, and for how many seconds after it
 INFERRED = (FILLED_SCORE, RECOVERED_SCORE)
+MIDDLE = np.array([1, 1j, 1, 1j]) / 2  # from a box to its centre
 INERTIA = 0.3  # seconds over which a box's velocity is averaged
 CARRY = 2.0  # seconds for which a box is carried on while no frame is examined
 
@@ -94,16 +94,16 @@ class Carrier:
         boxes, now, identities = frame.boxes, frame.seconds, self.identities.by_node
         scores, labels = boxes.score.tolist(), boxes.label.tolist()
         rows: dict[Identity, int] = {}
-        for row, node in enumerate(frame.nodes.tolist()):
-            if (identity := identities.get(node)) and scores[row] >= scores[rows.get(identity, row)]:
+        for row, identity in enumerate(map(identities.get, frame.nodes.tolist())):
+            if identity and scores[row] >= scores[rows.get(identity, row)]:
                 rows[identity] = row
         if now - self._returned < RETURN:
             rows = self._recognise(frame, rows)
         if early:
             rows |= self._adopt(frame, rows)
-        middles = as_complex(centres(boxes.xyxy)).tolist()
+        corners, middles = list(boxes.xyxy), (boxes.xyxy @ MIDDLE).tolist()
         for identity, row in rows.items():
-            last = LastBox(now, boxes.xyxy[row], scores[row], middles[row])
+            last = LastBox(now, corners[row], scores[row], middles[row])
             if identity in self.last_boxes:
                 last.follow(self.last_boxes[identity])
             self.last_boxes[identity] = last
