@@ -46,7 +46,9 @@ class Calibrator:
         self.busy = self.last = 0.0  # seconds with targets in view: so far, and at the last attempt
         self.due = FIRST_CHECK if len(self.rig.cameras) == len(feeds) and not survey.points else FIRST
         self.failed = self.changed = 0.0  # the same: when a link last failed, and when a camera last moved
-        self.drifting = 0.0  # until when cameras are taken to move, since fixed ones soon stopped fitting
+        self.drifting = (
+            0.0  # until when cameras are taken to move, since maps linked them first, or fixed ones failed
+        )
         self.doubts = 0  # attempts in a row that a failing link has called for
         self.job = Job[Calibrated]("calibration", background)
 
@@ -60,7 +62,7 @@ class Calibrator:
         self.busy += seconds
         if failing and self.busy - self.failed > TRUSTED and not self.moving:
             self.changed = self.busy - ONSET
-        elif failing and self.busy < TRUSTED and self._may_drift():
+        elif self.busy < TRUSTED and (failing if self.rig.cameras else self.moving) and self._may_drift():
             self.drifting = self.busy + SHORT_WINDOW
         self.failed = self.busy if failing else self.failed
         retry = min(RETRY * 2**self.doubts, FOLLOW if self.moving else CHECK)
@@ -76,9 +78,9 @@ class Calibrator:
         return found
 
     def _may_drift(self) -> bool:
-        """Whether only their boxes have said that the cameras are fixed."""
+        """Whether only their boxes can say that the cameras are fixed."""
         known = self.survey.rig.cameras or self.survey.points or all(feed.pixels for feed in self.feeds)
-        return bool(self.rig.cameras) and not known
+        return not known
 
     def _steady(self, found: Calibrated) -> Calibrated:
         """A view that stays alone keeps the ground that it has settled on."""
