@@ -4,7 +4,7 @@ Every few seconds its cameras are fitted to the last identities, as `track` fits
 fits, each pose is chained from the one before.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -137,13 +137,20 @@ def _fit(views: Sequence[Observation], survey: Survey, before: Rig) -> tuple[Rig
     """The cameras of one ground, and whether each view's tall boxes are people."""
     if not views:
         return Rig(), {}
-    if {view.name for view in views} <= before.cameras.keys() and not survey.points:
-        rig = _refit(views, survey.rig, before)
-    else:
-        links = link_all([[view.name for view in views]])
-        rig = complete_rig(views, Association(views, Edges.concatenate([]), links), survey)
-    rig = only(rig, max(map(rig.views_of, set(rig.groups.values())), key=len, default=[]))
-    if not any(camera.moves for camera in rig.cameras.values()):  # the window is too short to tell which does
+    names, rig = {view.name for view in views}, before
+    if survey.points or not names <= before.cameras.keys():
+        found = Association(views, Edges.concatenate([]), link_all([[view.name for view in views]]))
+        rig = complete_rig(views, found, survey)
+        rig = only(rig, max(map(rig.views_of, set(rig.groups.values())), key=len, default=[]))
+    # A few seconds of boxes cannot show that a camera is fixed, so it must hold as one that moves.
+    unproved = {view.name for view in views if view.camera_motion is None} - survey.rig.cameras.keys()
+    if rig is before or any(not rig.cameras[name].moves for name in unproved & rig.cameras.keys()):
+        rig = (
+            _refit(views, survey.rig, rig, unproved)
+            if names <= rig.cameras.keys() and not survey.points
+            else Rig()
+        )
+    if not any(camera.moves for camera in rig.cameras.values()):
         return Rig(), {}
     people = {v.name: fit_people(v, rig.cameras[v.name]) for v in views if v.name in rig.cameras}
     if survey.rig.cameras or survey.points or not before.cameras:
@@ -151,13 +158,14 @@ def _fit(views: Sequence[Observation], survey: Survey, before: Rig) -> tuple[Rig
     return _lay_on(rig, before, views, people), people
 
 
-def _refit(views: Sequence[Observation], fixed: Rig, before: Rig) -> Rig:
-    """From the cameras `before`. One that has moved is never again taken to be fixed."""
+def _refit(views: Sequence[Observation], fixed: Rig, before: Rig, unproved: Collection[str]) -> Rig:
+    """From the cameras `before`. Those that have moved are taken to move, as are the `unproved`."""
     names, excerpts = [view.name for view in views], make_excerpts(views, before, stitched=True)
     start = {view.name: before.cameras[view.name].hold(view.first) for view in views} | dict(fixed.cameras)
     layout = Layout.of(replace(before, cameras=start), names, fixed.cameras)
     free = [k for k, name in enumerate(names) if name not in fixed.cameras]
-    moving = [k for k in free if before.cameras[names[k]].moves or shake(excerpts[k], False) > SUSPECT]
+    loose = {*unproved, *(name for name, camera in before.cameras.items() if camera.moves)}
+    moving = [k for k in free if names[k] in loose or shake(excerpts[k], False) > SUSPECT]
     seen = {k: (view, excerpts[k].people) for k, view in enumerate(views)}
     # From straight above a lens cannot be told from a height, and would wander if it were always refitted.
     settled = max(np.ptp(view.times) for view in views) > FITTED - SPACING
