@@ -75,28 +75,31 @@ class PoseFollower:
     def _adopt(self, rig: Rig, people: dict[str, bool], fixed: Rig) -> None:
         """A ground that could not be laid on the last one has a new number."""
         if not rig.cameras:
-            self.rig = self.fitted = Rig()
-            self.snapshots = Snapshots()
-            return
+            return self._lose()
         shared = [fixed.groups[name] for name in rig.cameras if name in fixed.cameras]
         group = shared[0] if shared else self.group or self._number()
         scales = {group: rig.scales[next(iter(rig.groups.values()))]}
         self.rig = self.fitted = Rig(rig.cameras, dict.fromkeys(rig.cameras, group), scales)
         self._people, self._due = people, min(self._due, self._traced + REFIT)
 
+    def _lose(self) -> None:
+        self.rig = self.fitted = Rig()
+        self.snapshots = Snapshots()
+
     def _trace(self, seconds: float) -> None:
-        moving = {feed: self.rig.cameras[feed.name] for feed in self.feeds if feed.name in self.rig.cameras}
+        cameras_of = {
+            feed: self.rig.cameras[feed.name] for feed in self.feeds if feed.name in self.rig.cameras
+        }
         # A fit in the background ends a while ago, and the chain starts from there.
         posed = [
             feed.time_of(feed.frames[max(feed.index_of(int(own.frames[-1])), 0)])
-            for feed, own in moving.items()
+            for feed, own in cameras_of.items()
             if own.moves
         ]
         numbers, past = dict[Identity, int](), min(max(seconds - max(posed, default=seconds), TRACED), FITTED)
         views = [view for view in self._identify(seconds, past, numbers) if view.name in self.rig.cameras]
         if not views or (end := max(view.times[-1] for view in views)) < seconds - past + SPACING:
-            self.snapshots = Snapshots()
-            return
+            return self._lose()  # nothing has held the poses meanwhile
         start = min(view.times[0] for view in views)
         times = np.linspace(start, end, max(round((end - start) / SPACING), 1) + 1)
         cameras = dict(enumerate(self.rig.cameras[view.name] for view in views))
