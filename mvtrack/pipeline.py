@@ -1,4 +1,4 @@
-"""The whole flow, in six steps: observe, track, calibrate, associate, finish, report."""
+"""The whole flow, in six stages: observe, track, calibrate, associate, finish, report."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from pathlib import Path
 from mvtrack.associate.identify import identify_all
 from mvtrack.backends import ASSOCIATORS, GEOMETRY, TRACKERS, backend
 from mvtrack.calibrate.calibration import calibrate
-from mvtrack.calibrate.completion import complete_rig
+from mvtrack.calibrate.from_identities import complete_rig
 from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.finish.tracks import finish
 from mvtrack.geometry.rig import Rig
@@ -69,12 +69,12 @@ def _run(inputs: Inputs, out: Path | str | None, progress: Progress, render: boo
 
 
 def link(views: Sequence[Observation], linking: Linking = Linking(), progress: Progress = silent) -> Result:
-    """Steps 2 to 5: from each view's detections to identities that all views share, and their paths."""
+    """Stages 2 to 5: from each view's detections to identities that all views share, and their paths."""
     survey = read_survey(linking, {view.name: view.size for view in views})
     zones = read_zones(linking.zones, [view.name for view in views])
-    steps = partial(_link_at_once, linking=linking, survey=survey, zones=zones)
+    stages = partial(_link_at_once, linking=linking, survey=survey, zones=zones)
     # Where the rig has every camera, a long clip is taken a window at a time.
-    result = link_in_windows(settle_rates(views), survey.rig, linking.max_offset, steps, progress)
+    result = link_in_windows(settle_rates(views), survey.rig, linking.max_offset, stages, progress)
     return replace(result, counts=count_zones(zones, result.views, result.ground, result.rig))
 
 

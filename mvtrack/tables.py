@@ -1,4 +1,4 @@
-"""What the steps hand to each other: observations, evidence, links and the result."""
+"""What the stages hand to each other: observations, evidence, links and the result."""
 
 from __future__ import annotations
 

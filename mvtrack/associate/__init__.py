@@ -1,1 +1,1 @@
-"""Step 4: from tracklets and cameras to identities."""
+"""Stage 4: from tracklets and cameras to identities."""

@@ -1,4 +1,4 @@
-"""Evidence from the ground tracker: each leg of a target is one tracklet in each view, and they are one."""
+"""Evidence from the ground tracker: a segment of a path is one tracklet in each view, and those are one."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from mvtrack.boxes import NO_ID, SAME_BOX, iou
 from mvtrack.calibrate.calibration import Calibration
 from mvtrack.joins import join, nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
-from mvtrack.track.legs import Legs
+from mvtrack.track.ground_clip import GroundTracks, track_ground
+from mvtrack.track.ground_segments import Segments
 from mvtrack.track.numbering import number_tracklets
-from mvtrack.track.on_ground import GroundTracks, track_ground
 from mvtrack.track_index import TrackIndex, interpolate
 
-TOGETHER = 50.0  # log-odds that two views' tracklets of one leg are one target
+TOGETHER = 50.0  # log-odds that two views' tracklets of one segment are one target
 
 
 def ground_evidence(calibration: Calibration) -> tuple[list[Observation], Edges]:
@@ -23,48 +23,52 @@ def ground_evidence(calibration: Calibration) -> tuple[list[Observation], Edges]
         times = np.arange(min(v.times[0] for v in own), max(v.times[-1] for v in own) + seconds / 2, seconds)
         cameras, people = [layout.cameras[k] for k in group], [calibration.people[k] for k in group]
         tracks = track_ground(own, cameras, people, times, calibration.tempo)
-        legs = Legs.of(tracks, any(view.boxes.descriptor.size or view.boxes.embedding.size for view in own))
+        segments = Segments.of(
+            tracks, any(view.boxes.descriptor.size or view.boxes.embedding.size for view in own)
+        )
         for k, found in zip(group, tracks, strict=True):
-            keys[k] = _follow(views[k], found, legs.find(found), times)
-        groups.append((group, legs))
+            keys[k] = _follow(views[k], found, segments.find(found), times)
+        groups.append((group, segments))
     views = number_tracklets(views, keys)
-    edges = [_edges([views[k] for k in group], [keys[k] for k in group], legs) for group, legs in groups]
+    edges = [
+        _edges([views[k] for k in group], [keys[k] for k in group], segments) for group, segments in groups
+    ]
     return views, Edges.concatenate(edges)
 
 
-def _edges(views: list[Observation], keys: list[np.ndarray], legs: Legs) -> Edges:
-    """Each leg's tracklets are tied to one of them, which stands for the leg towards the others."""
-    tracklet = np.full((len(views), len(legs)), NO_ID)
-    for own, view, (followed, leg) in zip(tracklet, views, map(unpaired, keys), strict=True):
-        own[leg[followed > 0]] = view.boxes.id[followed > 0]
-    lead, between = tracklet.max(axis=0), legs.edges()
-    which, leg = np.nonzero((tracklet != NO_ID) & (tracklet != lead))
+def _edges(views: list[Observation], keys: list[np.ndarray], segments: Segments) -> Edges:
+    """Each segment's tracklets are tied to one of them, which stands for the segment towards the others."""
+    tracklet = np.full((len(views), len(segments)), NO_ID)
+    for own, view, (followed, segment) in zip(tracklet, views, map(unpaired, keys), strict=True):
+        own[segment[followed > 0]] = view.boxes.id[followed > 0]
+    lead, between = tracklet.max(axis=0), segments.edges()
+    which, segment = np.nonzero((tracklet != NO_ID) & (tracklet != lead))
     kept = (lead[between.a] != NO_ID) & (lead[between.b] != NO_ID)
-    together = Edges(tracklet[which, leg], lead[leg], np.full(len(leg), TOGETHER))
+    together = Edges(tracklet[which, segment], lead[segment], np.full(len(segment), TOGETHER))
     return Edges.concatenate(
         [together, Edges(lead[between.a[kept]], lead[between.b[kept]], between.log_odds[kept])]
     )
 
 
-def _follow(view: Observation, found: GroundTracks, leg: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """A key for each box: 1 paired with its leg, its old tracklet if the tracker never saw that, or NO_ID."""
+def _follow(view: Observation, found: GroundTracks, segment: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """A key for each box: 1 paired with its segment, its old tracklet if that was never seen, or NO_ID."""
     seen, boxes = found.sightings, view.boxes
     # A weak box that joined no tracklet is kept only where a sure target lands on it.
-    leg = np.where((boxes.id[seen.row] != NO_ID) | found.confirmed, leg, NO_ID)
+    segment = np.where((boxes.id[seen.row] != NO_ID) | found.confirmed, segment, NO_ID)
     if not len(seen):
         return boxes.id
     span, time = 2 * (np.ptp(times) + np.ptp(view.times) + 1), view.time_of(boxes.frame)
     near = nearest(seen.id * span + times[seen.step], boxes.id * span + time)
     sighted, off = seen.id[near] == boxes.id, np.abs(times[seen.step[near]] - time)
-    own = np.where(sighted, leg[near], NO_ID)
+    own = np.where(sighted, segment[near], NO_ID)
     stray = boxes.id[seen.row] == NO_ID
-    own[seen.row[stray]], off[seen.row[stray]] = leg[stray], 0
-    # Of a leg's boxes in one frame, the one that the tracker was given stays.
+    own[seen.row[stray]], off[seen.row[stray]] = segment[stray], 0
+    # Of a segment's boxes in one frame, the one that the tracker was given stays.
     order = np.argsort(off, kind="stable")
     first = order[np.unique(paired(own, boxes.frame)[order], return_index=True)[1]]
     own[np.setdiff1d(order, first, assume_unique=True)] = NO_ID
 
-    # What lies between its steps is taken up by the leg that passes there.
+    # What lies between its steps is taken up by the segment that passes there.
     tracks = boxes.without_appearance().with_ids(own)
     before, after = TrackIndex.of(tracks).neighbours()
     short = time[after] - time[before] < 3 * np.diff(times).min(initial=0)

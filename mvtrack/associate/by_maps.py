@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtrack.calibrate.calibration import Calibration
-from mvtrack.calibrate.moving.linking import keep_linked
+from mvtrack.calibrate.moving.grouping import keep_linked
 from mvtrack.joins import nearest, paired, unpaired
 from mvtrack.tables import Edges, Observation
 from mvtrack.track.numbering import split_tracklets, tracklet_count

@@ -3,7 +3,7 @@
 from mvtrack.associate.by_ground import ground_evidence
 from mvtrack.associate.by_maps import map_evidence
 from mvtrack.calibrate.calibration import Calibration
-from mvtrack.calibrate.links import describe_links
+from mvtrack.calibrate.link_messages import describe_links
 from mvtrack.progress import Progress
 from mvtrack.settings import Linking
 from mvtrack.tables import Association, Edges, linked_groups

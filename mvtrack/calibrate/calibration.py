@@ -8,10 +8,10 @@ import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
 from mvtrack.calibrate.fixed.clocks import synchronise
-from mvtrack.calibrate.fixed.linking import Fits, adjust_on_tracks, link_fixed
+from mvtrack.calibrate.fixed.grouping import Fits, adjust_on_tracks, link_fixed
 from mvtrack.calibrate.fixed.moved import release_moved
 from mvtrack.calibrate.layout import Layout
-from mvtrack.calibrate.moving.linking import keep_linked, link_moving
+from mvtrack.calibrate.moving.grouping import keep_linked, link_moving
 from mvtrack.calibrate.moving.pair_maps import both_ways
 from mvtrack.calibrate.moving.pairing import Pairings
 from mvtrack.calibrate.shake import MOVING, SUSPECT, cannot_tell, shake

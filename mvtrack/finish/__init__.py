@@ -1,1 +1,1 @@
-"""Step 5: from identities to filled boxes and paths on the ground."""
+"""Stage 5: from identities to filled boxes and paths on the ground."""

@@ -1,1 +1,1 @@
-"""Step 1: from each view's frames to its boxes and their descriptors."""
+"""Stage 1: from each view's frames to its boxes and their descriptors."""

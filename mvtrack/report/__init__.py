@@ -1,1 +1,1 @@
-"""Step 6: the video, the plots and the HTML page."""
+"""Stage 6: the video, the plots and the HTML page."""

@@ -1,1 +1,1 @@
-"""Step 2: from each view's boxes to short, pure tracklets."""
+"""Stage 2: from each view's boxes to short, pure tracklets."""

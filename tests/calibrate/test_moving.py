@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mvtrack.calibrate.moving.candidates import rows_of
-from mvtrack.calibrate.moving.link_score import LinkScore
+from mvtrack.calibrate.moving.link_decision import LinkScore
 from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.geometry.ground_plane import is_eye_level

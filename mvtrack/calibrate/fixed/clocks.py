@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed.pose_fit import LATE, LATE_SHARE, LEAST_LAG
+from mvtrack.calibrate.fixed.link_decision import LATE, LATE_SHARE, LEAST_LAG
 from mvtrack.calibrate.fixed.relative_pose import Matching, RelativePoses
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout

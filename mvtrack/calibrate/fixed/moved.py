@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed.linking import known_traces, matched_places
-from mvtrack.calibrate.fixed.pose_fit import PoseFit
+from mvtrack.calibrate.fixed.grouping import known_traces, matched_places
+from mvtrack.calibrate.fixed.link_decision import PoseFit
 from mvtrack.calibrate.fixed.relative_pose import Matching, RelativePoses
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout

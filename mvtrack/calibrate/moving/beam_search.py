@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 
 from mvtrack.boxes import NO_ID
-from mvtrack.calibrate.moving import maps
+from mvtrack.calibrate.moving import map_model
 from mvtrack.calibrate.moving.hypotheses import Guesser
-from mvtrack.calibrate.moving.maps import Prior, Projection
+from mvtrack.calibrate.moving.map_model import Prior, Projection
 from mvtrack.calibrate.moving.samples import Pair, Samples
 from mvtrack.geometry.planar import Noise, as_rows
 from mvtrack.joins import nearest
@@ -95,7 +95,7 @@ class Moment:
 
         partner, matched = beam.partner, beam.partner >= 0
         error, noise = self.b.place[partner] - seen.place, self.b.noise[partner] + seen.noise
-        ratio = maps.log_likelihood_ratio(
+        ratio = map_model.log_likelihood_ratio(
             error, noise, self.b.size[partner] - seen.size, self.chance[partner], self.pair.model
         )
         fit = np.where(matched, ratio, MISS * self.pair.second.covers(as_rows(seen.place))).sum(axis=1)
@@ -111,7 +111,7 @@ class Moment:
 
     def _refit(self, prior: Beam, precision: np.ndarray, beam: Beam, seen: Projection) -> Beam:
         error, noise = self.b.place[beam.partner] - seen.place, self.b.noise[beam.partner] + seen.noise
-        weight = (beam.partner >= 0) * maps.robust_weight(
+        weight = (beam.partner >= 0) * map_model.robust_weight(
             error, noise + Noise.through(seen.jacobian, beam.covariance)
         )
         rows = seen.equations(error, noise, weight)
@@ -125,7 +125,7 @@ class Moment:
         b, near = self.b, self._candidates(seen.place)
         noise = (seen.noise + Noise.through(seen.jacobian, beam.covariance))[:, :, None] + b.noise[near]
         error, growth = b.place[near] - seen.place[:, :, None], b.size[near] - seen.size[:, :, None]
-        ratio = maps.log_likelihood_ratio(error, noise, growth, self.chance[near], self.pair.model)
+        ratio = map_model.log_likelihood_ratio(error, noise, growth, self.chance[near], self.pair.model)
         ratio += STAY * (beam.partner[:, :, None] == near)
         ratio[np.broadcast_to(self.a.kind[:, None] * b.kind[near] < 0, ratio.shape)] = -np.inf
         near = np.broadcast_to(near, ratio.shape)
@@ -187,7 +187,7 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
         if (new := guesses(step, health < HEALTHY)) and len(new[0]):
             tried = moment.advance(_guess(*new, prior, beam), 3)
             tried = tried[np.argsort(-tried.score, kind="stable")].prune(WIDTH // 2)
-            rivals += [tried, replace(tried, rate=np.full(len(tried.rate), maps.FIXED))]
+            rivals += [tried, replace(tried, rate=np.full(len(tried.rate), map_model.FIXED))]
         if rivals:
             beam, before = Beam.concatenate(rivals).prune(WIDTH), moment
             history.append((step, moment.rows_a, moment.rows_b.start, beam.map, beam.partner, beam.parent))
@@ -204,7 +204,7 @@ def _sweep(pair: Pair, steps: range, guesses: Callable[[int, bool], Proposals | 
 def drift(beam: Beam, prior: Prior, seconds: float) -> Beam:
     """The beam some time later: less sure, and drawn back towards likely maps."""
     covariance = beam.covariance + prior.wander * (seconds * beam.rate**2)[:, None, None]
-    pull = prior.precision * (min(seconds / maps.MEMORY, 1) * beam.rate**2)[:, None, None]
+    pull = prior.precision * (min(seconds / map_model.MEMORY, 1) * beam.rate**2)[:, None, None]
     covariance = np.linalg.inv(np.linalg.inv(covariance) + pull)
     drawn = beam.map - (covariance @ pull @ beam.map[..., None])[..., 0]
     return replace(beam, map=drawn, covariance=covariance, parent=np.arange(len(drawn)))
@@ -213,6 +213,6 @@ def drift(beam: Beam, prior: Prior, seconds: float) -> Beam:
 def _guess(guesses: np.ndarray, partner: np.ndarray, prior: Prior, before: Beam | None) -> Beam:
     """New hypotheses, which take over from the leader."""
     lead = (max(before.score[0], 0.0) - ENTRY, before.guesses[0] + 1, 0) if before else (0.0, 1, -1)
-    rate, score, count, parent = (np.full(len(guesses), value) for value in (maps.MOVING, *lead))
+    rate, score, count, parent = (np.full(len(guesses), value) for value in (map_model.MOVING, *lead))
     covariance = np.broadcast_to(np.linalg.inv(prior.precision), (len(guesses), 8, 8))
     return Beam(guesses, covariance, rate, score, count, parent, partner)

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from mvtrack.calibrate.moving import maps
-from mvtrack.calibrate.moving.maps import Projection
+from mvtrack.calibrate.moving import map_model
+from mvtrack.calibrate.moving.map_model import Projection
 from mvtrack.calibrate.moving.samples import Pair
 from mvtrack.calibrate.moving.smoother import MapFit
 from mvtrack.geometry.planar import Noise, as_rows
@@ -44,7 +44,7 @@ class Candidates:
         unsure = Noise.through(seen.jacobian[:, None], fit.covariance[first.step])
         noise = (seen.noise[a] + second.noise[b]) * fit.roughness + unsure[a, 0]
         error, growth = second.place[b] - seen.place[a], second.size[b] - seen.size[a]
-        ratio = maps.log_likelihood_ratio(error, noise, growth, second.chance[b], pair.model)
+        ratio = map_model.log_likelihood_ratio(error, noise, growth, second.chance[b], pair.model)
         ratio[first.kind[a] * second.kind[b] < 0] = -50
         return cls(pair, fit, a, b, ratio, _against_rivals(a, b, ratio + BOTH_SEEN), pair.second.covers(xy))
 

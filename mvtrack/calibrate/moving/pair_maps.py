@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.moving.candidates import rows_of
-from mvtrack.calibrate.moving.maps import as_homographies
+from mvtrack.calibrate.moving.map_model import as_homographies
 from mvtrack.calibrate.moving.pairing import sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps

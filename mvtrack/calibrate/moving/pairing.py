@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mvtrack.calibrate.moving.beam_search import follow
 from mvtrack.calibrate.moving.candidates import Candidates, rows_matched
-from mvtrack.calibrate.moving.link_score import LinkScore
+from mvtrack.calibrate.moving.link_decision import LinkScore
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.geometry.homography import interpolate

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.linalg.lapack import dtbtrs
 
-from mvtrack.calibrate.moving import maps
-from mvtrack.calibrate.moving.maps import Prior, Projection
+from mvtrack.calibrate.moving import map_model
+from mvtrack.calibrate.moving.map_model import Prior, Projection
 from mvtrack.calibrate.moving.samples import Pair
 from mvtrack.geometry.planar import as_rows
 
-RATES = (maps.FIXED, 0.25, maps.MOVING, 3.0)
+RATES = (map_model.FIXED, 0.25, map_model.MOVING, 3.0)
 DRAWS = 24  # from the posterior
 TYPICAL_MISMATCH = 0.8  # the median squared Mahalanobis distance that leaves the noise as it is
 ROUGHNESS = (0.6, 3.0)
@@ -37,12 +37,12 @@ def fit_maps(
     first, second, prior, steps = pair.a[a], pair.b[b], Prior.of(pair), len(pair.times)
     seconds, stiffness = np.diff(pair.times), np.linalg.inv(prior.wander)
     present, starts = np.unique(first.step, return_index=True)
-    course, rate, roughness = np.zeros((steps, 8)) if start is None else start, maps.MOVING, 1.0
+    course, rate, roughness = np.zeros((steps, 8)) if start is None else start, map_model.MOVING, 1.0
     for remaining in range(5 if start is None else 1, -1, -1):
         seen = Projection.of(course[first.step], first)
         error, noise = second.place - seen.place, second.noise + seen.noise
         roughness = max(float(np.median(noise.mismatch(error))) / TYPICAL_MISMATCH, ROUGHNESS[0])
-        weight = maps.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
+        weight = map_model.robust_weight(error, noise * roughness) / min(roughness, ROUGHNESS[1])
         # Errors are restated as from the zero map, so that the solve gives maps, not changes.
         error += np.vecdot(course[first.step], seen.jacobian)
         rows = as_rows(seen.equations(error, noise, pair.share * weight))

@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 
 from mvtrack.calibrate.moving.candidates import Candidates, rows_matched
 from mvtrack.calibrate.moving.hypotheses import LATER, Guesser
-from mvtrack.calibrate.moving.link_score import movement
+from mvtrack.calibrate.moving.link_decision import movement
 from mvtrack.calibrate.moving.pairing import Pairing, best, sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps

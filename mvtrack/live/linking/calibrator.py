@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from mvtrack.calibrate.calibration import find_cameras
-from mvtrack.calibrate.completion import face_first
-from mvtrack.calibrate.links import describe_links
-from mvtrack.calibrate.moving.linking import keep_linked
+from mvtrack.calibrate.from_identities import face_first
+from mvtrack.calibrate.link_messages import describe_links
+from mvtrack.calibrate.moving.grouping import keep_linked
 from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey, check_units

@@ -8,7 +8,7 @@ import numpy as np
 from mvtrack.boxes import NO_ID
 from mvtrack.calibrate.moving.beam_search import Beam, Moment, drift
 from mvtrack.calibrate.moving.candidates import Candidates
-from mvtrack.calibrate.moving.maps import MOVING, Prior
+from mvtrack.calibrate.moving.map_model import MOVING, Prior
 from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.calibrate.moving.samples import ECHO, Samples, Trajectories
 from mvtrack.classes import kind

@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from mvtrack.calibrate.completion import complete_rig
 from mvtrack.calibrate.excerpt import make_excerpts
+from mvtrack.calibrate.from_identities import complete_rig
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moving.poses import SPACING, extend_poses, follow_cameras
 from mvtrack.calibrate.shake import SUSPECT, shake

@@ -13,7 +13,7 @@ from mvtrack.geometry.planar import as_complex, as_rows, squared
 from mvtrack.joins import paired, spread, unpaired
 from mvtrack.step_tree import StepTree
 from mvtrack.tables import Edges
-from mvtrack.track.on_ground import GroundTracks
+from mvtrack.track.ground_clip import GroundTracks
 
 # Times are in steps, and lengths in `UNIT`s.
 LOST = 3  # unseen by all views, after which the tracker may have resumed on another target
@@ -28,12 +28,12 @@ ONWARD, ASTRAY = 3.0, -3.0  # log-odds of a course that hits, and of one that mi
 
 
 @dataclass(frozen=True)
-class Legs:
+class Segments:
     """Each target at each step at which a view has it, sorted by target and then by step."""
 
     keys: np.ndarray  # the target paired with the step
     xy: np.ndarray  # complex units
-    leg: np.ndarray
+    segment: np.ndarray
     person: int  # 1 among people and 0 among vehicles
 
     @classmethod
@@ -48,26 +48,26 @@ class Legs:
         keys, which = np.unique(keys, return_inverse=True)
         xy = np.column_stack([np.bincount(which, axis) / np.bincount(which) for axis in xy.T])
         most = int(2 * person.sum() > len(person))
-        legs = cls(keys, as_complex(xy) / UNIT[most], np.zeros(len(keys), int), most)
+        segments = cls(keys, as_complex(xy) / UNIT[most], np.zeros(len(keys), int), most)
         begins = np.diff(keys, prepend=-(1 << 32)) > LOST + 1
         if passes and len(keys):
-            places = as_rows(legs.xy), unpaired(keys)[1]
+            places = as_rows(segments.xy), unpaired(keys)[1]
             gap = StepTree(*places).query(*places, 2)[0][:, 1]
             begins |= (gap < CLOSE) & (gap == minimum_filter1d(gap, PASSING))
-        return replace(legs, leg=begins.cumsum() - 1)
+        return replace(segments, segment=begins.cumsum() - 1)
 
     def __len__(self) -> int:
-        return int(self.leg.max(initial=-1)) + 1
+        return int(self.segment.max(initial=-1)) + 1
 
     def find(self, found: GroundTracks) -> np.ndarray:
-        """The leg of each sighting, or NO_ID."""
-        return np.append(NO_ID, self.leg)[
+        """The segment of each sighting, or NO_ID."""
+        return np.append(NO_ID, self.segment)[
             self.keys.searchsorted(paired(found.target, found.sightings.step), "right")
         ]
 
     def edges(self) -> Edges:
-        """Between legs."""
-        first = np.flatnonzero(np.diff(self.leg, prepend=-1))
+        """Between segments."""
+        first = np.flatnonzero(np.diff(self.segment, prepend=-1))
         last = np.append(first[1:], len(self.keys))[: len(first)] - 1
         resumes = np.diff(unpaired(self.keys[first])[0], prepend=-1) == 0
         after = np.flatnonzero(resumes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mvtrack.calibrate.bundle import Bundle
 from mvtrack.calibrate.excerpt import Excerpt
-from mvtrack.calibrate.fixed.pose_fit import PoseFit
+from mvtrack.calibrate.fixed.link_decision import PoseFit
 from mvtrack.calibrate.fixed.proposals import propose
 from mvtrack.calibrate.fixed.traces import Traces
 from mvtrack.calibrate.layout import Layout
@@ -20,7 +20,7 @@ from mvtrack.geometry.sightings import Sightings
 from mvtrack.joins import paired
 from mvtrack.progress import Progress
 from mvtrack.tables import Observation
-from mvtrack.track.on_ground import track_ground
+from mvtrack.track.ground_clip import track_ground
 
 SIGHTINGS, SIGHTINGS_A_VIEW = 2400, 200  # in one adjustment
 Fits = dict[tuple[int, int], PoseFit | None]

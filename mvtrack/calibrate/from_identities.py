@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvtrack.calibrate.excerpt import Excerpt, make_excerpts
-from mvtrack.calibrate.fixed.linking import adjust
+from mvtrack.calibrate.fixed.grouping import adjust
 from mvtrack.calibrate.layout import Layout
 from mvtrack.calibrate.moving.pair_maps import complete_maps
 from mvtrack.calibrate.moving.poses import follow_cameras

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.linalg import matrix_power
 
-from mvtrack.calibrate.moving.maps import FIXED
+from mvtrack.calibrate.moving.map_model import FIXED
 from mvtrack.calibrate.moving.pairing import Pairing, Pairings, sample_spacing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.time_offset import at_any_offset, exact_offset
