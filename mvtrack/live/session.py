@@ -21,7 +21,7 @@ from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.live.linking.calibrator import WINDOW, Calibrator
 from mvtrack.live.linking.gallery import Gallery
 from mvtrack.live.linking.online_associator import RECENT, OnlineAssociator, link_all
-from mvtrack.live.linking.pose_follower import FITTED
+from mvtrack.live.linking.pose_fit import FITTED
 from mvtrack.live.linking.positions import Positions
 from mvtrack.live.steps import Event, Link, Step, Target, to_paths
 from mvtrack.settings import Linking
