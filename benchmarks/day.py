@@ -1,7 +1,7 @@
 """The memory of `associate --rig` as a clip grows: python -m benchmarks.day [HOURS...] [--fps 30]
 
 Five rendered minutes before four fixed cameras are played forwards and backwards, again and again, so that
-the same people walk on unbroken. A day at the defaults is about 80 million boxes, and needs 30 GB of disk.
+the same people walk on unbroken. A day at the defaults is about 70 million boxes, and needs 30 GB of disk.
 """
 
 import argparse

@@ -164,7 +164,9 @@ class Inputs:
         if self.videos:
             times = self.videos[name].times
         else:
-            times = np.arange((self.boxes or {})[name].frame[-1:].max(initial=1)) / self.fps_of(name)
+            last = {view: own.frame[-1:].max(initial=1) for view, own in (self.boxes or {}).items()}
+            # One frame alone would not tell the rate, at which the first view counts all views' steps.
+            times = np.arange(max(last[name], min(max(last.values()), 2))) / self.fps_of(name)
         return times + self.linking.offsets.get(name, 0)
 
     def _wanted(self, boxes: Boxes, span: Span) -> Boxes:

@@ -107,6 +107,6 @@ class Joined:
 
 
 def _better(earlier: PairLink, later: PairLink) -> PairLink:
-    """Views are linked if they ever were. Their offset is that at the start."""
+    """Views are linked if they ever were. Their offset is that of the first window with targets in both."""
     best = max(earlier, later, key=lambda link: (link.linked, link.model != "none"))
-    return replace(best, offset=earlier.offset)
+    return best if earlier.model == "none" else replace(best, offset=earlier.offset)

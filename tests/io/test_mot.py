@@ -4,7 +4,7 @@ import pytest
 from mvtrack.boxes import FILLED_SCORE, RECOVERED_SCORE, Boxes
 from mvtrack.errors import InputError
 from mvtrack.io.mot import parsing
-from mvtrack.io.mot.files import read_folder, read_mot, write_mot
+from mvtrack.io.mot.files import read_files, read_folder, read_mot, write_mot
 from mvtrack.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_VIEWS
 
 CLEAN = "1,0,100.5,50,20,40,0.9,3,-1,-1\n1,7,1300,60,25,45.25,0.5,1,-1,-1\n2,0,104,51,20,40,0.8,3,-1,-1\n"
@@ -196,3 +196,9 @@ def test_a_file_too_large_for_the_memory_reads_the_same(tmp_path, request):
     in_parts = read_mot(path)
     assert len(whole) == 890 and whole.frame[0] == 1 and not in_parts.frame.flags.owndata
     assert np.array_equal(in_parts.to_mot(), whole.to_mot())
+
+
+def test_decimals_below_a_whole_number_are_kept_in_each_view_of_a_file(tmp_path):
+    (path := tmp_path / "a.txt").write_text("1,-1,10,20,30,60,1\n2,-1,100.75,20.5,30.25,60,0.93\n")
+    for boxes in read_files({"a": path, "b": path}).values():
+        assert boxes.to_mot()[1, 2:7].tolist() == [100.75, 20.5, 30.25, 60, 0.93]

@@ -168,3 +168,8 @@ def test_a_run_that_is_stopped_between_windows_leaves_the_folder_as_it_was(whole
     with pytest.raises(KeyboardInterrupt):
         api.associate(saved / "det", saved / "whole", linking=settings, progress=stop)
     assert {path: path.is_file() and path.read_bytes() for path in (saved / "whole").rglob("*")} == before
+
+
+def test_an_empty_first_view_still_counts_the_steps_at_its_rate(scene, settings):
+    boxes = {view: own[own.frame <= 4 * FPS * (view != "view1")] for view, own in scene.detections().items()}
+    assert np.unique(api.associate(boxes, linking=settings).ground.frame).tolist() == list(range(1, 21))

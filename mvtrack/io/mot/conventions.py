@@ -56,13 +56,16 @@ def read_tables(
             cameras = _read(path, reading)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        for view in (view for view in files if files[view] == path):
+        for view in (views := [view for view in files if files[view] == path]):
             camera = name_among(view, cameras) if len(cameras) > 1 else next(iter(cameras), "")
             if camera is None:
                 raise InputError(
                     f"{path} holds the cameras {', '.join(cameras)}: give it in place of a folder"
                 )
-            tables[view] = _table(path, cameras[camera], reading, (sizes or {}).get(view))
+            rows = cameras[camera]
+            if len(views) > len(cameras):  # they share rows, which are about to be changed in place
+                rows = replace(rows, values=spool.transform(rows.values, np.copy))
+            tables[view] = _table(path, rows, reading, (sizes or {}).get(view))
             if reading.first_frame is None and len(tables[view].values):
                 first[view] = tables[view].values[0, FRAME]
 

@@ -1,6 +1,7 @@
 """The rows of a text file of boxes as numbers, however a program or a spreadsheet wrote them."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -129,7 +130,8 @@ def _read_plain(block: list[str], delimiter: str | None) -> np.ndarray | None:
     """Columns that begin with a whole number are first tried as such, which is quicker."""
     guess = [int if cell.strip().lstrip("-").isdigit() else float for cell in block[0].split(delimiter)]
     for kinds in (guess, [float] * len(guess)):
-        with suppress(ValueError):
+        # numpy 2.2 only warns of decimals in a whole column, and cuts them off.
+        with suppress(ValueError), warnings.catch_warnings(action="error", category=DeprecationWarning):
             table = np.loadtxt(block, [("", kind) for kind in kinds], None, delimiter, ndmin=1)
             return np.column_stack([table[name] for name in table.dtype.names or ()]).astype(
                 float, copy=False
