@@ -18,8 +18,8 @@ from mvtrack.errors import InputError
 from mvtrack.inputs import Inputs, check_choices, check_names, stated_size
 from mvtrack.io.mot.checked_rows import in_canonical_order
 from mvtrack.live import DEFAULT_DELAY
-from mvtrack.live.playing.arguments import Sources
-from mvtrack.live.playing.replay import replay_boxes, replay_frames
+from mvtrack.live.capture.arguments import Sources
+from mvtrack.live.capture.replay import replay_boxes, replay_frames
 from mvtrack.live.recorder import Recorder, open_recorder
 from mvtrack.live.session import Session, check_live
 from mvtrack.live.steps import Step
@@ -113,10 +113,10 @@ class _Run:
         )
 
     def pictures(self, given: Sources) -> tuple[Session, Iterator[Step]]:
+        from mvtrack.live.capture.playback import Playback
+        from mvtrack.live.capture.realtime import Player
+        from mvtrack.live.capture.streams import connect
         from mvtrack.live.live_observer import LiveObserver  # these load the video libraries
-        from mvtrack.live.playing.playback import Playback
-        from mvtrack.live.playing.realtime import Player
-        from mvtrack.live.playing.streams import connect
 
         linking, stop = self.linking, self.stop
         check_names(given.names, linking)

@@ -14,7 +14,7 @@ from mvtrack.io.survey import read_survey, warn_of_new_views
 from mvtrack.io.zones import read_zones
 from mvtrack.limits import MAX_DELAY
 from mvtrack.live.feed import Feed, FrameState
-from mvtrack.live.finishing.carrying import Carrier
+from mvtrack.live.finishing.last_boxes import Carrier
 from mvtrack.live.finishing.lookahead import Lookahead, Shown
 from mvtrack.live.finishing.recovery import PAST, Recovery
 from mvtrack.live.identity_table import Identity, IdentityTable
@@ -188,7 +188,7 @@ class Session:
         if self.counter.watches:
             in_views = {name: (boxes, self.seconds) for name, boxes in tracks.items()}
             events += self.counter.update(
-                self.seconds, to_paths(self.number, self.seconds, targets), self.positions.rig, in_views
+                self.seconds, to_paths(self.number, self.seconds, targets), self.positions.zoned, in_views
             )
         return events
 

@@ -1,12 +1,15 @@
+import json
 import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from shapely import box
 
 from mvtrack import api
 from mvtrack.io.video.view import open_view
-from mvtrack.simulate.scene import Cast, Recording, walkers
+from mvtrack.io.zones import to_geojson
+from mvtrack.simulate.scene import Cast, Recording, drones, walkers
 
 
 def run(tracker, views, fps, frames, away=lambda name, frame: False):
@@ -137,3 +140,18 @@ def test_a_missed_target_is_carried_briefly_while_another_view_has_it(scene, sav
     views["view2"] = views["view2"][views["view2"].frame <= 20]
     tracks = [step.tracks["view2"] for step in run(tracker, views, 10, range(1, 26))]
     assert len(tracks[20]) >= 3 and tracks[20].inferred.all() and not len(tracks[24])
+
+
+def test_zones_do_not_move_to_a_ground_that_was_found_anew(tmp_path, caplog):
+    (zones := tmp_path / "zones.geojson").write_text(
+        json.dumps(to_geojson([api.Zone("all", box(-999, -999, 999, 999))]))
+    )
+    views = {"view2": drones(0, recording=Recording(seconds=22, fps=3)).detections()["view2"]}
+    tracker = api.LiveTracker(
+        list(views), linking=api.Linking(size=(640, 360), zones=zones), background=False
+    )
+    steps = run(tracker, views, 3, range(1, 67), lambda _, k: 27 < k < 37)
+    groups = [{target.group for target in step.targets} for step in steps]
+    entered = [k for k, step in enumerate(steps) for e in step.events if getattr(e, "left", 0) is None]
+    assert 1 in groups[26] and 2 in groups[-1] and "its ground is new" in caplog.text
+    assert entered and max(entered) < 37

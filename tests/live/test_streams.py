@@ -13,8 +13,8 @@ import pytest
 
 from benchmarks import rtsp
 from mvtrack import api
+from mvtrack.live.capture.streams import Stream, StreamClock
 from mvtrack.live.live_run import run_live
-from mvtrack.live.playing.streams import Stream, StreamClock
 
 ROOT = Path(__file__).parent.parent.parent
 

@@ -120,7 +120,7 @@ class Viewer:
                 "zones": [
                     {"caption": self._caption(zone), "role": zone.role, "outlines": zone.outlines}
                     for zone in session.zones
-                    if group in zone.groups(rig)
+                    if group in zone.groups(session.positions.zoned)
                 ],
                 "targets": [
                     {"id": own.id, "xy": [own.x, own.y], "colour": colour_by_number(own.id)}

@@ -41,6 +41,7 @@ class PoseFollower:
         self.fitted, self._people = Rig(), dict[str, bool]()
         self._job = Job[tuple[Rig, dict[str, bool]]]("following the cameras", background)
         self._due = self._traced = -np.inf
+        self._emptied = -np.inf  # when the views last showed nothing to hold the poses
 
     @property
     def group(self) -> int | None:
@@ -50,12 +51,14 @@ class PoseFollower:
         """The group's ground is that of its `fixed` cameras, or of `points` in a view's first frame."""
         if seconds < self._traced + STEP:
             return
-        self._traced, age = seconds, seconds - max(feed.began for feed in self.feeds)
+        began = max(feed.began for feed in self.feeds)
+        self._traced, age = seconds, seconds - max(began, self._emptied)
         if age >= FIRST and seconds >= self._due and not self._job.is_running:
             self._due = seconds + min(age, REFIT if self.fitted.cameras else RETRY)
-            views = self._identify(seconds, FITTED, {})
+            views = self._identify(seconds, min(seconds - self._emptied, FITTED), {})
             # Points are those of the first frame, and later fits are laid on the ground that they gave.
-            clicked = {v.name: points[v.name] for v in views if v.name in points and age < FITTED}
+            first = age < FITTED and self._emptied < began
+            clicked = {v.name: points[v.name] for v in views if v.name in points and first}
             survey = Survey(only(fixed, [view.name for view in views]), clicked)
             self._job.start(partial(fit_poses, views, survey, self.fitted))
         if found := self._job.take():
@@ -90,7 +93,8 @@ class PoseFollower:
         numbers, past = dict[Identity, int](), min(max(seconds - max(posed, default=seconds), TRACED), FITTED)
         views = [view for view in self._identify(seconds, past, numbers) if view.name in self.rig.cameras]
         if not views or (end := max(view.times[-1] for view in views)) < seconds - past + SPACING:
-            return self._lose()  # nothing has held the poses meanwhile
+            self._emptied = self._due = seconds
+            return self._lose()
         start = min(view.times[0] for view in views)
         times = np.linspace(start, end, max(round((end - start) / SPACING), 1) + 1)
         cameras = dict(enumerate(self.rig.cameras[view.name] for view in views))

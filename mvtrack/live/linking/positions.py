@@ -1,5 +1,6 @@
 """Where each identity is on the ground: by the fixed cameras if one shows it, or else by those that move."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,8 +10,11 @@ import numpy as np
 
 from mvtrack.geometry.rig import Rig
 from mvtrack.live.identity_table import Identity
+from mvtrack.live.linking.calibrator import only
 from mvtrack.live.linking.online_associator import OnlineAssociator
 from mvtrack.live.linking.pose_follower import PoseFollower
+
+logger = logging.getLogger(__name__)
 
 
 class Positions:
@@ -20,7 +24,9 @@ class Positions:
         self.associator, self.points, self.background = associator, points, background
         self._followers: dict[tuple[str, ...], PoseFollower] = {}
         self.rig, self._rigs = associator.rig, [associator.rig]  # with the last fit of the moving cameras
-        self._last_group = 0
+        self.zoned = self.rig  # the same, without grounds that the zones cannot have been drawn on
+        self._adrift: set[str] = set()  # the views on those
+        self._first_group = self._last_group = 0
 
     def update(
         self, seconds: float, groups: Sequence[Sequence[str]]
@@ -49,6 +55,24 @@ class Positions:
             groups = {name: group for rig in rigs for name, group in rig.groups.items()}
             scales = {group: scale for rig in rigs for group, scale in rig.scales.items()}
             self.rig, self._rigs = replace(rigs[-1], cameras=cameras, groups=groups, scales=scales), rigs
+            known, self._adrift = (
+                self._adrift,
+                {name for rig in rigs[:-1] if self._is_adrift(rig) for name in rig.cameras},
+            )
+            self.zoned = only(self.rig, cameras.keys() - self._adrift)
+            for name in sorted(self._adrift - known):
+                logger.warning(
+                    f"{name}: its ground is new (group {groups[name]}): no points or zones lie on it"
+                )
+
+    def _is_adrift(self, rig: Rig) -> bool:
+        """Whether moving cameras have left the user's plan or, without one, their first ground."""
+        if rig.cameras.keys() & self.associator.rig.cameras.keys():
+            return False
+        return any(
+            not rig.is_surveyed(group) and (bool(self.points) or group != self._first_group)
+            for group in rig.scales
+        )
 
     def _follow(self, names: Sequence[str]) -> PoseFollower:
         feeds, number = (
@@ -60,6 +84,7 @@ class Positions:
     def _number_group(self, views: int) -> int:
         """Past those that the other views' fixed cameras may come to have."""
         self._last_group = max(self._last_group, len(self.associator.feeds) - views) + 1
+        self._first_group = self._first_group or self._last_group
         return self._last_group
 
 

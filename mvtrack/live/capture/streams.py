@@ -26,7 +26,7 @@ from mvtrack.io.video.decoding import (
     video_stream,
 )
 from mvtrack.live.background import in_background
-from mvtrack.live.playing.arguments import WEBCAM
+from mvtrack.live.capture.arguments import WEBCAM
 from mvtrack.settings import DEFAULT_FPS, Linking
 from mvtrack.sources import Size
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mvtrack.live.playing.step_clock import StepClock
+from mvtrack.live.capture.step_clock import StepClock
 from mvtrack.live.session import EPSILON, Session
 from mvtrack.live.steps import Step
 from mvtrack.sources import Frame

@@ -17,8 +17,8 @@ from threading import Condition, Event
 import numpy as np
 
 from mvtrack.live.background import in_background
+from mvtrack.live.capture.step_clock import StepClock
 from mvtrack.live.live_observer import LiveObserver
-from mvtrack.live.playing.step_clock import StepClock
 from mvtrack.live.session import Session
 from mvtrack.live.steps import Step
 from mvtrack.sources import Frame
