@@ -139,6 +139,18 @@ def test_the_plain_detr_is_that_of_transformers(tmp_path, monkeypatch, where, er
     assert boxes == pytest.approx(expected.pred_boxes.numpy(), abs=error / 4)
 
 
+def test_a_small_image_is_placed_as_the_top_left_of_a_larger_one(tmp_path):
+    config = hf.DetrConfig(backbone="resnet26", use_pretrained_backbone=False, **SMALL)
+    random_model(config).save_pretrained(tmp_path)
+    model = Detr(load_file(tmp_path / "model.safetensors"))
+    torch.nn.init.zeros_(model.locate[-1].weight)  # every box is the middle of the image that it assumes
+    torch.nn.init.zeros_(model.locate[-1].bias)
+    network = TorchNetwork(model, "cpu")
+    for size, middle in (((96, 64), (192, 192)), ((448, 64), (224, 192))):
+        [[_, boxes]] = network([IMAGE], [size])
+        assert boxes[0] * np.tile(size, 2) == pytest.approx(np.tile(middle, 2))
+
+
 def imports_of(code):
     code += '; import sys, os; print({"torch", "transformers"} & set(sys.modules))'
     code += '; print(os.environ["ORT_DISABLE_TELEMETRY"])'

@@ -1,3 +1,4 @@
+import logging
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -60,6 +61,13 @@ def test_int8_is_close_to_float_and_the_same_every_time(tmp_path, caplog):
     assert {"QLinearConv", "MatMulInteger"} <= {node.op_type for node in graph.node} and not caplog.text
     weights = [onnx.numpy_helper.to_array(w) for w in graph.initializer if w.data_type == w.INT8]
     assert max(np.abs(w.astype(int)).max() for w in weights) <= 2 ** (device.weight_bits() - 1)
+
+
+@pytest.mark.skipif(not device.weight_bits(), reason="int8 is used only on x86")
+def test_quantizing_leaves_no_handler_that_would_repeat_later_warnings(monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    outputs(open_network(Tiny, "tiny", "cpu", int8=True))
+    assert not logging.root.handlers
 
 
 def test_runs_side_by_side_export_once_and_leave_no_scratch(tmp_path):

@@ -31,7 +31,7 @@ ANY_SIZE = {"detr", "conditional_detr", "yolos"}
 ONE_SIZE = {"rt_detr", "rt_detr_v2", "d_fine"}
 SETTINGS = ("config.json", "preprocessor_config.json")
 UNNAMED = {"0": "LABEL_0", "1": "LABEL_1"}  # transformers' default, which it leaves out of config.json
-REVISION = 5  # of the exported graph: raise it when a change makes cached files stale
+REVISION = 6  # of the exported graph: raise it when a change makes cached files stale
 
 
 class HubDetector:

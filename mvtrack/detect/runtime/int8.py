@@ -15,6 +15,7 @@ PICTURES = 8
 PICTURE_SIZE = (512, 384)
 LEAVES = 3000
 CENTERNET = re.compile(r"^/trunk/|^/hm/hm\.[01]/")  # all of our own detector but its outputs
+TRANSFORMER = re.compile(r"/(mlp|own|cross)/")  # DETR's layers; only products with weights are quantized
 HEADROOM = 4.0  # over the pictures' range, since past its backbone a detector answers weakly to no target
 OPERATORS = ["Conv", "Relu", "Clip", "Add", "MaxPool", "Resize"]
 
@@ -29,7 +30,9 @@ def quantize(source: Path, bits: int) -> Path:
     options.optimized_model_filepath = str(folded)
     onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
     nodes = onnx.load(folded).graph.node
-    logging.disable(logging.WARNING)  # the quantizer gives its advice to the root logger
+    # The quantizer gives its advice to the root logger, which sets up a handler for good if it has none.
+    logging.root.addHandler(mute := logging.NullHandler())
+    logging.disable(logging.WARNING)
     try:
         if own := [node for node in nodes if CENTERNET.search(node.name)]:
             _fix_ranges(folded, result, own, bits, _widen_ranges(folded, own))
@@ -41,11 +44,12 @@ def quantize(source: Path, bits: int) -> Path:
             ["MatMul"],
             per_channel=True,
             reduce_range=bits == 7,
-            nodes_to_quantize=[node.name for node in nodes if "/mlp/" in node.name],
+            nodes_to_quantize=[node.name for node in nodes if TRANSFORMER.search(node.name)],
             extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
         )
     finally:
         logging.disable(logging.NOTSET)
+        logging.root.removeHandler(mute)
     return result
 
 
