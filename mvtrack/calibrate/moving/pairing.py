@@ -14,15 +14,13 @@ from mvtrack.calibrate.moving.samples import Pair, Trajectories
 from mvtrack.calibrate.moving.smoother import fit_maps
 from mvtrack.geometry.homography import interpolate
 
-STEP_LENGTH = 0.7  # ground units that the faster targets cover in one step
-STEP_SECONDS = (0.2, 0.4)
-FEWEST = 20  # steps, for which those of a short clip are shortened by up to a half
+STEP_LENGTH = 0.5  # ground units that the faster targets cover in one step
+STEP_SECONDS = (0.1, 0.4)
 
 
 def sample_spacing(first: Trajectories, second: Trajectories) -> float:
     """Set by the targets' speed, because a frame rate may be assumed or wrong."""
-    usual = np.clip(STEP_LENGTH / max(min(first.speed, second.speed), 1e-6), *STEP_SECONDS)
-    return float(np.clip(np.ptp(first.time) / FEWEST, usual / 2, usual))
+    return float(np.clip(STEP_LENGTH / max(min(first.speed, second.speed), 1e-6), *STEP_SECONDS))
 
 
 @dataclass(frozen=True)
