@@ -95,6 +95,10 @@ class PoseFollower:
         if not views or (end := max(view.times[-1] for view in views)) < seconds - past + SPACING:
             self._emptied = self._due = seconds
             return self._lose()
+        fixed = [view for view in views if not self.rig.cameras[view.name].moves]
+        if len(posed) < len(cameras_of) and not any(view.times[-1] > end - SPACING for view in fixed):
+            self._emptied = self._due = seconds  # the fixed cameras that held the poses show nobody
+            return self._lose()
         start = min(view.times[0] for view in views)
         times = np.linspace(start, end, max(round((end - start) / SPACING), 1) + 1)
         cameras = dict(enumerate(self.rig.cameras[view.name] for view in views))
