@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mvtrack.calibrate.moving.candidates import rows_of
+from mvtrack.calibrate.moving.candidates import Candidates, rows_of
 from mvtrack.calibrate.moving.link_decision import LinkScore
 from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
@@ -45,6 +45,15 @@ def test_an_offset_is_charged_for_the_search_that_found_it(traffic):
     found = from_true_ids(traffic["view1"], traffic["view2"])
     late = LinkScore.of(replace(found.candidates, pair=replace(found.pair, offset=1.0)))
     assert late.log_likelihood_ratio < found.score.log_likelihood_ratio
+
+
+def test_a_map_that_fits_a_part_of_the_ground_draws_in_the_rest(traffic):
+    right = from_true_ids(traffic["view1"], traffic["view2"]).candidates
+    stretched = replace(right.fit, maps=right.fit.maps * [1.25, 1.25, 1, 1.25, 1.25, 1, 1, 1])
+    partial = Candidates.of(right.pair, stretched)
+    found = Pairing(partial, LinkScore.of(partial))
+    assert found.score.share < 0.6
+    assert found.widen().score.share > 0.95
 
 
 def test_two_leftovers_near_each_other_are_one_where_all_others_match(traffic):

@@ -11,11 +11,13 @@ from mvtrack.calibrate.moving.beam_search import follow
 from mvtrack.calibrate.moving.candidates import Candidates, rows_matched
 from mvtrack.calibrate.moving.link_decision import LinkScore
 from mvtrack.calibrate.moving.samples import Pair, Trajectories
-from mvtrack.calibrate.moving.smoother import fit_maps
+from mvtrack.calibrate.moving.smoother import RATES, fit_maps
 from mvtrack.geometry.homography import interpolate
 
 STEP_LENGTH = 0.5  # ground units that the faster targets cover in one step
 STEP_SECONDS = (0.1, 0.4)
+WHOLE = 0.85  # the share of matched targets from which a map is taken to fit all of the ground
+LOOSENING = (30.0, 10.0, 6.0, 3.0)  # factors on the noise
 
 
 def sample_spacing(first: Trajectories, second: Trajectories) -> float:
@@ -40,7 +42,24 @@ class Pairing:
             return None
         course = follow(pair)
         a = np.flatnonzero(course.partner >= 0)
-        return cls.from_matches(pair, a, course.partner[a], course.maps)
+        found = cls.from_matches(pair, a, course.partner[a], course.maps)
+        if found is None:
+            return None
+        if found.score.share < WHOLE:  # a map can fit one part of the ground and miss the rest
+            return best(found, found.widen())
+        return found
+
+    def widen(self) -> Pairing:
+        """Matches loosely at first and then ever more tightly, which draws in the targets it missed."""
+        pairing, rate = self, self.candidates.fit.rate
+        for roughness in LOOSENING:
+            loose = Candidates.of(self.pair, replace(pairing.candidates.fit, roughness=roughness))
+            pairing = pairing._refit(loose, (rate,))
+        return pairing._refit(pairing.candidates, RATES)
+
+    def _refit(self, old: Candidates, rates: tuple[float, ...]) -> Pairing:
+        a, b = old.a[old.matched], old.b[old.matched]
+        return self.from_matches(old.pair, a, b, old.fit.maps, rates) or self
 
     @classmethod
     def from_tracklets(cls, pair: Pair, same: sparse.csr_array, earlier: Pairing | None) -> Pairing | None:
@@ -57,11 +76,16 @@ class Pairing:
 
     @classmethod
     def from_matches(
-        cls, pair: Pair, a: np.ndarray, b: np.ndarray, start: np.ndarray | None
+        cls,
+        pair: Pair,
+        a: np.ndarray,
+        b: np.ndarray,
+        start: np.ndarray | None,
+        rates: tuple[float, ...] = RATES,
     ) -> Pairing | None:
         if len(a) < 3:
             return None
-        candidates = Candidates.of(pair, fit_maps(pair, a, b, start))
+        candidates = Candidates.of(pair, fit_maps(pair, a, b, start, rates))
         return cls(candidates, LinkScore.of(candidates))
 
     @property
