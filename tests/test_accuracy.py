@@ -11,7 +11,15 @@ from mvtrack.boxes import Boxes
 
 
 @pytest.mark.parametrize(
-    "row", ["people/mvmhat-5", "ground/cmc1", "stored/two-way", "time/opposite-lane", "time/4-s-lost"]
+    "row",
+    [
+        "people/mvmhat-5",
+        "ground/cmc1",
+        "stored/two-way",
+        "time/opposite-lane",
+        "time/4-s-lost",
+        "dropout/mdmt-71",
+    ],
 )
 def test_a_figure_on_real_or_stored_boxes_holds(shared, row):
     assert main([row]) == []

@@ -32,8 +32,8 @@ def sound(wrong: float = 0.03, **figures: float) -> dict[str, Bound]:
 APART = {"linked": under(0)}
 STRANGERS = {"shared ids": under(0)}
 VIDEO = {
-    "pets2009": floors(cvma=0.885, cvidf1=0.9, hota=0.69) | {"identities": (10, 13)},
-    "terrace": floors(cvma=0.745, cvidf1=0.83, hota=0.58) | {"identities": (9, 12)},
+    "pets2009": floors(cvma=0.9, cvidf1=0.9, hota=0.7) | {"identities": (10, 13)},
+    "terrace": floors(cvma=0.76, cvidf1=0.85, hota=0.59) | {"identities": (9, 12)},
 }
 CASES = {
     "other-day": APART,
@@ -48,9 +48,12 @@ CASES = {
     "crossing": sound(cvidf1=0.92),
 }
 BOUNDS: dict[str, dict[str, dict[str, Bound]]] = {
-    "people": {"mean": floors(cvma=0.725, cvidf1=0.83, mda=0.64), "mvmhat-5": floors(cvidf1=0.93, mda=0.88)},
+    "people": {"mean": floors(cvma=0.735, cvidf1=0.83, mda=0.65), "mvmhat-5": floors(cvidf1=0.93, mda=0.88)},
     "drones": {"mean": floors(cvma=0.455, cvidf1=0.63, mda=0.425)},
-    "dropout": {"mean": {"mda at 20%": over(0.83), "mda at 40%": over(0.815)}},
+    "dropout": {
+        "mean": {"mda at 20%": over(0.83), "mda at 40%": over(0.815)},
+        "mdmt-71": {"mda at 20%": over(0.59)},
+    },
     "video": VIDEO | {"basketball": floors(cvma=0.96, cvidf1=0.85)},
     "scores": VIDEO,
     "two": {"mean": {"cvidf1, longest two": over(0.855), "cvidf1, random two": over(0.845)}},

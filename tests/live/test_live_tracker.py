@@ -155,3 +155,12 @@ def test_zones_do_not_move_to_a_ground_that_was_found_anew(tmp_path, caplog):
     entered = [k for k, step in enumerate(steps) for e in step.events if getattr(e, "left", 0) is None]
     assert 1 in groups[26] and 2 in groups[-1] and "its ground is new" in caplog.text
     assert entered and max(entered) < 37
+
+
+def test_a_handheld_view_gives_no_positions_while_the_fixed_one_that_held_it_is_away():
+    scene = walkers(930, Cast(people=7), Recording(13, 5), ("fixed", "handheld"))
+    sizes = {name: camera.size for name, camera in scene.cameras.items()}
+    tracker = api.LiveTracker(list(sizes), linking=api.Linking(size=sizes), delay=0, background=False)
+    steps = run(tracker, scene.detections(), 5, range(1, 66), lambda name, k: name == "view1" and k > 45)
+    placed = [[target.x is not None for target in step.targets] for step in steps]
+    assert any(placed[43]) and placed[56] and not any(placed[56])
