@@ -157,10 +157,10 @@ def test_zones_do_not_move_to_a_ground_that_was_found_anew(tmp_path, caplog):
     assert entered and max(entered) < 37
 
 
-def test_a_handheld_view_gives_no_positions_while_the_fixed_one_that_held_it_is_away():
-    scene = walkers(930, Cast(people=7), Recording(13, 5), ("fixed", "handheld"))
+def test_a_handheld_view_gives_no_positions_while_the_fixed_ones_that_held_it_are_away():
+    scene = walkers(930, Cast(people=7), Recording(22, 10, 2), ("fixed", "handheld", "fixed"))
     sizes = {name: camera.size for name, camera in scene.cameras.items()}
     tracker = api.LiveTracker(list(sizes), linking=api.Linking(size=sizes), delay=0, background=False)
-    steps = run(tracker, scene.detections(), 5, range(1, 66), lambda name, k: name == "view1" and k > 45)
+    steps = run(tracker, scene.detections(), 10, range(1, 86), lambda name, k: name != "view2" and k > 60)
     placed = [[target.x is not None for target in step.targets] for step in steps]
-    assert any(placed[43]) and placed[56] and not any(placed[56])
+    assert any(placed[58]) and placed[80] and not any(placed[80])
