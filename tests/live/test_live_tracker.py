@@ -161,6 +161,6 @@ def test_a_handheld_view_gives_no_positions_while_the_fixed_ones_that_held_it_ar
     scene = walkers(930, Cast(people=7), Recording(22, 10, 2), ("fixed", "handheld", "fixed"))
     sizes = {name: camera.size for name, camera in scene.cameras.items()}
     tracker = api.LiveTracker(list(sizes), linking=api.Linking(size=sizes), delay=0, background=False)
-    steps = run(tracker, scene.detections(), 10, range(1, 86), lambda name, k: name != "view2" and k > 60)
+    steps = run(tracker, scene.detections(), 10, range(1, 122), lambda name, k: name != "view2" and k > 90)
     placed = [[target.x is not None for target in step.targets] for step in steps]
-    assert any(placed[58]) and placed[80] and not any(placed[80])
+    assert any(placed[88]) and placed[120] and not any(placed[120])
