@@ -7,7 +7,7 @@ PACKAGE = Path(mvtrack.__file__).parent
 
 # A part imports only those before it. The small modules at the top that are not listed come first of all.
 ORDER = [
-    *("geometry", "tables", "stretches", "backends", "zones", "io", "nets", "metrics"),
+    *("geometry", "tables", "presence", "backends", "zones", "io", "nets", "metrics"),
     *("detect", "track", "appearance", "observe", "inputs"),
     *("calibrate", "associate", "finish", "edits", "report"),
     *("windows", "pipeline", "live", "evaluation", "simulate", "train", "api", "cli", "__main__"),

@@ -7,10 +7,10 @@ import numpy as np
 
 from mvtrack import spool
 from mvtrack.cli.console import console
-from mvtrack.io.names import MOSAIC, PAGE
+from mvtrack.io.file_names import MOSAIC, PAGE
 from mvtrack.io.output.reading import run_record
+from mvtrack.presence import Stretches
 from mvtrack.report.wording import Total, counted, describe_scale, list_warnings, listed, name_model
-from mvtrack.stretches import Stretches
 from mvtrack.tables import Observation, Result, linked_groups
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from mvtrack.evaluation.on_ground import WITHIN, area_of, evaluate_ground
 from mvtrack.evaluation.reference import Reference
 from mvtrack.evaluation.scenes import Tracks, pair_scenes
 from mvtrack.geometry.paths import GroundPaths
+from mvtrack.io.file_names import GROUND
 from mvtrack.io.ground import is_ground
-from mvtrack.io.names import GROUND
 from mvtrack.io.view_names import folder_name
 from mvtrack.limits import WITHIN_RANGE
 from mvtrack.metrics import Scores, combined

@@ -12,8 +12,8 @@ from mvtrack.errors import InputError
 from mvtrack.evaluation.scope import is_labelled
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
+from mvtrack.io.file_names import GROUND, RIG, is_output
 from mvtrack.io.ground import read_ground
-from mvtrack.io.names import GROUND, RIG, is_output
 from mvtrack.limits import MAX_BOXES_PER_FRAME
 from mvtrack.metrics.positions import score_ground
 from mvtrack.tables import Result

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mvtrack.errors import InputError
-from mvtrack.io.names import (
+from mvtrack.io.file_names import (
     DIGITS,
     IMAGE_SUFFIXES,
     RECORD,

@@ -9,8 +9,8 @@ import numpy as np
 from mvtrack import spool
 from mvtrack.classes import CLASS_NAMES, label_of
 from mvtrack.geometry.paths import GroundPaths
-from mvtrack.io.columns import Columns, header_of, read_blocks
-from mvtrack.io.lines import format_lines
+from mvtrack.io.csv_columns import Columns, header_of, read_blocks
+from mvtrack.io.formatting import format_lines
 from mvtrack.limits import MAX_DISTANCE, MAX_ID
 
 HEADER = "frame,seconds,id,class,x,y,speed,views,group\n"

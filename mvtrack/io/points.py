@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.columns import read_columns
-from mvtrack.io.names import files_in
+from mvtrack.io.csv_columns import read_columns
+from mvtrack.io.file_names import files_in
 from mvtrack.limits import MAX_DISTANCE, MAX_FRAME_SIDE, MAX_POINTS
 
 Sizes = Mapping[str, tuple[int, int] | None]

@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 from mvtrack.errors import InputError
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.rig import Rig, Scale
-from mvtrack.io.fields import Fields
-from mvtrack.io.names import RIG
+from mvtrack.io.file_names import RIG
+from mvtrack.io.json_fields import Fields
 from mvtrack.limits import MAX_DISTANCE, MAX_FRAME_NUMBER, MAX_FRAME_SIDE, MAX_ID
 
 FORMAT = 1

@@ -12,7 +12,7 @@ from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
 from mvtrack.geometry.camera import Camera
 from mvtrack.geometry.rig import Rig
-from mvtrack.io.names import RIG, is_output
+from mvtrack.io.file_names import RIG, is_output
 from mvtrack.io.points import Sizes, point_files, read_points
 from mvtrack.settings import Linking
 

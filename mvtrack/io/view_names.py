@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_view_count
+from mvtrack.io.limit_checks import check_view_count
 
 
 def check_view_names(names: Collection[str]) -> None:

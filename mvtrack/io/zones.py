@@ -12,7 +12,7 @@ from shapely.errors import ShapelyError
 from shapely.geometry import mapping, shape
 
 from mvtrack.errors import InputError
-from mvtrack.io.fields import Fields
+from mvtrack.io.json_fields import Fields
 from mvtrack.zones.shapes import IGNORE, KEEP, Zone
 
 MAX_ZONES = 1_000

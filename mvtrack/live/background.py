@@ -26,7 +26,7 @@ def in_background(work: Callable[[], Answer]) -> Future[Answer]:
     return future
 
 
-class Job(Generic[Answer]):
+class BackgroundJob(Generic[Answer]):
     """Work that is done now and again. In the `background` no step waits for it, and so no run repeats."""
 
     def __init__(self, name: str, background: bool) -> None:

@@ -18,11 +18,11 @@ from mvtrack import __version__
 from mvtrack.errors import InputError
 from mvtrack.geometry.rig import Rig
 from mvtrack.io import ground
+from mvtrack.io.file_names import GROUND, PRIVATE, RECORD, RIG
 from mvtrack.io.mot.files import format_mot
-from mvtrack.io.names import GROUND, PRIVATE, RECORD, RIG
 from mvtrack.io.output.folder import FORMAT, check_writable, locked, read_record
 from mvtrack.io.output.sheet import as_text
-from mvtrack.io.output.writers import CROSSINGS, HEADERS, VISITS
+from mvtrack.io.output.table_files import CROSSINGS, HEADERS, VISITS
 from mvtrack.io.rig import write_rig
 from mvtrack.live.steps import Merge, Step, to_paths
 from mvtrack.zones.events import Crossing, Visit

@@ -59,7 +59,7 @@ class Session:
         background: bool = False,
         last_id: int = 0,
     ) -> None:
-        """See `Job` for `background`. IDs start after `last_id`."""
+        """See `BackgroundJob` for `background`. IDs start after `last_id`."""
         survey, self.zones = read_survey(linking, sizes), read_zones(linking.zones, list(sizes))
         warn_of_new_views(survey.rig, sizes)
         feeds = [Feed(name, index, ONLINE_TRACKERS[linking.tracker]()) for index, name in enumerate(sizes)]

@@ -9,10 +9,10 @@ from pathlib import Path
 from mvtrack import spool
 from mvtrack.edits import Edit, apply_edits
 from mvtrack.errors import InputError
-from mvtrack.io.names import MOSAIC
+from mvtrack.io.file_names import MOSAIC
 from mvtrack.io.output.folder import check_writable, publish
 from mvtrack.io.output.reading import catch_damage, hold_run, read_result, run_record
-from mvtrack.io.output.writers import UNEDITED, count_files, track_files
+from mvtrack.io.output.table_files import UNEDITED, count_files, track_files
 from mvtrack.progress import Progress, silent
 from mvtrack.report.outputs import report_files
 from mvtrack.tables import Result

@@ -15,10 +15,10 @@ from mvtrack.classes import PERSON, label_of
 from mvtrack.edits import Edit, apply_edits
 from mvtrack.errors import InputError, hide_passwords
 from mvtrack.inputs import Inputs
-from mvtrack.io.names import MOSAIC, PAGE
+from mvtrack.io.file_names import MOSAIC, PAGE
 from mvtrack.io.output.folder import Writers, check_writable, publish, read_record
 from mvtrack.io.output.reading import catch_damage, hold_run, read_boxes, read_result
-from mvtrack.io.output.writers import UNEDITED, count_names, track_files
+from mvtrack.io.output.table_files import UNEDITED, count_names, track_files
 from mvtrack.io.output.writing import Output, claim
 from mvtrack.io.zones import read_zones
 from mvtrack.progress import Progress, silent

@@ -14,8 +14,8 @@ from mvtrack.errors import InputError
 from mvtrack.evaluation import Reference
 from mvtrack.evaluation.scenes import Tracks, pair_scenes
 from mvtrack.inputs import Inputs, Supplied, Views
+from mvtrack.io.file_names import natural_order
 from mvtrack.io.mot.files import write_mot
-from mvtrack.io.names import natural_order
 from mvtrack.io.output.folder import check_writable, locked, own_files, publish, read_among, read_record
 from mvtrack.io.output.sheet import write_csv
 from mvtrack.pipeline import link

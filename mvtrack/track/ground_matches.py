@@ -88,7 +88,7 @@ class TargetStates:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
-class Candidates(NamedTuple):
+class GatedPairs(NamedTuple):
     """Pairs of a box and a target, with what no round of matching changes."""
 
     box: np.ndarray
@@ -143,7 +143,7 @@ class Matches:
         """The squared misfits, in deviations, of the boxes whose targets other views have too."""
         return self._misfit[(self.target >= 0) & (np.bincount(self.target + 1)[self.target + 1] > 1)]
 
-    def _find_candidates(self, rows: np.ndarray, first: int) -> Candidates:
+    def _find_candidates(self, rows: np.ndarray, first: int) -> GatedPairs:
         boxes, targets = self.boxes, self.targets
         ours, theirs = _discs(boxes.mean, self.noise)[rows], _discs(targets.mean, targets.covariance)[first:]
         apart = (ours[:, :1] - theirs[:, 0]) ** 2 + (ours[:, 1:2] - theirs[:, 1]) ** 2
@@ -156,9 +156,9 @@ class Matches:
             self.view[box] * len(targets) + target,
             (boxes.mean.take(box, 0), self.noise.take(box, 0)),
         )
-        return Candidates(box, target, slot, stays, log_odds + STAY * stays, *place)
+        return GatedPairs(box, target, slot, stays, log_odds + STAY * stays, *place)
 
-    def _choose(self, found: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _choose(self, found: GatedPairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The best boxes, their targets and their misfits, given the other views' matches."""
         others = self.told.sum(axis=0) - self.told
         beliefs = (others + self.priors).reshape(-1, 3, 4)

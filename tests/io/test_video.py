@@ -156,7 +156,7 @@ def test_limits(tmp_path, monkeypatch):
     for path in (tmp_path / "wide.png", write(tmp_path / "wide.mkv", "ffv1", "gray", (16_386, 16), [0])):
         with pytest.raises(InputError, match="16384 pixels"):
             open_view(path, "a")
-    monkeypatch.setattr("mvtrack.io.bounds.MAX_FRAME_NUMBER", COUNT - 1)
+    monkeypatch.setattr("mvtrack.io.limit_checks.MAX_FRAME_NUMBER", COUNT - 1)
     with pytest.raises(InputError, match="more than 39 frames"):
         open_view(write(tmp_path / "long.mkv"), "a")
 

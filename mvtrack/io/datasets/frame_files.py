@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.columns import LONGEST, open_text
+from mvtrack.io.csv_columns import LONGEST, open_text
+from mvtrack.io.file_names import files_in
 from mvtrack.io.mot.checked_rows import COLUMNS, Rows
-from mvtrack.io.names import files_in
 
 NAME = re.compile(r"(.*?)[-_ .]?(\d+)")
 ROW = re.compile(r"\s*\d+(?=\s+\d\.)(\s+([01](\.\d*)?|[\d.]+e-\d+)){4}(\s+[\d.e-]+){0,2}\s*")

@@ -9,15 +9,8 @@ from pathlib import Path
 
 from mvtrack.boxes import Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_view_count
 from mvtrack.io.datasets.divotrack import label_folders
-from mvtrack.io.folders import has_frames, holds_footage, inner_folders, views_in, warn_of_others
-from mvtrack.io.mot.checked_rows import in_canonical_order
-from mvtrack.io.mot.conventions import read_tables
-from mvtrack.io.mot.files import as_boxes
-from mvtrack.io.mot.listing import DIVOTRACK_VIEW, files_for, listed_mot_files, mot_files, views_of_file
-from mvtrack.io.mot.truth import read_truth
-from mvtrack.io.names import (
+from mvtrack.io.file_names import (
     IMAGE_SUFFIXES,
     RECORD,
     VIDEO_SUFFIXES,
@@ -27,6 +20,13 @@ from mvtrack.io.names import (
     folders_in,
     natural_order,
 )
+from mvtrack.io.folders import has_frames, holds_footage, inner_folders, views_in, warn_of_others
+from mvtrack.io.limit_checks import check_view_count
+from mvtrack.io.mot.checked_rows import in_canonical_order
+from mvtrack.io.mot.conventions import read_tables
+from mvtrack.io.mot.files import as_boxes
+from mvtrack.io.mot.listing import DIVOTRACK_VIEW, files_for, listed_mot_files, mot_files, views_of_file
+from mvtrack.io.mot.truth import read_truth
 from mvtrack.io.view_names import folder_name, named_views, sequence_of
 from mvtrack.limits import MAX_VIEWS
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from mvtrack import spool
 from mvtrack.classes import CLASS_NAMES, CLASSES, DROPPED, UNKNOWN, is_own, label_of
-from mvtrack.io.columns import NUMBER, open_text
-from mvtrack.io.fields import Fields
+from mvtrack.io.csv_columns import NUMBER, open_text
+from mvtrack.io.json_fields import Fields
 from mvtrack.io.mot.checked_rows import CLASS, FAR, NEAR, SCORE, label_of_word
 
 # Files beside the boxes that name a class on each line, and the number of the first: CVAT's, then YOLO's.

@@ -10,10 +10,11 @@ import numpy as np
 
 from mvtrack import spool
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_view_count
 from mvtrack.io.datasets import cvat
 from mvtrack.io.datasets.divotrack import LABEL_FOLDERS, read_divotrack
 from mvtrack.io.datasets.frame_files import read_frame_files
+from mvtrack.io.file_names import is_output
+from mvtrack.io.limit_checks import check_view_count
 from mvtrack.io.mot.checked_rows import (
     BOX,
     COLUMNS,
@@ -29,7 +30,6 @@ from mvtrack.io.mot.class_numbers import OURS, Legend, legend_beside, read_class
 from mvtrack.io.mot.listing import name_among
 from mvtrack.io.mot.parsing import read_rows
 from mvtrack.io.mot.read_as import Reading, option, reading_of
-from mvtrack.io.names import is_output
 from mvtrack.sources import Size
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from mvtrack.errors import InputError
-from mvtrack.io.columns import NUMBER, column_name, is_blank, split, to_number
+from mvtrack.io.csv_columns import NUMBER, column_name, is_blank, split, to_number
 from mvtrack.io.mot.checked_rows import COLUMNS, MOST, NEEDED
 from mvtrack.limits import MAX_VIEWS
 

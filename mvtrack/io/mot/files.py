@@ -11,7 +11,7 @@ from mvtrack import spool
 from mvtrack.boxes import NO_ID, Boxes, sizes
 from mvtrack.classes import UNKNOWN
 from mvtrack.errors import InputError
-from mvtrack.io.lines import format_lines
+from mvtrack.io.formatting import format_lines
 from mvtrack.io.mot.checked_rows import BOX, CLASS, FRAME, ID, SCORE
 from mvtrack.io.mot.class_numbers import FROM_0, NO_CLASSES, OURS, Legend, guess_legend
 from mvtrack.io.mot.conventions import ViewRows, read_tables

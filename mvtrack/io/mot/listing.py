@@ -10,10 +10,7 @@ from mvtrack.classes import plain_name
 from mvtrack.errors import InputError
 from mvtrack.io.datasets import cvat
 from mvtrack.io.datasets.frame_files import find_frame_files, videos_in
-from mvtrack.io.ground import is_ground
-from mvtrack.io.mot.class_numbers import is_legend
-from mvtrack.io.mot.parsing import has_cameras, read_rows
-from mvtrack.io.names import (
+from mvtrack.io.file_names import (
     IDENTITIES,
     READY,
     check_local,
@@ -23,6 +20,9 @@ from mvtrack.io.names import (
     is_output,
     natural_order,
 )
+from mvtrack.io.ground import is_ground
+from mvtrack.io.mot.class_numbers import is_legend
+from mvtrack.io.mot.parsing import has_cameras, read_rows
 from mvtrack.io.view_names import check_view_names, folder_name
 
 logger = logging.getLogger(__name__)

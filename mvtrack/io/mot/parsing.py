@@ -12,8 +12,8 @@ import numpy as np
 
 from mvtrack.classes import DROPPED
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_view_count
-from mvtrack.io.columns import BLOCK, LONGEST, TITLE_LINES, is_blank, open_text, split, to_number
+from mvtrack.io.csv_columns import BLOCK, LONGEST, TITLE_LINES, is_blank, open_text, split, to_number
+from mvtrack.io.limit_checks import check_view_count
 from mvtrack.io.mot.checked_rows import CLASS, COLUMNS, FAR, NEAR, SCORE, Rows, label_of_word
 from mvtrack.io.mot.dialects import Dialect, delimiter_of, dialect_of, is_row, named_columns
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from mvtrack.errors import InputError
+from mvtrack.io.file_names import is_output
 from mvtrack.io.mot.class_numbers import FROM_0, NO_CLASSES, OURS, VISDRONE, Legend
-from mvtrack.io.names import is_output
 
 
 @dataclass(frozen=True)

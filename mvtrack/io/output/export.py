@@ -12,7 +12,7 @@ import numpy as np
 from mvtrack import spool
 from mvtrack.boxes import NO_ID, Boxes
 from mvtrack.errors import InputError
-from mvtrack.io.lines import format_lines
+from mvtrack.io.formatting import format_lines
 from mvtrack.io.output.reading import read_views
 from mvtrack.tables import Observation, Result
 from mvtrack.track_index import TrackIndex

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from mvtrack import __version__
 from mvtrack.errors import InputError
-from mvtrack.io.names import PRIVATE, READY, RECORD
+from mvtrack.io.file_names import PRIVATE, READY, RECORD
 
 FORMAT = 1
 Writers = Mapping[str, Callable[[Path], None]]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.names import RECORD
+from mvtrack.io.file_names import RECORD
 from mvtrack.io.output.folder import read_record
 from mvtrack.limits import MAX_FRAME_NUMBER
 from mvtrack.settings import Linking

@@ -15,10 +15,10 @@ from mvtrack.classes import UNKNOWN, label_of
 from mvtrack.errors import InputError
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
+from mvtrack.io.file_names import GROUND, IDENTITIES, RECORD, RIG
 from mvtrack.io.ground import read_ground
 from mvtrack.io.mot.class_numbers import read_classes
 from mvtrack.io.mot.files import read_files
-from mvtrack.io.names import GROUND, IDENTITIES, RECORD, RIG
 from mvtrack.io.output.folder import locked, read_record
 from mvtrack.io.rig import read_rig
 from mvtrack.io.zones import from_geojson

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.names import PRIVATE, RIG
+from mvtrack.io.file_names import PRIVATE, RIG
 from mvtrack.io.output.folder import (
     Writers,
     check_writable,
@@ -20,7 +20,7 @@ from mvtrack.io.output.folder import (
     read_record,
 )
 from mvtrack.io.output.provenance import record_provenance
-from mvtrack.io.output.writers import CLASS_FILE, count_files, observed_files, track_files, track_names
+from mvtrack.io.output.table_files import CLASS_FILE, count_files, observed_files, track_files, track_names
 from mvtrack.io.zones import to_geojson
 from mvtrack.tables import Observation, Result
 

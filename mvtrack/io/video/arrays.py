@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_footage
+from mvtrack.io.limit_checks import check_footage
 from mvtrack.io.video.view import View
 from mvtrack.resizing import resize, size_of
 from mvtrack.settings import DEFAULT_FPS

@@ -12,8 +12,8 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_footage
-from mvtrack.io.names import DIGITS, IMAGE_SUFFIXES, STRAY, files_in, listed
+from mvtrack.io.file_names import DIGITS, IMAGE_SUFFIXES, STRAY, files_in, listed
+from mvtrack.io.limit_checks import check_footage
 from mvtrack.resizing import resize
 from mvtrack.settings import DEFAULT_FPS
 

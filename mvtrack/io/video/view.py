@@ -11,8 +11,8 @@ from typing import Protocol
 import numpy as np
 
 from mvtrack.errors import InputError
+from mvtrack.io.file_names import IMAGE_SUFFIXES, check_exists
 from mvtrack.io.folders import footage_in
-from mvtrack.io.names import IMAGE_SUFFIXES, check_exists
 from mvtrack.io.video.images import ImageFiles
 from mvtrack.io.video.video_file import VideoFile
 from mvtrack.settings import DEFAULT_FPS

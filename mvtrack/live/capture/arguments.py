@@ -11,8 +11,8 @@ from typing import Self
 
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.layouts import name_views
+from mvtrack.io.file_names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, check_exists, files_in
 from mvtrack.io.mot.listing import SUFFIXES, listed_mot_files
-from mvtrack.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, check_exists, files_in
 from mvtrack.io.view_names import check_view_names
 
 NAMED = re.compile(r"([^=:/\\?]+)=(.+)", re.DOTALL)

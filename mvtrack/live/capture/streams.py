@@ -16,7 +16,7 @@ import numpy as np
 from av.container import InputContainer
 
 from mvtrack.errors import InputError, hide_passwords
-from mvtrack.io.bounds import check_footage
+from mvtrack.io.limit_checks import check_footage
 from mvtrack.io.video.decoding import (
     Display,
     decode_frames,

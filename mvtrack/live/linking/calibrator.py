@@ -13,7 +13,7 @@ from mvtrack.calibrate.moving.grouping import keep_linked
 from mvtrack.calibrate.moving.pairing import Pairing
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey, check_units
-from mvtrack.live.background import Job
+from mvtrack.live.background import BackgroundJob
 from mvtrack.live.feed import Feed
 from mvtrack.progress import silent
 from mvtrack.tables import Observation, linked_groups
@@ -50,7 +50,7 @@ class Calibrator:
             0.0  # until when cameras are taken to move, since maps linked them first, or fixed ones failed
         )
         self.doubts = 0  # attempts in a row that a failing link has called for
-        self.job = Job[Calibrated]("calibration", background)
+        self.job = BackgroundJob[Calibrated]("calibration", background)
 
     @property
     def age(self) -> float:

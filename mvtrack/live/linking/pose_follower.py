@@ -15,7 +15,7 @@ from mvtrack.finish.ground_paths import trace_paths
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
 from mvtrack.io.survey import Survey
-from mvtrack.live.background import Job
+from mvtrack.live.background import BackgroundJob
 from mvtrack.live.feed import Feed
 from mvtrack.live.identity_table import Identity, IdentityTable
 from mvtrack.live.linking.calibrator import only
@@ -39,7 +39,7 @@ class PoseFollower:
         self.rig = Rig()  # with the latest poses
         self.snapshots = Snapshots[Identity]()
         self.fitted, self._people = Rig(), dict[str, bool]()
-        self._job = Job[tuple[Rig, dict[str, bool]]]("following the cameras", background)
+        self._job = BackgroundJob[tuple[Rig, dict[str, bool]]]("following the cameras", background)
         self._due = self._traced = -np.inf
         self._emptied = -np.inf  # when the views last showed nothing to hold the poses
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from mvtrack.presence import Stretches
 from mvtrack.report.colours import Colour, Colours
 from mvtrack.report.page.flags import find_flags
-from mvtrack.stretches import Stretches
 from mvtrack.tables import Observation, Result
 
 MAX_LANES = 25_000  # timelines on the page: an identity has one for each view that sees it

@@ -10,8 +10,8 @@ from mvtrack import spool
 from mvtrack.boxes import centres, sizes
 from mvtrack.classes import PERSON
 from mvtrack.joins import spread
+from mvtrack.presence import Stretches
 from mvtrack.report.wording import clock
-from mvtrack.stretches import Stretches
 from mvtrack.tables import Result
 
 BRIEF = 1.0  # seconds, in a clip at least five times as long

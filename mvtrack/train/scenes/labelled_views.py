@@ -11,10 +11,10 @@ from mvtrack.boxes import NO_ID, Boxes, areas
 from mvtrack.classes import CLASSES, PERSON, UNKNOWN, is_own, label_of
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.layouts import Scene, files_of_views, find_scenes, name_views, read_views
+from mvtrack.io.file_names import RECORD
 from mvtrack.io.mot.class_numbers import own_names, read_classes
 from mvtrack.io.mot.conventions import read_tables
 from mvtrack.io.mot.listing import files_for
-from mvtrack.io.names import RECORD
 from mvtrack.io.output.reading import read_result
 from mvtrack.io.video.view import View, open_view
 from mvtrack.train.scenes.frame_store import LabelledView

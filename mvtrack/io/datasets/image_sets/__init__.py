@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mvtrack.io.datasets.image_sets import coco, visdrone, yolo
 from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage, check_labels
-from mvtrack.io.names import files_in, folders_in
+from mvtrack.io.file_names import files_in, folders_in
 
 SPLITS = {
     "train": re.compile("(?<![a-z])train", re.IGNORECASE),

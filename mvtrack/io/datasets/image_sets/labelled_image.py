@@ -11,7 +11,7 @@ import numpy as np
 from mvtrack.boxes import areas, centres, sizes
 from mvtrack.classes import plain_name
 from mvtrack.errors import InputError
-from mvtrack.io.bounds import check_footage
+from mvtrack.io.limit_checks import check_footage
 from mvtrack.io.video.images import upright_size
 
 IGNORED = "ignored"  # as a class: a region whose targets were not labelled

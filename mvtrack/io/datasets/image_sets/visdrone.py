@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.image_sets.labelled_image import IGNORED, LabelledImage, image_size, number_rows
-from mvtrack.io.names import IMAGE_SUFFIXES, files_in
+from mvtrack.io.file_names import IMAGE_SUFFIXES, files_in
 
 COLUMNS = "left,top,width,height,flag,class"
 # Classes that a tracker need not tell apart, such as cars and vans, are one.

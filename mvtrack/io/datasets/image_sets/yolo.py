@@ -9,7 +9,7 @@ import yaml
 
 from mvtrack.errors import InputError
 from mvtrack.io.datasets.image_sets.labelled_image import LabelledImage, image_size, number_rows, read_text
-from mvtrack.io.names import IMAGE_SUFFIXES, files_in, folders_in
+from mvtrack.io.file_names import IMAGE_SUFFIXES, files_in, folders_in
 
 SUFFIXES = (".yaml", ".yml")
 CLASS_LIST = "classes.txt"  # what labelling tools export in place of a data.yaml

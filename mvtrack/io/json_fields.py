@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from mvtrack.errors import InputError
-from mvtrack.io.columns import open_text
+from mvtrack.io.csv_columns import open_text
 from mvtrack.limits import MAX_JSON_SIZE
 
 

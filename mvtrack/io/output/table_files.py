@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from mvtrack.classes import label_of
+from mvtrack.io.file_names import GROUND, IDENTITIES, RIG
 from mvtrack.io.ground import write_ground
 from mvtrack.io.mot.files import write_mot
-from mvtrack.io.names import GROUND, IDENTITIES, RIG
 from mvtrack.io.output.folder import Writers
 from mvtrack.io.output.sheet import write_csv
 from mvtrack.io.rig import write_rig
-from mvtrack.stretches import Stretches
+from mvtrack.presence import Stretches
 from mvtrack.tables import Result
 from mvtrack.zones.shapes import Zone
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mvtrack.io.lines import FEW, format_lines
+from mvtrack.io.formatting import FEW, format_lines
 
 LINE = '<é a="%d" %s>%.2f,%.4f,%.6g,%d\n'
 
