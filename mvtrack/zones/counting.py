@@ -13,9 +13,9 @@ from mvtrack import spool
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
+from mvtrack.zones.crossing_rules import POSITION, AreaWatch, LineWatch
 from mvtrack.zones.events import Counts, Crossing, Visit
 from mvtrack.zones.shapes import Zone, anchors
-from mvtrack.zones.watches import POSITION, AreaWatch, LineWatch
 
 if TYPE_CHECKING:
     from mvtrack.tables import Observation
