@@ -226,7 +226,9 @@ def unrelated() -> Table:
 def real() -> Table:
     yield "scene", "associator", *map(str.upper, SCORES)
     for name, frames in {"pets2009": (1, 400), "terrace": (1001, 2000)}.items():
-        yield from _compared(f"{name}, frames 1:{frames[1]}", [DATA / "video" / name], Linking(frames=frames))
+        yield from _compared(
+            f"{name}, frames {frames[0]}:{frames[1]}", [DATA / "video" / name], Linking(frames=frames)
+        )
 
 
 def rendered() -> Table:
