@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+import mvtrack
+
 ROOT = Path(__file__).parent.parent
+PACKAGE = Path(mvtrack.__file__).parent  # the wheel is tested where there is no source
 PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
@@ -24,7 +27,7 @@ def anchors_of(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
-        target = page.parent / path if path else page
+        target = page.parent / path.replace("../mvtrack", str(PACKAGE)) if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
 
@@ -32,13 +35,11 @@ def test_links_lead_somewhere(page):
 def test_the_contributors_page_names_files_that_exist():
     paths = set(re.findall(r"`([\w/]+(?:\.py|/))`", prose_of(ROOT / "docs/contributing.md"))) - {"data/"}
     assert len(paths) > 20
-    assert not [
-        path for path in paths if not (ROOT / "mvtrack" / path).exists() and not (ROOT / path).exists()
-    ]
+    assert not [path for path in paths if not (PACKAGE / path).exists() and not (ROOT / path).exists()]
 
 
 def test_the_readme_maps_every_package():
     named = set(
         re.findall(r"\b(\w+)/", (ROOT / "README.md").read_text(encoding="utf-8").split("## The code")[1])
     )
-    assert {path.parent.name for path in ROOT.glob("mvtrack/*/__init__.py")} <= named
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= named
