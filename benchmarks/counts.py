@@ -17,7 +17,8 @@ from shapely import LineString, box
 from mvtrack import api
 from mvtrack.io.zones import to_geojson
 from mvtrack.simulate.scene import CASES
-from mvtrack.zones.counting import CLEAR, PATIENCE
+from mvtrack.zones.counting import PATIENCE
+from mvtrack.zones.crossing_rules import CLEAR
 
 # The area's half width and half height in metres. The line runs up its middle, across all who pass.
 SCENES = {"two-way": (3, 3), "one-way": (3, 3), "children": (3, 9), "crossing": (12, 9)}

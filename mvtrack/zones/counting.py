@@ -13,15 +13,13 @@ from mvtrack import spool
 from mvtrack.boxes import Boxes, sizes
 from mvtrack.geometry.paths import GroundPaths
 from mvtrack.geometry.rig import Rig
-from mvtrack.zones.crossing_rules import POSITION, AreaWatch, LineWatch
+from mvtrack.zones.crossing_rules import CLEAR, CLEAR_IN_VIEW, POSITION, AreaWatch, LineWatch
 from mvtrack.zones.events import Counts, Crossing, Visit
 from mvtrack.zones.shapes import Zone, anchors
 
 if TYPE_CHECKING:
     from mvtrack.tables import Observation
 
-CLEAR = 0.5  # metres from a zone at which a target is clear of it
-CLEAR_IN_VIEW = 0.3  # the same in box heights
 PATIENCE = 5.0  # seconds without a target after which its path is not joined up
 
 

@@ -16,6 +16,8 @@ import shapely
 from mvtrack.zones.events import BACKWARD, FORWARD, Crossing, Visit
 from mvtrack.zones.shapes import Zone
 
+CLEAR = 0.5  # metres from a zone at which a target is clear of it
+CLEAR_IN_VIEW = 0.3  # the same in box heights
 # `margin` is the distance from a zone at which the target is clear of it.
 POSITION = np.dtype([("id", int), ("label", int), ("seconds", float), ("xy", float, 2), ("margin", float)])
 
