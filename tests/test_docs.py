@@ -35,7 +35,8 @@ def test_links_lead_somewhere(page):
 def test_the_contributors_page_names_files_that_exist():
     paths = set(re.findall(r"`([\w/]+(?:\.py|/))`", prose_of(ROOT / "docs/contributing.md"))) - {"data/"}
     assert len(paths) > 20
-    assert not [path for path in paths if not (PACKAGE / path).exists() and not (ROOT / path).exists()]
+    places = {path: (PACKAGE / path.removeprefix("mvtrack/"), ROOT / path) for path in paths}
+    assert not [path for path, either in places.items() if not any(place.exists() for place in either)]
 
 
 def test_the_readme_maps_every_package():
